@@ -1,0 +1,156 @@
+"""YAML and JSON read with every scalar kept as text (3.10 stays 3.10) and every error placed on a line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from envbuild.errors import InputError, did_you_mean
+from envbuild.files import read_text
+
+T = TypeVar("T")
+
+MAX_DEPTH = 32
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True)
+class Node:
+    """One value in a file. `name` is the key that it stands under."""
+
+    raw: yaml.Node
+    file: str
+    name: str = "the file"
+
+    def error(self, cause: str, fix: str | None = None) -> InputError:
+        return InputError("bad-file", f"{self.file}:{self.raw.start_mark.line + 1}: {cause}", fix)
+
+    @property
+    def is_null(self) -> bool:
+        return self.raw.tag.endswith(":null")
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.raw, yaml.MappingNode)
+
+    def text(self) -> str:
+        if not isinstance(self.raw, yaml.ScalarNode):
+            kind = "a mapping" if self.is_mapping else "a list"
+            raise self.error(f"expected a single value in {self.name}, found {kind}")
+        return str(self.raw.value)
+
+    def parse(self, parser: Callable[[str], T]) -> T:
+        """Applies a parser that raises ValueError for bad text."""
+        try:
+            return parser(self.text())
+        except ValueError as error:
+            raise self.error(f"{self.name}: {error}") from error
+
+    def items(self) -> list[Node]:
+        """A list's items. A lone value counts as a list of one."""
+        if isinstance(self.raw, yaml.SequenceNode):
+            return [Node(item, self.file, self.name) for item in self.raw.value]
+        if self.is_mapping:
+            raise self.error(f"expected a list in {self.name}, found a mapping")
+        return [] if self.is_null else [self]
+
+    def pairs(self) -> Iterator[tuple[Node, Node]]:
+        if self.is_null:
+            return
+        if not self.is_mapping:
+            raise self.error(f"expected 'key: value' entries in {self.name}")
+        seen = set()
+        for raw_key, raw_value in self.raw.value:
+            key = Node(raw_key, self.file, self.name)
+            if key.text() in seen:
+                raise key.error(f"'{key.text()}' appears twice")
+            seen.add(key.text())
+            yield key, Node(raw_value, self.file, f"'{key.text()}'")
+
+    def fields(self, known: Collection[str] | None = None) -> Fields:
+        """A mapping's entries, less the empty ones. Keys outside `known` are errors."""
+        found = {}
+        for key, value in self.pairs():
+            if known is not None and key.text() not in known:
+                raise key.error(f"unknown key '{key.text()}'. {did_you_mean(key.text(), known)}")
+            if not value.is_null:
+                found[key.text()] = value
+        return Fields(self, found)
+
+
+@dataclass(frozen=True)
+class Fields:
+    node: Node
+    found: dict[str, Node]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.found
+
+    def __getitem__(self, key: str) -> Node:
+        if key not in self.found:
+            raise self.node.error(f"'{key}' is missing")
+        return self.found[key]
+
+    def optional(self, key: str, parser: Callable[[str], T]) -> T | None:
+        return self.found[key].parse(parser) if key in self.found else None
+
+    def items(self, key: str) -> list[Node]:
+        return self.found[key].items() if key in self.found else []
+
+    def each(self, key: str, parser: Callable[[str], T]) -> tuple[T, ...]:
+        return tuple(item.parse(parser) for item in self.items(key))
+
+    def pairs(self, key: str) -> list[tuple[Node, Node]]:
+        return list(self.found[key].pairs()) if key in self.found else []
+
+
+def boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(f"'{text}' is neither true nor false")
+    return text.lower() == "true"
+
+
+def load(path: Path) -> Node:
+    return parse(read_text(path), str(path))
+
+
+def parse(text: str, file: str, trusted: bool = False) -> Node:
+    try:
+        if not trusted:
+            _check_depth(text, file)
+        raw = yaml.compose(text, Loader=_LOADER)
+    except yaml.YAMLError as error:
+        raise _syntax_error(error, text, file) from error
+    if raw is None:
+        start = yaml.Mark(file, 0, 0, 0, None, 0)
+        raw = yaml.ScalarNode("tag:yaml.org,2002:null", "", start, start)
+    return Node(raw, file)
+
+
+def _check_depth(text: str, file: str) -> None:
+    # libyaml builds its tree by recursion and would overflow the C stack.
+    depth = 0
+    for event in yaml.parse(text, Loader=_LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise InputError("bad-file", f"{file}: nested more than {MAX_DEPTH} levels deep")
+
+
+def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> InputError:
+    lines = text.splitlines()
+    for number, line in enumerate(lines, 1):
+        if line.startswith("<<<<<<< "):
+            return InputError("bad-file", f"{file}:{number}: unresolved merge conflict", "Finish the merge.")
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return InputError("bad-file", f"{file}: not valid YAML: {str(error).splitlines()[0]}")
+    index = error.problem_mark.line
+    cause = f"not valid YAML: {error.problem}"
+    if index < len(lines) and lines[index].lstrip(" ").startswith("\t"):
+        cause = "a tab is used for indentation; YAML needs spaces"
+    elif error.context and error.context_mark and error.context_mark.line != index:
+        cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    return InputError("bad-file", f"{file}:{min(index + 1, len(lines))}: {cause}")

@@ -1,0 +1,54 @@
+"""Reading text however it was saved, and writing it so that a crash leaves the old file whole."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import shutil
+from pathlib import Path
+
+from envbuild.errors import InputError
+
+MAX_BYTES = 8 * 1024 * 1024
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_with_encoding(path: Path) -> tuple[str, str]:
+    """The text and its encoding. PowerShell writes UTF-16, and Chinese Windows editors GBK."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError("unreadable-file", f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > MAX_BYTES:
+        raise InputError("bad-file", f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB.")
+    marked = [encoding for mark, encoding in _MARKS if data.startswith(mark)]
+    for encoding in marked[:1] or ["utf-8", "gb18030"]:
+        try:
+            return data.decode(encoding), encoding
+        except UnicodeDecodeError:
+            continue
+    raise InputError("bad-file", f"{path} is not UTF-8, UTF-16 or GBK text.", "Save it as UTF-8.")
+
+
+def read_text(path: Path) -> str:
+    return read_with_encoding(path)[0]
+
+
+def write_atomically(path: Path, text: str, encoding: str = "utf-8") -> None:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(text.encode(encoding))
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

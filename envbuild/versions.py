@@ -1,0 +1,89 @@
+"""Compute capabilities, driver numbers and dotted versions, as values that compare properly."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+
+@dataclass(frozen=True, order=True)
+class Capability:
+    """A GPU's compute capability."""
+
+    major: int
+    minor: int
+
+    @classmethod
+    def parse(cls, text: str) -> Capability:
+        """Reads `8.6`, `sm_86`, `sm86` or `compute_86`."""
+        text = text.strip().lower()
+        match = re.fullmatch(r"(\d{1,2})\.(\d)", text) or re.fullmatch(r"(?:sm|compute)[_ -]?(\d{1,2})\.?(\d)", text)
+        if not match:
+            raise ValueError(f"'{text}' is not a compute capability such as 8.6 or sm_86")
+        return cls(int(match[1]), int(match[2]))
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+
+@dataclass(frozen=True, order=True)
+class CodeTarget:
+    """What a piece of GPU code was compiled for. The suffix is '', 'a' (exact) or 'f' (family)."""
+
+    capability: Capability
+    suffix: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> CodeTarget:
+        suffix = text[-1] if text.endswith(("a", "f")) else ""
+        return cls(Capability.parse(text.removesuffix(suffix)), suffix)
+
+    def __str__(self) -> str:
+        return f"{self.capability}{self.suffix}"
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A driver number as NVIDIA writes it, leading zeros kept: 535.104.05."""
+
+    text: str
+
+    @classmethod
+    def parse(cls, text: str) -> Driver:
+        match = re.fullmatch(r"[rR]?([1-9]\d{2,3}(?:\.\d{1,3}){0,2})", text.strip())
+        if not match:
+            raise ValueError(f"'{text}' is not a driver version such as 535.104 or 536.67")
+        return cls(match[1])
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in self.text.split("."))
+
+    @property
+    def major(self) -> int:
+        return self.parts[0]
+
+    def at_least(self, other: Driver) -> bool:
+        """Compares as far as this number goes, so `525` stands for a current driver of that branch."""
+        return self.parts >= other.parts[: len(self.parts)]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def dotted(text: str, example: str, least: int = 1, most: int = 4) -> Version:
+    """A version made of `least` to `most` plain numbers."""
+    if not re.fullmatch(rf"[0-9]{{1,6}}(\.[0-9]{{1,6}}){{{least - 1},{most - 1}}}", text.strip()):
+        raise ValueError(f"'{text}' is not a version such as {example}")
+    return Version(text)
+
+
+def minor(version: Version) -> Version:
+    """8.6.0.163 gives 8.6."""
+    return Version(f"{version.major}.{version.minor}")
+
+
+def starts_with(version: Version, prefix: Version) -> bool:
+    return version.release[: len(prefix.release)] == prefix.release
