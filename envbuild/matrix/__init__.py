@@ -1,0 +1,1 @@
+"""The facts in matrices/*.yaml, as typed rows."""

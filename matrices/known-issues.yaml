@@ -1,0 +1,64 @@
+# Combinations that fit on paper and break in practice. docs/matrices.md describes the format.
+paddle:
+  - when: {releases: ">=2.0,<=2.1.3", platforms: [win-64]}
+    severity: warning
+    message: Paddle 2.0 to 2.1.3 on Windows can crash when a data loader runs out, at the end of an epoch.
+    evidence: reported
+    cite: PaddlePaddle/Paddle#32056, PaddlePaddle/PaddleDetection#4278
+  - when: {releases: ">=2.3,<=2.5.1", cudnn: ">=8.7"}
+    code: cudnn-mismatch
+    severity: error
+    message: Paddle 2.3 to 2.5.1 with cuDNN 8.7 or later fails in convolutions with CUDNN_STATUS_NOT_SUPPORTED.
+    evidence: vendor
+    cite: PaddlePaddle/Paddle#50853, PaddlePaddle/PaddleSeg#3912
+  - when: {releases: ">=3.2.2,<=3.3.1", platforms: [win-64], cuda: ==12.6}
+    severity: warning
+    message: This build was compiled against cuDNN 9.9 but depends on 9.5, and warns about that when it starts.
+    evidence: reported
+    cite: PaddlePaddle/Paddle#79388
+  - when: {releases: ==3.2.0, platforms: [win-64], cuda: ==12.9, capabilities: [12.0]}
+    severity: warning
+    packages: [paddleocr]
+    message: On RTX 50 cards, training text recognition fails in warp-ctc.
+    evidence: reported
+    cite: PaddlePaddle/Paddle#76098
+  - when: {releases: ==3.3.1, platforms: [win-64], cuda: ==12.9, capabilities: [12.0]}
+    severity: warning
+    packages: [paddleseg]
+    message: On an RTX 5070, training PP-LiteSeg fails in cuDNN's backward pass (one report).
+    evidence: reported
+    cite: PaddlePaddle/Paddle#78663
+  - when: {releases: ">=3.3.0,<=3.3.1", device: cpu}
+    severity: warning
+    packages: [paddleocr]
+    message: PaddleOCR inference on the CPU raises NotImplementedError with Paddle 3.3; 3.2.2 is not affected.
+    evidence: reported
+    cite: PaddlePaddle/Paddle#77340, PaddlePaddle/PaddleOCR#18162
+  - when: {platforms: [win-64], cuda: ==13.0, releases: <=3.3.1}
+    code: library-missing
+    severity: error
+    message: The CUDA 13 builds for Windows do not find cublasLt64_13.dll.
+    evidence: reported
+    cite: PaddlePaddle/Paddle#79603
+  - when: {releases: ==3.3.1, cuda: ==13.0, capabilities: [12.0, 12.1]}
+    severity: warning
+    message: Users disagree on whether this build has code for RTX 50 cards; the CUDA 12.9 build has.
+    evidence: reported
+    cite: third-party project files; PaddlePaddle/Paddle#76037
+
+torch:
+  - when: {releases: ==1.7.0, cuda: ==11.0, capabilities: [8.6, 8.9]}
+    severity: warning
+    message: Operations compiled at run time fail, because NVRTC rejects this GPU; 1.7.1 is not affected.
+    evidence: reported
+    cite: pytorch/pytorch#47658
+  - when: {releases: <1.13, device: gpu, capabilities: [8.9]}
+    severity: warning
+    message: Operations compiled at run time, such as prod, fail on Ada cards before torch 1.13.
+    evidence: reported
+    cite: pytorch/pytorch#87595
+  - when: {cuda: ==11.7, capabilities: [8.9]}
+    severity: warning
+    message: FFTs fail with CUFFT_INTERNAL_ERROR on Ada cards with CUDA 11.7; CUDA 11.8 is not affected.
+    evidence: reported
+    cite: pytorch/pytorch#88038
