@@ -1,0 +1,1 @@
+"""Detects this machine, or describes another from flags or a file."""

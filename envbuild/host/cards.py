@@ -1,0 +1,67 @@
+"""Card names as people type them and as drivers print them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+
+from envbuild.host.types import Gpu
+from envbuild.matrix.types import Card, Matrix
+from envbuild.versions import Capability
+
+# Words that never decide the compute capability.
+_NOISE = re.compile(
+    r"nvidia|geforce|tesla|gpu|laptop|mobile|notebook|with|max|q|design|generation|edition|workstation|server"
+    r"|sff|oem|lhr|agx|nx|pcie|nvl|sxm\d?|hbm\de?|\d{1,3}gb?|gb|\de|v2"
+)
+# Words that name many cards and no model.
+_SERIES = {"rtx", "gtx", "gt", "quadro", "pro", "ada", "blackwell", "pascal", "black", "x", "z", "v"}
+_EDITIONS = {"ti": "Ti", "super": "SUPER", "d": "D"}
+
+
+def _words(name: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", name).lower()
+    text = re.sub(r"\b(\d+) gb\b", r"\1gb", text)
+    text = re.sub(r"(geforce|tesla|quadro|titan|rtx|gtx|gt|pro)(?=[a-z0-9])(?<!gt(?=x))", r"\1 ", text)
+    text = re.sub(r"(?<=\d)(ti|super|ada)", r" \1 ", text)
+    text = re.sub(r"\b(mx) (?=\d)", r"\1", text)
+    return [word for word in re.findall(r"[^\W_]+", text) if not _NOISE.fullmatch(word)]
+
+
+def _candidates(words: set[str], cards: tuple[Card, ...]) -> list[Card]:
+    if words <= _SERIES:
+        return []
+    named = [(card, set(_words(card.name))) for card in cards]
+    return [card for card, own in named if own == words] or [card for card, own in named if own > words]
+
+
+def find_gpu(text: str, matrix: Matrix) -> Gpu:
+    """Raises ValueError, listing the candidates, for a name that is unknown or ambiguous."""
+    try:
+        capability = Capability.parse(text)
+    except ValueError:
+        return _by_name(text, matrix)
+    if capability not in matrix.architectures:
+        known = ", ".join(map(str, matrix.architectures))
+        raise ValueError(f"no GPU has compute capability {capability}. Known: {known}.")
+    return Gpu(str(capability), capability)
+
+
+def _by_name(text: str, matrix: Matrix) -> Gpu:
+    words = _words(text)
+    editions = [_EDITIONS[word] for word in words if word in _EDITIONS]
+    core = {word for word in words if word not in _EDITIONS}
+    # Second try: without a brand that was added wrongly, or a letter for the edition (4090D, K40m, 2070S).
+    loose = {re.sub(r"^(\d{4})[ds]$|^(k\d\d)x?[mcst]?$", r"\1\2", word) for word in core - {"quadro"}}
+    cards = _candidates(core, matrix.cards) or _candidates(loose, matrix.cards)
+    if not cards:
+        names = {" ".join(_words(card.name)): card.name for card in matrix.cards}
+        close = [names[key] for key in difflib.get_close_matches(" ".join(words), names, n=3)]
+        hint = f" Did you mean {' or '.join(close)}?" if close else ""
+        raise ValueError(f"unknown GPU '{text}'.{hint} A compute capability such as 8.6 works for any card.")
+    if len({card.capability for card in cards}) > 1:
+        listed = ", ".join(f"{card.name} ({card.capability})" for card in cards)
+        raise ValueError(f"'{text}' is ambiguous: {listed}. Give the full name or the compute capability.")
+    card = min(cards, key=lambda card: len(card.name))
+    return Gpu(" ".join([card.name, *editions]), card.capability)

@@ -1,0 +1,117 @@
+"""A machine from host flags, a target in envbuild.yaml, or the output of `detect --json`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from envbuild import document
+from envbuild.document import Node, boolean
+from envbuild.errors import InputError, one_of
+from envbuild.host.detect import detect
+from envbuild.host.system import this_system
+from envbuild.host.types import ARCHITECTURES, SYSTEMS, Gpu, Host
+from envbuild.matrix.types import Matrix
+from envbuild.versions import Capability, Driver, dotted, minor
+
+
+@dataclass(frozen=True)
+class Description:
+    """What someone said about a machine. Whatever is left out is filled in by `describe`."""
+
+    gpus: tuple[Gpu, ...] = ()
+    driver: Driver | None = None
+    driver_cuda: Version | None = None
+    os: str | None = None
+    arch: str | None = None
+    glibc: Version | None = None
+    cpu: bool = False
+    file: Path | None = None
+
+
+def parse_os(text: str) -> str:
+    return one_of({"win": "windows", "wsl2": "wsl"}.get(text.lower(), text), SYSTEMS, "system")
+
+
+def parse_arch(text: str) -> str:
+    return ARCHITECTURES[one_of(text.replace("-", "_"), ARCHITECTURES, "architecture")]
+
+
+def parse_driver_cuda(text: str) -> Version:
+    return minor(dotted(text, "12.2"))
+
+
+def parse_glibc(text: str) -> Version:
+    return minor(dotted(text, "2.31", least=2))
+
+
+def describe(said: Description, matrix: Matrix) -> Host:
+    if said.cpu and (said.gpus or said.driver or said.driver_cuda):
+        raise InputError("bad-host", "--cpu cannot be combined with a GPU or a driver.", "Drop one of them.")
+    host = _starting_point(said, matrix)
+    system, arch = said.os or host.os, said.arch or host.arch
+    if (system, arch) != (host.os, host.arch):
+        same_driver = host.numbering == replace(host, os=system).numbering
+        host = Host(system, arch, host.gpus, host.driver if same_driver else None, host.driver_cuda, notes=host.notes)
+    host = replace(host, glibc=said.glibc or host.glibc)
+    if said.cpu:
+        return replace(host, gpus=(), driver=None, driver_cuda=None)
+    if said.gpus:
+        host = replace(host, gpus=said.gpus)
+    if said.driver or said.driver_cuda:
+        if not host.gpus:
+            raise InputError("bad-host", "A driver was given, but no GPU.", "Add --gpu with the card's name.")
+        host = replace(host, driver=said.driver, driver_cuda=said.driver_cuda, detected=False)
+    return _with_driver(host, matrix) if host.gpus else host
+
+
+def _starting_point(said: Description, matrix: Matrix) -> Host:
+    if said.file:
+        return read_host(document.load(said.file))
+    if said.gpus:
+        here = this_system()
+        # No NVIDIA card runs under macOS, so a described one is most likely in a Linux PC.
+        return Host(here.os, here.arch) if here.os in SYSTEMS else Host("linux", "x86_64")
+    return this_system() if said.cpu else detect(matrix)
+
+
+def _with_driver(host: Host, matrix: Matrix) -> Host:
+    if host.driver_cuda:
+        return host
+    if host.driver:
+        toolkit = matrix.toolkit_of(host.driver)
+        if toolkit is None:
+            oldest = next(iter(matrix.toolkits.values()))
+            raise InputError(
+                "bad-host",
+                f"Driver {host.driver} is older than any that envbuild knows (branch {oldest.branch}).",
+                "Upgrade the driver.",
+            )
+        return replace(host, driver_cuda=toolkit.version)
+    known = [matrix.architectures[c] for c in host.capabilities if c in matrix.architectures]
+    last = min((row.last_driver for row in known if row.last_driver), default=None)
+    toolkit = [t for t in matrix.toolkits.values() if last is None or t.branch <= last][-1]
+    note = (
+        f"No driver was given, so assuming the newest branch that supports the card: {toolkit.branch} "
+        f"(CUDA {toolkit.version}). Pass --driver to name yours."
+    )
+    return replace(host, driver=Driver(str(toolkit.branch)), driver_cuda=toolkit.version, notes=(*host.notes, note))
+
+
+def read_host(node: Node) -> Host:
+    """Reads what `Host.to_json` wrote. Keys that a later version adds are ignored."""
+    row = node.fields()
+    if "error" in row or "gpus" not in row:
+        raise node.error("this does not describe a machine", "Write one with `envbuild detect --json > FILE`.")
+    cards = [item.fields() for item in row.items("gpus")]
+    return Host(
+        os=row["os"].parse(parse_os),
+        arch=row["arch"].parse(parse_arch),
+        gpus=tuple(Gpu(card["name"].text(), card["compute_capability"].parse(Capability.parse)) for card in cards),
+        driver=row.optional("driver", Driver.parse),
+        driver_cuda=row.optional("driver_cuda", parse_driver_cuda),
+        glibc=row.optional("glibc", parse_glibc),
+        avx=row.optional("avx", boolean),
+    )

@@ -1,0 +1,45 @@
+"""A driver that is there and does not work, and what to do about it."""
+
+from __future__ import annotations
+
+from envbuild.errors import OutsideError
+
+_FAULTS = {
+    "driver-missing": (
+        "This machine has an NVIDIA GPU, but no NVIDIA driver was found",
+        "Install the NVIDIA driver and reboot. Under WSL, install it in Windows, not in Linux. "
+        "In a container, start the container with --gpus all.",
+    ),
+    "driver-not-loaded": (
+        "The NVIDIA driver is installed, but its kernel module is not loaded",
+        "Run `sudo modprobe nvidia`, or reboot. If that fails, reinstall the driver for the running kernel; "
+        "with Secure Boot on, its module must be signed.",
+    ),
+    "driver-mismatch": (
+        "The NVIDIA driver's library and kernel module have different versions, as they do after an upgrade",
+        "Reboot.",
+    ),
+    "driver-permission": (
+        "This user may not open the NVIDIA GPU",
+        "Join the group that owns /dev/nvidia* (often `video`) and log in again. "
+        "In a container under SELinux, add --security-opt=label=disable.",
+    ),
+    "gpu-lost": (
+        "A GPU has stopped answering the driver",
+        "Reboot. If it happens again, check the card's power and cooling, and look for Xid lines in `dmesg`.",
+    ),
+    "driver-no-gpu": (
+        "This machine has an NVIDIA GPU, but the driver lists none",
+        "Look for NVRM lines in `dmesg`: the card may need another driver branch, or the open kernel module. "
+        "In a container, start the container with --gpus all.",
+    ),
+    "driver-error": (
+        "The NVIDIA driver does not answer",
+        "Reboot, or reinstall the driver. A running container that has lost its GPUs needs a restart.",
+    ),
+}
+
+
+def driver_fault(code: str, observed: str) -> OutsideError:
+    message, remedy = _FAULTS[code]
+    return OutsideError(code, f"{message} ({observed}).", f"{remedy} To build without a GPU, pass --cpu.")

@@ -1,0 +1,57 @@
+"""Which GPUs CUDA_VISIBLE_DEVICES leaves to a process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from envbuild.errors import InputError
+from envbuild.host.types import Gpu
+
+VARIABLE = "CUDA_VISIBLE_DEVICES"
+
+
+def visible_gpus(gpus: tuple[Gpu, ...], environ: Mapping[str, str]) -> tuple[tuple[Gpu, ...], str | None]:
+    """The GPUs that a build must serve, and a note where that is not all of them."""
+    value = environ.get(VARIABLE)
+    if value is None or not gpus:
+        return gpus, None
+    entries = [entry.strip() for entry in value.split(",")]
+    if re.fullmatch(r"|-\d+|none|void|nodevfiles", entries[0].lower()):
+        return (), f"{VARIABLE}='{value}' hides every GPU. Unset it to build for them."
+    chosen: list[Gpu] = []
+    for entry in entries:
+        gpu = _named(entry, gpus)
+        # CUDA stops at the first entry that names nothing.
+        if gpu is None or gpu in chosen:
+            break
+        chosen.append(gpu)
+    if not chosen:
+        raise InputError(
+            "bad-visible-devices",
+            f"{VARIABLE}='{value}' names none of this machine's GPUs: "
+            + ", ".join(f"{index} = {gpu.name}" for index, gpu in enumerate(gpus))
+            + ".",
+            f"Correct or unset {VARIABLE}, or pass --cpu.",
+        )
+    by_number = any(entry.isdigit() for entry in entries[: len(chosen)])
+    mixed = len({gpu.capability for gpu in gpus}) > 1
+    if by_number and mixed and environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
+        return gpus, (
+            f"CUDA numbers different cards by speed, so {VARIABLE}='{value}' could mean any of them, and the "
+            "build will serve all. Name cards by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID."
+        )
+    hidden = len(gpus) - len(chosen)
+    return tuple(chosen), f"{VARIABLE}='{value}' hides {hidden} of {len(gpus)} GPUs." if hidden else None
+
+
+def _named(entry: str, gpus: tuple[Gpu, ...]) -> Gpu | None:
+    if entry.isascii() and entry.isdigit():
+        return gpus[int(entry)] if int(entry) < len(gpus) else None
+    matches = []
+    if entry.startswith("GPU-"):
+        matches = [gpu for gpu in gpus if (gpu.uuid or "").startswith(entry)]
+    elif entry.startswith("MIG-"):
+        matches = [replace(gpu, mig=(mig,)) for gpu in gpus for mig in gpu.mig or () if mig.startswith(entry)]
+    return matches[0] if len(matches) == 1 else None
