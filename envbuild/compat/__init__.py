@@ -1,0 +1,1 @@
+"""The judge and the resolver. Nothing here reads a file or the network."""

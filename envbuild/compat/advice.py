@@ -1,0 +1,148 @@
+"""When a request has no answer: what blocks it, and the nearest requests that have one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from envbuild.compat.candidates import candidates
+from envbuild.compat.findings import DOUBTS
+from envbuild.compat.request import Request, Wanted
+from envbuild.compat.resolve import Plan, resolve
+from envbuild.errors import NoBuildError
+from envbuild.host.types import Host
+from envbuild.matrix.types import Matrix
+
+_REASONS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The command that was typed and its host flags, so that a suggestion can be pasted."""
+
+    command: str = "up"
+    host_arguments: tuple[str, ...] = ()
+
+    def for_request(self, request: Request) -> str:
+        return command_line(["envbuild", self.command, *request.to_arguments(), *self.host_arguments])
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Double quotes, because sh, cmd and PowerShell all take them."""
+    return " ".join(word if re.fullmatch(r"[\w./:=+@-]+", word) else f'"{word}"' for word in words)
+
+
+def no_answer(matrix: Matrix, request: Request, host: Host, invocation: Invocation) -> NoBuildError:
+    blocked = [w for w in request.frameworks if not resolve(matrix, replace(request, frameworks=(w,)), host)]
+    if blocked:
+        message = "\n".join(_what_blocks(matrix, request, wanted, host) for wanted in blocked)
+        fixes = list(_ways_out(matrix, request, host, blocked[0], invocation))
+    else:
+        names = " and ".join(map(str, request.frameworks))
+        message = f"{names} each have a build for {host}, but no two share a CUDA, a cuDNN and a Python."
+        fixes = ["Give each framework a project folder of its own."]
+    return NoBuildError("no-build", message, "\n".join(fixes) or None)
+
+
+def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> str:
+    builds = matrix.frameworks[wanted.name].builds
+    if not any(build.version in wanted.specifier for build in builds):
+        versions = sorted({build.version for build in builds})
+        return f"No known release matches {wanted}. The matrices cover {versions[0]} to {versions[-1]}."
+    found = candidates(matrix, request, wanted, host)
+    if not found:
+        return f"{wanted} has no known {'GPU' if host.gpus else 'CPU'} build for {host.os} on {host.arch}."
+    asked = [c for c in found if all(f.code != "not-requested" for f in c.judgement.findings)]
+    if not asked:
+        limits = command_line(replace(request, frameworks=(), python=None, allow=()).to_arguments())
+        variants = ", ".join(str(c.build) for c in found if c.build.version == found[0].build.version)
+        return f"No build of {wanted} for {host.os} matches {limits}. The newest are: {variants}."
+    # The builds that came closest say the most.
+    asked.sort(key=lambda candidate: len(candidate.judgement.objections))
+    lines = [f"  {c.build}: {c.judgement.objections[0].message}" for c in asked[:_REASONS_SHOWN]]
+    if len(asked) > _REASONS_SHOWN:
+        lines.append(f"  {len(asked) - _REASONS_SHOWN} more: `envbuild resolve --explain` lists them all.")
+    return "\n".join([f"No build of {wanted} works on {host}.", *lines])
+
+
+def _ways_out(matrix: Matrix, request: Request, host: Host, blocked: Wanted, invocation: Invocation) -> Iterator[str]:
+    drivers = _other_driver(matrix, request, host)
+    if drivers:
+        yield drivers
+    options = list(_one_change(matrix, request, host, blocked))
+    if not options:
+        free = Request(tuple(Wanted(w.name) for w in request.frameworks), packages=request.packages)
+        if plan := resolve(matrix, free, host):
+            options = [("The best build for this machine", _narrowed(request, plan, releases=True))]
+    for title, other in options:
+        yield f"{title}: {invocation.for_request(other)}"
+    if not drivers and not options and host.gpus:
+        on_cpu = replace(request, cuda=None)
+        if resolve(matrix, on_cpu, replace(host, gpus=())):
+            yield f"Without the GPU: {Invocation(invocation.command, ('--cpu',)).for_request(on_cpu)}"
+
+
+def _other_driver(matrix: Matrix, request: Request, host: Host) -> str | None:
+    if not host.gpus or not host.driver_cuda:
+        return None
+    toolkits = list(matrix.toolkits.values())
+    newer = [t for t in toolkits if t.version >= host.driver_cuda]
+    older = [t for t in reversed(toolkits) if t.version < host.driver_cuda]
+    for toolkit in newer + older:
+        driver = toolkit.driver_for(host.numbering)
+        if resolve(matrix, request, replace(host, driver=driver, driver_cuda=toolkit.version, detected=False)):
+            if toolkit in newer:
+                return f"Upgrade the NVIDIA driver to {driver} or later."
+            return f"Install an NVIDIA driver of branch {toolkit.branch}."
+    return None
+
+
+def _narrowed(request: Request, plan: Plan, releases: bool = False) -> Request:
+    """The request, with each limit that it has set to what the plan uses, so that flags override the file."""
+    builds = [choice.build for choice in plan.choices]
+    exact = tuple(Wanted(build.framework, f"=={build.version}") for build in builds)
+    return replace(
+        request,
+        frameworks=exact if releases else request.frameworks,
+        python=request.python and plan.python,
+        cuda=request.cuda and builds[0].cuda,
+        sources=request.sources and tuple(dict.fromkeys(build.source for build in builds)),
+    )
+
+
+def _one_change(matrix: Matrix, request: Request, host: Host, blocked: Wanted) -> Iterator[tuple[str, Request]]:
+    loosened = {
+        "With another Python": replace(request, python=None),
+        "With another CUDA": replace(request, cuda=None),
+        "From another source": replace(request, sources=()),
+    }
+    for title, other in loosened.items():
+        if other != request and (plan := resolve(matrix, other, host)):
+            yield title, _narrowed(request, plan)
+    if nearest := _nearest_release(matrix, request, host, blocked):
+        yield "The nearest release that works", nearest
+    risks = {
+        "jit": "If a long wait at the first call is acceptable",
+        "unknown": "To try a build that may not run",
+    }
+    for doubt in DOUBTS.values():
+        other = replace(request, allow=(*request.allow, doubt))
+        if doubt not in request.allow and resolve(matrix, other, host):
+            yield risks[doubt], other
+
+
+def _nearest_release(matrix: Matrix, request: Request, host: Host, blocked: Wanted) -> Request | None:
+    versions = sorted({build.version for build in matrix.frameworks[blocked.name].builds})
+    number = re.search(r"\d+(\.\d+)*", blocked.releases)
+    if not number:
+        return None
+    inside = [index for index, version in enumerate(versions) if version in blocked.specifier]
+    named = tuple(map(int, number[0].split(".")))
+    anchor = inside[-1] if inside else sum(version.release < named for version in versions) - 0.5
+    for index in sorted(range(len(versions)), key=lambda index: (abs(index - anchor), -index)):
+        exact = Wanted(blocked.name, f"=={versions[index]}")
+        other = replace(request, frameworks=tuple(exact if w == blocked else w for w in request.frameworks))
+        if index not in inside and resolve(matrix, other, host):
+            return other
+    return None

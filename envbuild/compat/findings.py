@@ -1,0 +1,56 @@
+"""What the judge has to say, and the verdict that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+# The verdicts that --allow can admit, by the code of the finding that leads to each.
+DOUBTS = {"ptx-jit": "jit", "unknown": "unknown"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    message: str
+    source: str | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "error" or self.code in DOUBTS
+
+
+def error(code: str, message: str, source: str | None = None) -> Finding:
+    return Finding(code, "error", message, source)
+
+
+def unknown(message: str, source: str | None = None) -> Finding:
+    return Finding("unknown", "warning", message, source)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    findings: tuple[Finding, ...]
+
+    @property
+    def doubts(self) -> frozenset[str]:
+        return frozenset(DOUBTS[finding.code] for finding in self.findings if finding.code in DOUBTS)
+
+    @property
+    def verdict(self) -> str:
+        if any(finding.severity == "error" for finding in self.findings):
+            return "fails"
+        return next((doubt for doubt in DOUBTS.values() if doubt in self.doubts), "ok")
+
+    @property
+    def has_warnings(self) -> bool:
+        return any(finding.severity == "warning" for finding in self.findings)
+
+    @property
+    def objections(self) -> list[Finding]:
+        """Why the verdict is not ok, errors first."""
+        return sorted((f for f in self.findings if f.blocks), key=lambda f: f.severity != "error")
+
+    def acceptable(self, allow: Collection[str] = ()) -> bool:
+        return self.verdict != "fails" and self.doubts <= set(allow)

@@ -1,0 +1,187 @@
+"""The one judge: does this build, with this cuDNN, run on this machine?"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from envbuild.compat import kernels
+from envbuild.compat.findings import Finding, Judgement, error, unknown
+from envbuild.host.types import Gpu, Host
+from envbuild.matrix.types import Build, Condition, Matrix
+from envbuild.versions import minor
+
+
+def judge(
+    matrix: Matrix,
+    build: Build,
+    host: Host,
+    cudnn: Version | None = None,
+    python: Version | None = None,
+    packages: Collection[str] = (),
+) -> Judgement:
+    """`cudnn` is the one in use, by default the one that the build was made with."""
+    cudnn = cudnn or build.cudnn
+    findings = list(_system(build, host, python))
+    if build.cuda is None:
+        if host.gpus:
+            findings.append(error("cpu-build", f"This is a CPU build; it would not use the {host.gpus[0].name}."))
+    elif not host.gpus:
+        findings.append(error("no-gpu", "This is a GPU build, and the machine has no NVIDIA GPU."))
+    else:
+        for gpu in {gpu.capability: gpu for gpu in host.gpus}.values():
+            findings += _card_and_driver(matrix, host, gpu)
+            findings += _kernels(matrix, build, build.cuda, host, gpu)
+            if cudnn:
+                findings += _cudnn_on_card(matrix, build.cuda, cudnn, gpu)
+        findings += _toolkit_and_driver(matrix, build.cuda, host)
+        findings += _cudnn_and_build(build, cudnn)
+    findings += _known_issues(matrix, build, host, cudnn, python, packages)
+    if build.evidence in ("reported", "inferred"):
+        message = f"What is known of this build is {build.evidence}, not measured or published by its vendor."
+        findings.append(Finding("weak-evidence", "info", message, build.cite))
+    return Judgement(tuple(dict.fromkeys(findings)))
+
+
+def applies(when: Condition, build: Build, host: Host, cudnn: Version | None, python: Version | None) -> bool:
+    def within(limit: SpecifierSet | None, version: Version | None) -> bool:
+        return limit is None or (version is not None and version in limit)
+
+    return (
+        within(when.releases, build.version)
+        and (not when.platforms or build.platform in when.platforms)
+        and (not when.sources or build.source in when.sources)
+        and when.device in (None, "gpu" if build.cuda else "cpu")
+        and within(when.cuda, build.cuda)
+        and within(when.cudnn, cudnn)
+        and within(when.python, python)
+        and within(when.glibc, host.glibc)
+        and (not when.capabilities or not host.capabilities.isdisjoint(when.capabilities))
+    )
+
+
+def _listed(values: Iterable[object]) -> str:
+    return ", ".join(map(str, values))
+
+
+def _system(build: Build, host: Host, python: Version | None) -> Iterator[Finding]:
+    if build.platform != host.platform:
+        yield error("wrong-platform", f"It is built for {build.platform}, not {host.platform}.")
+    if python and minor(python) not in build.pythons:
+        yield error("python-mismatch", f"It is built for Python {_listed(build.pythons)}, not {minor(python)}.")
+    if build.glibc and host.glibc and host.glibc < build.glibc:
+        yield error("glibc-too-old", f"It needs glibc {build.glibc}; the machine has {host.glibc}.")
+    if build.avx and host.avx is False:
+        yield error("no-avx", "It needs a processor with AVX, which this one lacks or a hypervisor hides.")
+
+
+def _card_and_driver(matrix: Matrix, host: Host, gpu: Gpu) -> Iterator[Finding]:
+    row = matrix.architectures.get(gpu.capability)
+    # A detected card is proof that its driver drives it.
+    if host.detected or row is None or host.driver_cuda is None:
+        return
+    toolkit = matrix.toolkit_up_to(host.driver_cuda)
+    if row.last_driver and toolkit and toolkit.branch > row.last_driver:
+        message = f"Drivers after branch {row.last_driver} do not support the {gpu}."
+        yield error("driver-too-new", message, "gpus.yaml")
+    first = matrix.toolkit_up_to(row.first_cuda)
+    if first and host.driver_cuda < row.first_cuda:
+        yield error("driver-too-old", f"The {gpu} needs a driver of branch {first.branch} or later.", "gpus.yaml")
+
+
+def _kernels(matrix: Matrix, build: Build, cuda: Version, host: Host, gpu: Gpu) -> Iterator[Finding]:
+    code, capability = build.code, gpu.capability
+    row = matrix.architectures.get(capability)
+    if row and row.last_cuda and cuda > row.last_cuda:
+        message = f"CUDA {cuda} has dropped the {gpu}; the last CUDA for it is {row.last_cuda}."
+        yield error("no-kernel-image", message, "gpus.yaml")
+        return
+    arm = build.platform == "linux-aarch64"
+    if any(kernels.machine_code_runs(target, capability, matrix, cuda, arm) for target in code.machine):
+        return
+    possible = kernels.toolkit_can_serve(cuda, capability, matrix)
+    if code.partial and possible and capability not in code.lacks:
+        known = f" It is known to have {_listed(code.machine)}." if code.machine else ""
+        yield unknown(f"Whether it has machine code for the {gpu} is not known.{known}", build.cite)
+        return
+    missing = f"It has no machine code for the {gpu}"
+    if not code.partial:
+        missing += f", only for {_listed(code.machine)}" if code.machine else ""
+    elif not possible:
+        missing += f", which CUDA {cuda} predates"
+    if code.ptx is None:
+        yield unknown(f"{missing}, and whether it has PTX is not known.", build.cite)
+    elif not any(kernels.ptx_runs(target, capability, matrix) for target in code.ptx):
+        yield error("no-kernel-image", f"{missing}, and no PTX that the driver could compile for it.", build.cite)
+    elif not _driver_reads_ptx(matrix, cuda, host):
+        message = f"{missing}, and a driver for CUDA {host.driver_cuda} cannot compile PTX from CUDA {cuda}."
+        yield error("ptx-too-new", message, "cuda.yaml")
+    else:
+        message = f"{missing}. The driver would compile its PTX at the first call, which can take many minutes."
+        yield Finding("ptx-jit", "warning", message, build.cite)
+
+
+def _driver_reads_ptx(matrix: Matrix, cuda: Version, host: Host) -> bool:
+    if host.driver_cuda is None or host.driver_cuda >= cuda:
+        return True
+    driver, toolkit = matrix.toolkit_up_to(host.driver_cuda), matrix.toolkits.get(cuda)
+    return bool(driver and toolkit and driver.ptx_isa >= toolkit.ptx_isa)
+
+
+def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[Finding]:
+    if host.driver_cuda is None:
+        yield unknown("The driver's version is not known.")
+        return
+    toolkit, own = matrix.toolkits.get(cuda), matrix.toolkit_up_to(host.driver_cuda)
+    # With only the driver's CUDA version to go by, assume the first driver that had it.
+    driver = host.driver or (own.driver_for(host.numbering) if own else None)
+    floor = matrix.floors.get(cuda.major, {}).get(host.numbering)
+    needed = floor or (toolkit.driver_for(host.numbering) if toolkit else None)
+    has = f"driver {host.driver}" if host.driver else f"a driver for CUDA {host.driver_cuda}"
+    if host.driver_cuda >= cuda:
+        # Within the toolkit's own branch, the earliest drivers can still be too old.
+        if floor or not (host.driver and needed) or host.driver.at_least(needed):
+            return
+    elif floor and driver and driver.at_least(floor):
+        message = (
+            f"CUDA {cuda} runs on {has} through minor-version compatibility; "
+            "anything that compiles PTX at run time may need a newer driver."
+        )
+        yield Finding("minor-version-compatibility", "info", message, "cuda.yaml")
+        return
+    wanted = f"driver {needed} or later" if needed else "a newer driver"
+    yield error("driver-too-old", f"CUDA {cuda} needs {wanted}; the machine has {has}.", "cuda.yaml")
+
+
+def _cudnn_on_card(matrix: Matrix, cuda: Version, cudnn: Version, gpu: Gpu) -> Iterator[Finding]:
+    row = next((r for r in matrix.cudnn_ranges if cudnn in r.versions and cuda in r.cuda), None)
+    if row is None:
+        yield unknown(f"Which GPUs cuDNN {cudnn} for CUDA {cuda} supports is not known.", "cudnn.yaml")
+    elif gpu.capability < row.oldest:
+        message = f"cuDNN {minor(cudnn)} has dropped the {gpu}; it needs {row.oldest} or later."
+        yield error("cudnn-mismatch", message, row.cite)
+    elif gpu.capability.major > row.newest.major:
+        message = f"cuDNN {minor(cudnn)} predates the {gpu}, so the driver would have to compile its PTX."
+        yield Finding("ptx-jit", "warning", message, row.cite)
+
+
+def _cudnn_and_build(build: Build, cudnn: Version | None) -> Iterator[Finding]:
+    if cudnn and build.cudnn and (cudnn.major != build.cudnn.major or cudnn.minor < build.cudnn.minor):
+        message = f"It needs cuDNN {minor(build.cudnn)} or a later {build.cudnn.major}.x, not {cudnn}."
+        yield error("cudnn-mismatch", message, "NVIDIA's cuDNN compatibility guide")
+
+
+def _known_issues(
+    matrix: Matrix,
+    build: Build,
+    host: Host,
+    cudnn: Version | None,
+    python: Version | None,
+    packages: Collection[str],
+) -> Iterator[Finding]:
+    for issue in matrix.issues:
+        if issue.framework == build.framework and applies(issue.when, build, host, cudnn, python):
+            requested = any(package in packages for package in issue.packages)
+            yield Finding(issue.code, "error" if requested else issue.severity, issue.message, issue.cite)

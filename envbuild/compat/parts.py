@@ -1,0 +1,49 @@
+"""The packages that a plan calls for, before any solver has seen them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from envbuild.compat.judge import applies
+from envbuild.compat.resolve import Plan
+from envbuild.host.types import Host
+from envbuild.matrix.types import Matrix
+
+
+@dataclass
+class Parts:
+    conda: list[str] = field(default_factory=list)
+    wheels: list[str] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
+    # Wheels that would overwrite a chosen build, whoever depends on them.
+    rivals: list[str] = field(default_factory=list)
+    # The vendor's page for each package that must come from it.
+    pages: dict[str, str] = field(default_factory=dict)
+    libraries: list[str] = field(default_factory=list)
+
+
+def parts_of(matrix: Matrix, plan: Plan, host: Host) -> Parts:
+    parts = Parts(conda=[f"python {plan.python}.*", "pip"])
+    for choice in plan.choices:
+        build, framework = choice.build, matrix.frameworks[choice.build.framework]
+        if build.source == "conda-forge":
+            parts.conda.append(f"{build.package} =={build.version} {build.variant}")
+        else:
+            # With ==, a '+cpu' build on one of the user's own indexes would match as well.
+            parts.wheels.append(f"{build.package}==={build.version}{build.variant}")
+            parts.rivals += [name for name in framework.distributions if name != build.package]
+        if build.page:
+            own = (build.package, *framework.companions)
+            parts.pages |= {name: build.page.replace("{package}", name) for name in own}
+        for supply in choice.supplies:
+            parts.conda += [spec.replace("{cuda}", str(build.cuda)) for spec in supply.conda]
+            parts.wheels += supply.wheels
+        if choice.supplies:
+            parts.libraries += matrix.cuda_libraries
+        for need in framework.needs:
+            if applies(need.when, build, host, choice.cudnn, plan.python):
+                parts.conda += need.conda
+                parts.wheels += need.wheels
+                parts.constraints += need.constraints
+                parts.libraries += need.libraries
+    return parts

@@ -1,0 +1,91 @@
+"""What the user asks of the resolver."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from envbuild.compat.findings import DOUBTS
+from envbuild.errors import one_of
+from envbuild.matrix.types import Matrix
+from envbuild.versions import dotted
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A framework and the releases of it that will do."""
+
+    name: str
+    # As the user wrote it, less spaces: '', '==2.6', '>=2.5,<3'.
+    releases: str = ""
+
+    @property
+    def specifier(self) -> SpecifierSet:
+        """Unlike in pip, ==2.6 stands for any 2.6.x."""
+        return SpecifierSet(re.sub(r"(?<!=)([=!]=\d+(?:\.\d+)?)(?=,|$)", r"\1.*", self.releases))
+
+    def __str__(self) -> str:
+        return self.name + self.releases
+
+
+@dataclass(frozen=True)
+class Request:
+    frameworks: tuple[Wanted, ...] = ()
+    python: Version | None = None
+    cuda: Version | None = None
+    sources: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    # Names of the other packages asked for; some known issues depend on them.
+    packages: frozenset[str] = frozenset()
+
+    def to_arguments(self) -> list[str]:
+        flags = [("--python", self.python), ("--cuda", self.cuda)]
+        repeated = [("--source", source) for source in self.sources] + [("--allow", a) for a in self.allow]
+        words = [str(word) for flag in (*flags, *repeated) if flag[1] for word in flag]
+        return [*map(str, self.frameworks), *words]
+
+
+def framework_named(name: str, matrix: Matrix) -> str | None:
+    wanted = canonicalize_name(name)
+    return next((f.name for f in matrix.frameworks.values() if wanted in (f.name, *f.aliases)), None)
+
+
+def parse_wanted(text: str, matrix: Matrix) -> Wanted:
+    match = re.fullmatch(r"\s*([A-Za-z][\w.-]*)(.*)", text, re.DOTALL)
+    if not match:
+        raise ValueError(f"'{text}' is not a framework such as paddle or paddle==2.6.2")
+    name = framework_named(match[1], matrix) or one_of(match[1], matrix.frameworks, "framework")
+    releases = "".join(match[2].split())
+    if variant := re.fullmatch(r"==([\d.]+?)(?:\+cu|\.post)(\d+)(\d)|==([\d.]+)\+cpu", releases):
+        flag = "--cpu" if variant[4] else f"--cuda {variant[2]}.{variant[3]}"
+        raise ValueError(f"name the release and the variant apart: {name}=={variant[1] or variant[4]} {flag}")
+    wanted = Wanted(name, releases)
+    try:
+        wanted.specifier  # noqa: B018
+    except InvalidSpecifier:
+        number = re.search(r"\d+(\.\d+)*", releases)
+        example = f"{name}=={number[0]}" if number else f"{name}>=2"
+        raise ValueError(f"'{text}' has no valid version range. Write it like {example}") from None
+    return wanted
+
+
+def parse_python(text: str) -> Version:
+    version = dotted(text, "3.10", least=2, most=3)
+    if version.major != 3:
+        raise ValueError(f"'{text}' is not a version of Python 3")
+    return version
+
+
+def parse_cuda(text: str) -> Version:
+    """Takes 12, 11.8, 11.8.0 and cu118."""
+    if match := re.fullmatch(r"cu(\d+)(\d)", text.strip().lower()):
+        text = f"{match[1]}.{match[2]}"
+    return Version(".".join(map(str, dotted(text, "11.8").release[:2])))
+
+
+def parse_allow(text: str) -> str:
+    return one_of(text, DOUBTS.values(), "verdict to allow")

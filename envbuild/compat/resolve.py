@@ -1,0 +1,91 @@
+"""Picks one build per framework and a Python for them all. Offline and deterministic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from envbuild.compat.candidates import PREFERENCES, Candidate, candidates, rank
+from envbuild.compat.request import Request
+from envbuild.host.types import Host
+from envbuild.matrix.types import Matrix
+from envbuild.versions import minor
+
+
+@dataclass(frozen=True)
+class Plan:
+    python: Version
+    choices: tuple[Candidate, ...]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a lock chose before. It is kept where it still works, so that nothing is upgraded unasked."""
+
+    python: Version
+    # Each as `Build.key` gives it.
+    builds: tuple[tuple[str, Version, Version | None, str, str], ...]
+
+    def distance(self, candidate: Candidate) -> int:
+        key = candidate.build.key
+        return 0 if key in self.builds else 1 if any(key[:2] == old[:2] for old in self.builds) else 2
+
+
+def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | None = None) -> Plan | None:
+    """None when there is no answer; `advice.no_answer` says why."""
+    options = []
+    for wanted in request.frameworks:
+        usable = [c for c in candidates(matrix, request, wanted, host) if c.judgement.acceptable(request.allow)]
+        options.append(sorted(usable, key=earlier.distance) if earlier else usable)
+    choices = next(_combinations(options, ()), None)
+    if not choices:
+        return None
+    pythons = _shared_pythons(choices)
+    settled = [python for python in pythons if python <= matrix.preferred_python]
+    default = max(settled) if settled else min(pythons)
+    return Plan(request.python or (earlier.python if earlier and earlier.python in pythons else default), choices)
+
+
+def _shared_pythons(choices: Sequence[Candidate]) -> set[Version]:
+    return set.intersection(*(set(choice.build.pythons) for choice in choices))
+
+
+def _combinations(
+    options: Sequence[Sequence[Candidate]], chosen: tuple[Candidate, ...]
+) -> Iterator[tuple[Candidate, ...]]:
+    if not options:
+        yield chosen
+        return
+    for candidate in options[0]:
+        if all(_same_libraries(candidate, other) for other in chosen) and _shared_pythons([*chosen, candidate]):
+            yield from _combinations(options[1:], (*chosen, candidate))
+
+
+def _same_libraries(one: Candidate, other: Candidate) -> bool:
+    """A process loads one CUDA and one cuDNN, whichever framework asks first."""
+    if one.cudnn and other.cudnn and minor(one.cudnn) != minor(other.cudnn):
+        return False
+    return one.build.cuda == other.build.cuda
+
+
+def rejections(matrix: Matrix, request: Request, host: Host, plan: Plan | None) -> list[tuple[Candidate, str]]:
+    """Every build that lost, with the reason. Releases older than the chosen one are left out."""
+    lost = []
+    for index, wanted in enumerate(request.frameworks):
+        winner = plan.choices[index] if plan else None
+        for candidate in candidates(matrix, request, wanted, host):
+            if winner and (candidate.build == winner.build or candidate.build.version < winner.build.version):
+                continue
+            lost.append((candidate, _why_not(candidate, winner, request, host)))
+    return lost
+
+
+def _why_not(loser: Candidate, winner: Candidate | None, request: Request, host: Host) -> str:
+    if not loser.judgement.acceptable(request.allow):
+        return " ".join(finding.message for finding in loser.judgement.objections)
+    if winner and rank(winner, host) < rank(loser, host):
+        places = zip(PREFERENCES, rank(winner, host), rank(loser, host), strict=True)
+        return f"It would do, but envbuild prefers {next(why for why, won, lost in places if won != lost)}."
+    return "It would do alone, but shares no CUDA, cuDNN and Python with the other framework's build."
