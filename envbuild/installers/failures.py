@@ -1,0 +1,29 @@
+"""Names the cause of a failure from an installer's or a builder's output."""
+
+import re
+
+from envbuild.errors import NETWORK_FIX, OutsideError
+from envbuild.process import last_lines
+
+_OFFLINE = re.compile(
+    r"could not resolve|failure resolving|could not be queried|dns error|connect|certificate|timed out"
+    r"|failed to (fetch|download)|http status|no matching distribution",
+    re.IGNORECASE,
+)
+
+
+def tool_failure(what: str, output: str, network_fix: str = NETWORK_FIX) -> OutsideError:
+    tail = last_lines(output, 20)
+    shown = f":\n{tail}" if tail else "; its messages are above."
+    if re.search(r"hash mismatch|hashes do not match|checksum mismatch", tail, re.IGNORECASE):
+        return OutsideError(
+            "hash-mismatch",
+            f"A downloaded file does not have the sha256 in envbuild.lock{shown}",
+            "Try again, or with another mirror. If its publisher has replaced it, run `envbuild lock --upgrade`.",
+        )
+    if re.search(r"no space left|not enough space|quota exceeded", tail, re.IGNORECASE):
+        fix = "Free some space; `envbuild list` shows what envbuild has built."
+        return OutsideError("disk-full", f"The disk is full{shown}", fix)
+    if re.search(_OFFLINE, tail):
+        return OutsideError("network", f"{what} could not reach its packages{shown}", network_fix)
+    return OutsideError("build-failed", f"{what} failed{shown}", "Correct what the messages name, and try again.")

@@ -1,0 +1,94 @@
+"""Finishes an environment after its packages are in. Run it once, with the environment's own Python.
+
+It gathers CUDA and cuDNN where the framework will find them, and makes activation set the project's variables.
+It needs only the standard library of Python 3.6.
+"""
+
+import os
+import re
+import shlex
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Dict, List, Tuple
+
+# Only this folder goes on the loader's path. All of lib/ there would break the system's own git, ssh and curl.
+LINKS = "lib/envbuild"
+
+
+def link_libraries(prefix: Path, site: Path, patterns: List[str]) -> None:
+    """Paddle 2.x opens libcudnn.so and libcublas.so, names that the packages do not always have."""
+    links = prefix / LINKS
+    links.mkdir(parents=True, exist_ok=True)
+    for folder in [prefix / "lib", *sorted(site.glob("nvidia/*/lib"))]:
+        for library in sorted(path for pattern in patterns for path in folder.glob(pattern)):
+            for name in (library.name, re.sub(r"\.so\..*", ".so", library.name)):
+                # A link in lib/ as well serves an IDE that starts the interpreter without activation.
+                for place in (links, prefix / "lib"):
+                    if not os.path.lexists(str(place / name)):
+                        (place / name).symlink_to(os.path.relpath(str(library), str(place)))
+
+
+def sh_scripts(variables: Dict[str, str], search: Dict[str, str]) -> Tuple[str, str]:
+    on, off = [], []
+    for name in [*variables, *search]:
+        saved = "_ENVBUILD_OLD_" + name
+        on.append(f'if [ -n "${{{name}+set}}" ]; then export {saved}="${name}"; fi')
+        off.append(f'if [ -n "${{{saved}+set}}" ]; then export {name}="${saved}"; else unset {name}; fi')
+        off.append(f"unset {saved}")
+    on += [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    on += [f'export {name}={shlex.quote(value)}"${{{name}:+:${name}}}"' for name, value in search.items()]
+    return "\n".join(on), "\n".join(off)
+
+
+def bat_scripts(variables: Dict[str, str]) -> Tuple[str, str]:
+    on, off = [], []
+    for name, value in variables.items():
+        text = re.sub(r'([\^&|<>()"])', r"^\1", value).replace("%", "%%")
+        on += [f'@set "_ENVBUILD_OLD_{name}=%{name}%"', f"@set {name}={text}"]
+        off += [f'@set "{name}=%_ENVBUILD_OLD_{name}%"', f"@set _ENVBUILD_OLD_{name}="]
+    return "\n".join(on), "\n".join(off)
+
+
+def ps1_scripts(variables: Dict[str, str]) -> Tuple[str, str]:
+    on, off = [], []
+    for name, value in variables.items():
+        # PowerShell takes typographic quotes for quotes too.
+        text = re.sub("(['\u2018-\u201b])", r"\1\1", value)
+        on += [f"$Env:_ENVBUILD_OLD_{name} = $Env:{name}", f"$Env:{name} = '{text}'"]
+        off += [f"$Env:{name} = $Env:_ENVBUILD_OLD_{name}", f"$Env:_ENVBUILD_OLD_{name} = $null"]
+    return "\n".join(on), "\n".join(off)
+
+
+def write_scripts(prefix: Path, suffix: str, scripts: Tuple[str, str], encoding: str) -> None:
+    for index, stage in enumerate(("activate.d", "deactivate.d")):
+        folder = prefix / "etc" / "conda" / stage
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ("envbuild" + suffix)).write_text(scripts[index] + "\n", encoding=encoding, errors="replace")
+
+
+def put_dlls_on_path(site: Path) -> None:
+    """Python runs this line at every start, activated or not."""
+    line = (
+        "import glob, os, sys; os.environ['PATH'] = os.pathsep.join("
+        "glob.glob(os.path.join(glob.escape(sys.prefix), 'Lib', 'site-packages', 'nvidia', '*', 'bin'))"
+        " + [os.path.join(sys.prefix, 'Library', 'bin'), os.environ.get('PATH', '')])\n"
+    )
+    (site / "envbuild.pth").write_text(line, encoding="ascii")
+
+
+def main(libraries: List[str], variables: Dict[str, str], activation: bool) -> None:
+    prefix, site = Path(sys.prefix), Path(sysconfig.get_paths()["purelib"])
+    if not (prefix / "conda-meta").is_dir():
+        sys.exit("Run this with the Python of the conda environment.")
+    if os.name == "nt":
+        if libraries:
+            put_dlls_on_path(site)
+        write_scripts(prefix, ".bat", bat_scripts(variables), "oem")
+        write_scripts(prefix, ".ps1", ps1_scripts(variables), "utf-8-sig")
+        return
+    if libraries:
+        link_libraries(prefix, site, libraries)
+    if activation:
+        search = {"LD_LIBRARY_PATH": str(prefix / LINKS)} if libraries else {}
+        write_scripts(prefix, ".sh", sh_scripts(variables, search), "utf-8")

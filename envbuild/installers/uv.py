@@ -1,0 +1,46 @@
+"""Runs uv with the user's network settings and none of their uv settings that could change a result."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from envbuild import home, process
+from envbuild.network.settings import Network
+from envbuild.process import Outcome
+from envbuild.progress import Progress
+
+_HARMLESS = re.compile(r"UV_(HTTP_\w+|CONCURRENT_\w+|KEYRING_PROVIDER|LINK_MODE)")
+
+# An index is searched in full before the next is tried: a private package cannot be outbid from a public
+# index, and an extra index that holds one old copy of a public package does not hide the rest.
+INDEX_STRATEGY = "unsafe-first-match"
+
+
+def run_uv(
+    arguments: Sequence[str],
+    network: Network,
+    cwd: Path,
+    pages: Iterable[str] = (),
+    progress: Progress | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> Outcome:
+    env = {k: v for k, v in os.environ.items() if not k.startswith("UV_") or _HARMLESS.fullmatch(k)}
+    env |= network.index_variables(pages) | {
+        "UV_CACHE_DIR": str(home.cache_folder() / "uv"),
+        "UV_INDEX_STRATEGY": INDEX_STRATEGY,
+        "UV_NO_CONFIG": "1",
+        "UV_PYTHON_DOWNLOADS": "never",
+        "UV_SYSTEM_CERTS": "1",
+        **(variables or {}),
+    }
+    command = [find_uv_bin(), *arguments]
+    if progress and progress.interactive:
+        # On a terminal uv draws a bar for each download, and its errors are then on the screen.
+        return Outcome(subprocess.run(command, env=env, cwd=cwd, stdout=2).returncode, "")
+    return process.run([*command, "--color", "never"], env, cwd, on_line=progress.detail if progress else None)

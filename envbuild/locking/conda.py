@@ -1,0 +1,107 @@
+"""The native layer, solved by rattler against conda-forge."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+
+import rattler
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
+
+from envbuild import home
+from envbuild.errors import NETWORK_FIX, InputError, NoBuildError, OutsideError
+from envbuild.installers import conda_packages
+from envbuild.network.settings import Network
+from envbuild.process import last_lines
+from envbuild.project.lock import CondaPackage
+from envbuild.project.values import conda_name
+
+
+def _virtual(platform: str, glibc: Version | None, cuda: Version | None) -> list[rattler.GenericVirtualPackage]:
+    """From the target alone, so that every machine gets the same answer."""
+    versions = {"__win": "10"} if platform == "win-64" else {"__unix": "0", "__linux": "4.18", "__glibc": glibc}
+    packages = [(name, str(version), "0") for name, version in (versions | {"__cuda": cuda}).items() if version]
+    packages.append(("__archspec", "1", "aarch64" if platform == "linux-aarch64" else "x86_64"))
+    return [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString(build))
+        for name, version, build in packages
+    ]
+
+
+def _match_spec(text: str) -> rattler.MatchSpec:
+    try:
+        return rattler.MatchSpec(text)
+    except InvalidMatchSpecError as error:
+        raise InputError("bad-package", f"'{text}' is not a conda package: {error}.") from error
+
+
+def solve_conda(
+    specs: Sequence[str],
+    platform: str,
+    glibc: Version | None,
+    cuda: Version | None,
+    network: Network,
+    earlier: Iterable[CondaPackage] = (),
+    constraints: Sequence[str] = (),
+) -> tuple[CondaPackage, ...]:
+    # Left free, the solver would give a Pascal card the newest CUDA that its driver accepts.
+    pins = [f"cuda-version {cuda}.*", f"cudatoolkit {cuda}.*"] if cuda else []
+    gateway = rattler.Gateway(home.cache_folder() / "repodata", client=conda_packages.client_for(network.conda_channel))
+    try:
+        records = asyncio.run(
+            rattler.solve(
+                [conda_packages.CHANNEL],
+                [_match_spec(spec) for spec in specs],
+                gateway=gateway,
+                platforms=[rattler.Subdir(platform), rattler.Subdir("noarch")],
+                virtual_packages=_virtual(platform, glibc, cuda),
+                locked_packages=[conda_packages.record(asdict(package)) for package in earlier],
+                constraints=[_match_spec(spec) for spec in (*pins, *constraints)],
+                channel_relations="disabled",
+            )
+        )
+    except SolverError as error:
+        raise NoBuildError(
+            "conda-conflict",
+            f"conda-forge has no solution for {platform}:\n{last_lines(str(error)[:3000], 30)}",
+            "Loosen or remove what the message names. If you use a mirror, it may lack these packages.",
+        ) from error
+    except GatewayError as error:
+        where = network.conda_channel or "conda-forge"
+        raise OutsideError("network", f"Cannot read the package list of {where}: {error}", NETWORK_FIX) from error
+    return tuple(sorted(map(_package, records), key=lambda package: package.name))
+
+
+def _package(record: rattler.RepoDataRecord) -> CondaPackage:
+    if record.sha256 is None:
+        raise OutsideError(
+            "no-hash", f"The channel gives no sha256 for {record.file_name}.", "Use a mirror that keeps them."
+        )
+    return CondaPackage(
+        name=record.name.normalized,
+        version=str(record.version),
+        build=str(record.build),
+        build_number=record.build_number,
+        subdir=str(record.subdir),
+        file=record.file_name,
+        sha256=record.sha256.hex(),
+        size=record.size or 0,
+        noarch="python" if record.noarch.python else "generic" if record.noarch.generic else None,
+        depends=tuple(record.depends),
+    )
+
+
+def python_packages(packages: Iterable[CondaPackage], wheel_names: Mapping[str, str]) -> dict[str, CondaPackage]:
+    """Those that put a Python distribution in the prefix, by its wheel name."""
+    found = {}
+    for package in packages:
+        if package.noarch == "python" or "python" in map(conda_name, package.depends):
+            try:
+                Version(package.version)
+                found[str(canonicalize_name(wheel_names.get(package.name, package.name), validate=True))] = package
+            except (InvalidVersion, ValueError):
+                continue
+    return found

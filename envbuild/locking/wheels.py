@@ -1,0 +1,194 @@
+"""Wheels, solved by uv for a platform that need not be this one."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+import zipfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from packaging import tags
+from packaging.requirements import Requirement
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from envbuild.errors import EnvbuildError, NoBuildError, OutsideError
+from envbuild.installers.failures import tool_failure
+from envbuild.installers.uv import run_uv
+from envbuild.network.settings import Network
+from envbuild.process import last_lines
+from envbuild.project.lock import Wheel
+from envbuild.project.values import package_name
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+
+
+@dataclass(frozen=True)
+class WheelTarget:
+    python: Version
+    platform: str
+    glibc: Version | None
+
+    @property
+    def _arch(self) -> str:
+        return "aarch64" if self.platform == "linux-aarch64" else "x86_64"
+
+    @property
+    def uv_platform(self) -> str:
+        return f"{self._arch}-manylinux_2_{self.glibc.minor}" if self.glibc else "x86_64-pc-windows-msvc"
+
+    def tags(self) -> list[tags.Tag]:
+        """Best first."""
+        platforms = ["win_amd64"]
+        if self.glibc:
+            levels = range(self.glibc.minor, 4, -1)
+            names = [name for n in levels for name in (f"manylinux_2_{n}", _OLD_MANYLINUX.get(n)) if name]
+            platforms = [f"{name}_{self._arch}" for name in (*names, "linux")]
+        python = self.python.release[:2]
+        interpreter = f"cp{python[0]}{python[1]}"
+        abis = [interpreter] if python >= (3, 8) else [f"{interpreter}m", interpreter]
+        return [
+            *tags.cpython_tags(python, abis, platforms),
+            *tags.compatible_tags(python, interpreter, platforms),
+        ]
+
+
+@dataclass(frozen=True)
+class WheelSolver:
+    target: WheelTarget
+    network: Network
+    constraints: Sequence[str]
+    # Never installed, whoever depends on them.
+    excluded: Sequence[str]
+    pages: Mapping[str, str]
+    # Versions of the distributions that conda installs. They are honoured, and left out of the answer.
+    provided: Mapping[str, str]
+    earlier: Sequence[Wheel]
+
+    def solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str] = ()) -> list[Wheel]:
+        wheels = self._solve(requirements, layer, wheels_only)
+        # uv ties only direct requirements to an index, so name the companions that came in indirectly.
+        direct = set(map(package_name, requirements))
+        indirect = [wheel.name for wheel in wheels if wheel.name in self.pages and wheel.name not in direct]
+        return self._solve([*requirements, *indirect], layer, wheels_only) if indirect else wheels
+
+    def _solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> list[Wheel]:
+        urls = {package_name(text): url for text in requirements if (url := Requirement(text).url)}
+        pages = {n: self.pages[n] for n in map(package_name, requirements) if n in self.pages and n not in urls}
+        with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
+            folder = Path(name)
+            stand_ins = [f"{n} @ {_stand_in(folder, n, version).as_uri()}" for n, version in self.provided.items()]
+            files = {
+                "pyproject.toml": self._project(requirements, pages),
+                "constraints.txt": "\n".join([*self.constraints, *stand_ins]),
+                "excludes.txt": "\n".join(self.excluded),
+                # uv prefers the versions that it finds in its output file.
+                "pylock.toml": _preferences(self.earlier),
+            }
+            for file, text in files.items():
+                (folder / file).write_text(text, "utf-8")
+            arguments = [
+                *("pip", "compile", "pyproject.toml", "--output-file", "pylock.toml", "--generate-hashes"),
+                *("--constraints", "constraints.txt", "--excludes", "excludes.txt", "--quiet"),
+                *("--python", sys.executable, "--python-version", str(self.target.python)),
+                *("--python-platform", self.target.uv_platform),
+                *(f"--only-binary={package}" for package in sorted(wheels_only)),
+            ]
+            outcome = run_uv(arguments, self.network, folder)
+            if outcome.code:
+                raise self._failure(outcome.output)
+            packages = tomllib.loads((folder / "pylock.toml").read_text("utf-8")).get("packages", [])
+        order = {tag: index for index, tag in reversed(list(enumerate(self.target.tags())))}
+        return [
+            Wheel(
+                p["name"],
+                p["version"],
+                *_best_file(p, order),
+                layer,
+                pages.get(p["name"]),
+                urls.get(p["name"]),
+            )
+            for p in packages
+            if p["name"] not in self.provided
+        ]
+
+    def _project(self, requirements: Sequence[str], pages: Mapping[str, str]) -> str:
+        """An explicit index serves only the package that is tied to it."""
+        lines = [
+            "[project]",
+            'name = "your-project"',
+            'version = "0"',
+            f"dependencies = {json.dumps(requirements)}",
+        ]
+        lines += ["[tool.uv.sources]", *(f'{name} = {{ index = "vendor-{name}" }}' for name in pages)]
+        for name, page in pages.items():
+            url = json.dumps(self.network.mirrored(page))
+            lines += [
+                "[[tool.uv.index]]",
+                f'name = "vendor-{name}"',
+                f"url = {url}",
+                'format = "flat"',
+                "explicit = true",
+            ]
+        return "\n".join(lines)
+
+    def _failure(self, output: str) -> EnvbuildError:
+        text = last_lines(output, 25)
+        if "No solution found" in output and "could not be queried" not in output:
+            return NoBuildError(
+                "package-conflict",
+                f"The packages have no solution for Python {self.target.python} on {self.target.platform}:\n{text}",
+                "Correct or loosen the packages that the message names, or try another --python.",
+            )
+        if "Failed to build" in output:
+            return NoBuildError(
+                "source-package",
+                f"A package has no wheel, and its source could not be read:\n{text}",
+                "Ask for a version that has a wheel, or take the package from conda-forge under `conda:`.",
+            )
+        return tool_failure("uv", output)
+
+
+def _preferences(wheels: Iterable[Wheel]) -> str:
+    entries = [f'[[packages]]\nname = "{wheel.name}"\nversion = "{wheel.version}"' for wheel in wheels]
+    return "\n".join(['lock-version = "1.0"', 'created-by = "envbuild"', *(entries or ["packages = []"])])
+
+
+def _stand_in(folder: Path, name: str, version: str) -> Path:
+    """An empty wheel, which tells uv that this version is there and needs nothing more."""
+    stem = f"{name.replace('-', '_')}-{Version(version)}"
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
+    return path
+
+
+def _best_file(package: Mapping[str, Any], order: Mapping[tags.Tag, int]) -> tuple[str, str]:
+    def name(file: Mapping[str, Any]) -> str:
+        return str(file.get("name") or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2]))
+
+    def fit(file: Mapping[str, Any]) -> tuple[int, Any]:
+        _, _, build, offered = parse_wheel_filename(name(file))
+        return -min(order.get(tag, len(order)) for tag in offered), build
+
+    wheels = [file for file in package.get("wheels", []) if -fit(file)[0] < len(order)]
+    best = max(wheels, key=fit) if wheels else package.get("sdist") or package.get("archive")
+    if not best or "sha256" not in best.get("hashes", {}):
+        raise OutsideError(
+            "no-hash",
+            f"No file with a sha256 was found for {package['name']}, so it cannot be locked.",
+            "Take it from an index that publishes sha256 hashes.",
+        )
+    return name(best), best["hashes"]["sha256"]

@@ -1,0 +1,1 @@
+"""The user's mirrors, proxies and CA bundle."""

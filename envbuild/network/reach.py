@@ -1,0 +1,35 @@
+"""A quick look at whether an address answers, before a tool spends minutes on retries."""
+
+from __future__ import annotations
+
+import queue
+import re
+import threading
+
+import requests
+
+DEADLINE = 8
+
+
+def why_unreachable(url: str) -> str | None:
+    """None if it answers."""
+    answers: queue.Queue[str | None] = queue.Queue()
+    # In a thread, because no timeout of requests covers a name lookup that hangs.
+    threading.Thread(target=lambda: answers.put(_try(url)), daemon=True).start()
+    try:
+        return answers.get(timeout=DEADLINE)
+    except queue.Empty:
+        return f"no answer in {DEADLINE} s"
+
+
+def _try(url: str) -> str | None:
+    try:
+        with requests.get(url, stream=True, timeout=2 * DEADLINE) as response:
+            return None if response.ok else f"HTTP {response.status_code}"
+    except requests.exceptions.SSLError:
+        return "its certificate is not trusted; name your CA bundle in SSL_CERT_FILE"
+    except requests.exceptions.ProxyError:
+        return "the proxy did not connect"
+    except requests.RequestException as error:
+        cause = re.search(r"\[(?:Errno|WinError) -?\d+\] ([^'\")]+)", str(error))
+        return cause[1] if cause else type(error).__name__

@@ -1,0 +1,153 @@
+"""One view of how to reach packages, gathered from envbuild's config, the environment, pip and conda."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from envbuild import document, home
+from envbuild.document import Fields
+from envbuild.errors import InputError
+from envbuild.network.condarc import conda_settings
+from envbuild.network.pipconfig import pip_settings
+from envbuild.project.values import matching, web_address, without_credentials
+
+_CONFIG_KEYS = (
+    "index",
+    "conda_channel",
+    "vendor_mirrors",
+    "apt_mirror",
+    "docker_registry",
+    "proxy",
+    "ca_bundle",
+)
+
+
+@dataclass(frozen=True)
+class Network:
+    """Where a field is empty, each client uses its own default."""
+
+    index: str | None = None
+    extra_indexes: tuple[str, ...] = ()
+    trusted_hosts: tuple[str, ...] = ()
+    conda_channel: str | None = None
+    # From the start of a vendor's address to what replaces it.
+    vendor_mirrors: Mapping[str, str] = field(default_factory=dict)
+    apt_mirror: str | None = None
+    docker_registry: str | None = None
+    # Under the usual variable names, in both letter cases.
+    proxies: Mapping[str, str] = field(default_factory=dict)
+    ca_bundle: Path | None = None
+
+    def mirrored(self, page: str) -> str:
+        for start in sorted(self.vendor_mirrors, key=len, reverse=True):
+            if page.startswith(start + "/"):
+                return self.vendor_mirrors[start] + page.removeprefix(start)
+        return page
+
+    def public(self) -> Network:
+        """The same with no credentials, for files that people commit."""
+        return replace(
+            self,
+            index=self.index and without_credentials(self.index),
+            extra_indexes=tuple(map(without_credentials, self.extra_indexes)),
+            conda_channel=self.conda_channel and without_credentials(self.conda_channel),
+            vendor_mirrors={start: without_credentials(url) for start, url in self.vendor_mirrors.items()},
+            proxies={},
+        )
+
+    def uses_loopback(self, pages: Iterable[str]) -> bool:
+        proxies = [url for name, url in self.proxies.items() if name.lower() != "no_proxy"]
+        urls = [self.index, self.conda_channel, self.apt_mirror, *self.extra_indexes, *proxies]
+        hosts = {urlsplit(url).hostname or "" for url in (*urls, *map(self.mirrored, pages)) if url}
+        return any(host in ("localhost", "::1") or host.startswith("127.") for host in hosts)
+
+    def index_variables(self, pages: Iterable[str] = ()) -> dict[str, str]:
+        """Tells uv, pip and the conda installer where packages are."""
+        variables = {
+            "UV_DEFAULT_INDEX": self.index,
+            "UV_INDEX": " ".join(self.extra_indexes),
+            "UV_FIND_LINKS": ",".join(map(self.mirrored, pages)),
+            "UV_INSECURE_HOST": " ".join(self.trusted_hosts),
+            "PIP_INDEX_URL": self.index,
+            "PIP_TRUSTED_HOST": " ".join(self.trusted_hosts),
+            "ENVBUILD_CONDA_CHANNEL": self.conda_channel,
+        }
+        return {name: value for name, value in variables.items() if value}
+
+    def export(self) -> None:
+        """Proxies and the CA bundle reach rattler, requests and uv through this process's variables."""
+        os.environ.update(self.proxies)
+        if self.ca_bundle:
+            os.environ.update(ca_variables(str(self.ca_bundle)))
+
+
+def ca_variables(path: str) -> dict[str, str]:
+    return dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"), path)
+
+
+def load_network(project_indexes: Iterable[str] = (), environ: Mapping[str, str] = os.environ) -> Network:
+    path = home.config_file()
+    config = (document.load(path) if path.exists() else document.parse("", str(path))).fields(_CONFIG_KEYS)
+    pip, conda = pip_settings(environ), conda_settings(environ)
+    bundle = (
+        config.optional("ca_bundle", str)
+        or environ.get("SSL_CERT_FILE")
+        or pip.get("cert")
+        or environ.get("REQUESTS_CA_BUNDLE")
+        or environ.get("CURL_CA_BUNDLE")
+        or conda.ca_bundle
+    )
+    if bundle and not Path(bundle).expanduser().is_file():
+        raise InputError(
+            "bad-ca-bundle",
+            f"The CA bundle {bundle} does not exist.",
+            f"Correct it where it is set: SSL_CERT_FILE, REQUESTS_CA_BUNDLE, pip's cert, or {path}.",
+        )
+    return Network(
+        index=config.optional("index", web_address)
+        or environ.get("UV_DEFAULT_INDEX")
+        or environ.get("UV_INDEX_URL")
+        or pip.get("index-url"),
+        extra_indexes=tuple(dict.fromkeys([*project_indexes, *pip.get("extra-index-url", "").split()])),
+        trusted_hosts=tuple(pip.get("trusted-host", "").split()),
+        conda_channel=config.optional("conda_channel", _base) or conda.channel,
+        vendor_mirrors={key.parse(_base): value.parse(_base) for key, value in config.pairs("vendor_mirrors")},
+        apt_mirror=config.optional("apt_mirror", _apt_mirror),
+        docker_registry=config.optional("docker_registry", _registry),
+        proxies=_proxies(config, environ, pip.get("proxy"), conda.proxies),
+        ca_bundle=Path(bundle).expanduser().absolute() if bundle else None,
+    )
+
+
+def _base(text: str) -> str:
+    return web_address(text).rstrip("/")
+
+
+def _apt_mirror(text: str) -> str:
+    if "@" in text:
+        raise ValueError("an apt mirror stays in the image, so its address cannot hold credentials")
+    return matching(r"https?://[\w.:/~-]+", "an http address", text).rstrip("/").removesuffix("/debian")
+
+
+def _registry(text: str) -> str:
+    bare = re.sub(r"^https?://", "", text).rstrip("/")
+    return matching(r"[\w.:/-]+", "a registry such as mirror.example.org", bare)
+
+
+def _proxies(config: Fields, environ: Mapping[str, str], pip: str | None, conda: Mapping[str, str]) -> dict[str, str]:
+    own = config.optional("proxy", str)
+    proxies: dict[str, str] = {}
+    for scheme in ("http", "https", "all", "no"):
+        name = f"{scheme}_proxy"
+        value = environ.get(name) or environ.get(name.upper())
+        if scheme in ("http", "https"):
+            value = own or value or pip or conda.get(scheme)
+        if value:
+            value = value if scheme == "no" or "://" in value else f"http://{value}"
+            proxies |= {name: value, name.upper(): value}
+    return proxies

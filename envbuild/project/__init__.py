@@ -1,0 +1,1 @@
+"""envbuild.yaml and envbuild.lock."""

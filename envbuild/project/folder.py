@@ -1,0 +1,80 @@
+"""A project's two files, with the changes that a command has made to them and not yet saved."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from envbuild import document
+from envbuild.errors import InputError
+from envbuild.files import read_with_encoding, write_atomically
+from envbuild.matrix.types import Matrix
+from envbuild.progress import Progress
+from envbuild.project.edit import edited, merged
+from envbuild.project.lock import Lock
+from envbuild.project.lockfile import dump_lock, read_lock
+from envbuild.project.spec import Spec, read_spec
+
+SPEC_FILE = "envbuild.yaml"
+LOCK_FILE = "envbuild.lock"
+
+_NEW_FILE = "# What this project needs. After a change, run `envbuild up`.\n"
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder upwards that holds envbuild.yaml, or else `start`."""
+    return next((folder for folder in (start, *start.parents) if (folder / SPEC_FILE).exists()), start)
+
+
+def files_digest(root: Path) -> str:
+    paths = [root / SPEC_FILE, root / LOCK_FILE]
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    spec: Spec
+    saved_text: str | None
+    text: str
+    encoding: str
+
+    @classmethod
+    def open(cls, cwd: Path, flags: Spec, matrix: Matrix) -> Project:
+        """Naming a framework means this very folder, so that a project further up is not changed by mistake."""
+        root = cwd if flags.frameworks else find_root(cwd)
+        path = root / SPEC_FILE
+        saved, encoding = read_with_encoding(path) if path.exists() else (None, "utf-8")
+        text = _NEW_FILE if saved is None else saved
+        old = read_spec(document.parse(text, str(path)), matrix)
+        spec = merged(old, flags)
+        if not spec.frameworks:
+            where = f"{path} names no framework" if saved is not None else f"There is no {SPEC_FILE} here"
+            examples = " or ".join(f"`envbuild up {name}`" for name in matrix.frameworks)
+            raise InputError("no-framework", f"{where}, and none was given.", f"Name one: {examples}.")
+        return cls(root, spec, saved, edited(text, old, spec, matrix, str(path)), encoding)
+
+    def read_lock(self) -> Lock | None:
+        path = self.root / LOCK_FILE
+        return read_lock(document.load(path)) if path.exists() else None
+
+    def save(self, lock: Lock, progress: Progress) -> None:
+        path = self.root / SPEC_FILE
+        on_disk = read_with_encoding(path)[0] if path.exists() else None
+        if self.text not in (self.saved_text, on_disk):
+            if on_disk != self.saved_text:
+                raise InputError("file-changed", f"{path} was changed while envbuild ran.", "Run the command again.")
+            write_atomically(path, self.text, self.encoding)
+            progress.note(self._change())
+        if lock != self.read_lock():
+            write_atomically(self.root / LOCK_FILE, dump_lock(lock))
+            progress.note(f"Wrote {LOCK_FILE}")
+
+    def _change(self) -> str:
+        if self.saved_text is None:
+            return f"Wrote {SPEC_FILE}"
+        lines = difflib.unified_diff(self.saved_text.splitlines(), self.text.splitlines(), n=0, lineterm="")
+        changed = [f"  {line[0]} {line[1:]}" for line in list(lines)[2:] if not line.startswith("@@")]
+        return "\n".join([f"Updated {self.root / SPEC_FILE}:", *changed])

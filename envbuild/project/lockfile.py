@@ -1,0 +1,142 @@
+"""envbuild.lock as text: sorted, and the same bytes for the same lock."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import yaml
+from packaging.version import Version
+
+from envbuild.document import Node
+from envbuild.errors import InputError, one_of
+from envbuild.host.describe import read_host
+from envbuild.host.types import text_or_none
+from envbuild.matrix import rows
+from envbuild.project import values
+from envbuild.project.lock import LAYERS, CondaPackage, Environment, Lock, LockedBuild, Wheel
+
+FORMAT = 1
+
+_HEADER = "# Written by envbuild from envbuild.yaml. Commit it; change it with `envbuild lock`.\n"
+
+# A lock comes from other people, and its values end up in file names and rendered files.
+_word = partial(values.matching, r"\w[\w.+!-]*", "a plain name or version")
+_pattern = partial(values.matching, r"\w[\w.+*-]*", "a file name pattern")
+_sha256 = partial(values.matching, r"[0-9a-f]{64}", "a sha256")
+_image = partial(values.matching, r"\w[\w./:-]*@sha256:[0-9a-f]{64}", "an image with its digest")
+_REQUEST_CHECKS = {"apt": values.apt_package, "indexes": values.web_address}
+
+
+def dump_lock(lock: Lock) -> str:
+    data = {
+        "version": FORMAT,
+        "request": dict(lock.request),
+        "base_image": lock.base_image,
+        "environments": [
+            {
+                "name": env.name,
+                "platform": env.platform,
+                "python": str(env.python),
+                "glibc": text_or_none(env.glibc),
+                "hosts": {name: host.to_json() | {"notes": None} for name, host in sorted(env.hosts.items())},
+                "builds": [build.to_json() for build in env.builds],
+                "libraries": env.libraries,
+                "conda": [asdict(package) for package in env.conda],
+                "wheels": [asdict(wheel) for wheel in env.wheels],
+            }
+            for env in lock.environments
+        ],
+    }
+    return _HEADER + yaml.safe_dump(_plain(data), sort_keys=False, default_flow_style=None, width=110)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items() if item is not None and item != ()}
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def read_lock(node: Node) -> Lock:
+    try:
+        return _lock(node)
+    except InputError as error:
+        error.fix = error.fix or "Restore the file from version control, or delete it and run `envbuild lock`."
+        raise
+
+
+def _lock(node: Node) -> Lock:
+    top = node.fields()
+    version = top["version"].parse(int)
+    if version != FORMAT:
+        raise top["version"].error(
+            f"this lock has format {version}, and this envbuild reads format {FORMAT}", "Upgrade envbuild."
+        )
+    if not top.items("environments"):
+        raise node.error("the lock holds no environment")
+    return Lock(
+        request={
+            key.text(): tuple(item.parse(_REQUEST_CHECKS.get(key.text(), str)) for item in value.items())
+            for key, value in top["request"].pairs()
+        },
+        environments=tuple(map(_environment, top.items("environments"))),
+        base_image=top.optional("base_image", _image),
+    )
+
+
+def _environment(node: Node) -> Environment:
+    row = node.fields(("name", "platform", "python", "glibc", "hosts", "builds", "libraries", "conda", "wheels"))
+    if not row.pairs("hosts"):
+        raise node.error("'hosts' is missing")
+    return Environment(
+        name=row["name"].parse(values.target_name),
+        platform=row["platform"].parse(rows.platform),
+        python=row["python"].parse(Version),
+        glibc=row.optional("glibc", Version),
+        hosts={name.parse(values.target_name): read_host(host) for name, host in row.pairs("hosts")},
+        builds=tuple(map(_build, row["builds"].items())),
+        conda=tuple(map(_conda, row["conda"].items())),
+        wheels=tuple(map(_wheel, row.items("wheels"))),
+        libraries=row.each("libraries", _pattern),
+    )
+
+
+def _build(node: Node) -> LockedBuild:
+    row = node.fields(LockedBuild.__dataclass_fields__)
+    return LockedBuild(
+        framework=row["framework"].parse(_word),
+        version=row["version"].parse(Version),
+        cuda=row.optional("cuda", Version),
+        cudnn=row.optional("cudnn", Version),
+        source=row["source"].parse(rows.source),
+    )
+
+
+def _conda(node: Node) -> CondaPackage:
+    row = node.fields(CondaPackage.__dataclass_fields__)
+    return CondaPackage(
+        name=row["name"].parse(_word),
+        version=row["version"].parse(_word),
+        build=row["build"].parse(_word),
+        build_number=row["build_number"].parse(int),
+        subdir=row["subdir"].parse(_word),
+        file=row["file"].parse(_word),
+        sha256=row["sha256"].parse(_sha256),
+        size=row["size"].parse(int),
+        noarch=row.optional("noarch", _word),
+        depends=row.each("depends", str),
+    )
+
+
+def _wheel(node: Node) -> Wheel:
+    row = node.fields(Wheel.__dataclass_fields__)
+    return Wheel(
+        name=row["name"].parse(_word),
+        version=row["version"].parse(_word),
+        file=row["file"].parse(_word),
+        sha256=row["sha256"].parse(_sha256),
+        layer=row["layer"].parse(lambda text: one_of(text, LAYERS, "layer")),
+        page=row.optional("page", values.web_address),
+        url=row.optional("url", values.web_address),
+    )

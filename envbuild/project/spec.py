@@ -1,0 +1,91 @@
+"""envbuild.yaml: what is wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+
+import yaml
+from packaging.version import Version
+
+from envbuild.compat.request import Request, Wanted, parse_allow, parse_cuda, parse_python, parse_wanted
+from envbuild.document import Fields, Node, boolean
+from envbuild.host import describe
+from envbuild.host.cards import find_gpu
+from envbuild.host.describe import Description
+from envbuild.matrix.rows import source
+from envbuild.matrix.types import Matrix
+from envbuild.project import values
+from envbuild.versions import Driver
+
+
+@dataclass(frozen=True)
+class Spec:
+    frameworks: tuple[Wanted, ...] = ()
+    python: Version | None = None
+    cuda: Version | None = None
+    sources: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    apt: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    targets: Mapping[str, Description] = field(default_factory=dict)
+
+    @property
+    def request(self) -> Request:
+        names = frozenset(map(values.package_name, self.packages))
+        return Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, names)
+
+
+def read_spec(node: Node, matrix: Matrix) -> Spec:
+    row = node.fields([key.name for key in fields(Spec)])
+    row = Fields(node, {key: mend_ranges(value) for key, value in row.found.items()})
+    frameworks = row.each("frameworks", lambda text: parse_wanted(text, matrix))
+    for index, wanted in enumerate(frameworks):
+        if any(wanted.name == earlier.name for earlier in frameworks[:index]):
+            raise row.items("frameworks")[index].error(f"{wanted.name} is listed twice")
+    return Spec(
+        frameworks=frameworks,
+        python=row.optional("python", parse_python),
+        cuda=row.optional("cuda", parse_cuda),
+        sources=row.each("sources", source),
+        allow=row.each("allow", parse_allow),
+        packages=row.each("packages", lambda text: values.package(text, matrix)),
+        conda=row.each("conda", lambda text: values.conda_package(text, matrix)),
+        apt=row.each("apt", values.apt_package),
+        indexes=row.each("indexes", values.web_address),
+        env={key.parse(values.variable_name): value.parse(values.one_line) for key, value in row.pairs("env")},
+        targets={key.parse(values.target_name): _target(value, matrix) for key, value in row.pairs("targets")},
+    )
+
+
+def mend_ranges(node: Node) -> Node:
+    """In [numpy>=1.24,<2] YAML sees two items where the user meant one."""
+    if not isinstance(node.raw, yaml.SequenceNode):
+        return node
+    items: list[yaml.Node] = []
+    for item in node.raw.value:
+        if items and all(isinstance(i.value, str) for i in (items[-1], item)) and item.value.startswith("<"):
+            first = items.pop()
+            item = yaml.ScalarNode(first.tag, f"{first.value},{item.value}", first.start_mark, item.end_mark)
+        items.append(item)
+    return replace(node, raw=yaml.SequenceNode(node.raw.tag, items, node.raw.start_mark, node.raw.end_mark))
+
+
+def _target(node: Node, matrix: Matrix) -> Description:
+    row = node.fields(("gpu", "driver", "driver_cuda", "os", "arch", "glibc", "cpu"))
+    said = Description(
+        gpus=row.each("gpu", lambda text: find_gpu(text, matrix)),
+        driver=row.optional("driver", Driver.parse),
+        driver_cuda=row.optional("driver_cuda", describe.parse_driver_cuda),
+        # A target means the same on every machine that reads the file.
+        os=row.optional("os", describe.parse_os) or "linux",
+        arch=row.optional("arch", describe.parse_arch) or "x86_64",
+        glibc=row.optional("glibc", describe.parse_glibc),
+        cpu=bool(row.optional("cpu", boolean)),
+    )
+    if said.cpu == bool(said.gpus) or (said.cpu and (said.driver or said.driver_cuda)):
+        raise node.error(f"target {node.name} needs either 'gpu', with an optional driver, or 'cpu: true'")
+    return said
