@@ -1,0 +1,1 @@
+"""A locked environment in, text out."""

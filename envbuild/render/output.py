@@ -1,0 +1,50 @@
+"""Writes rendered files, and never over one that envbuild did not write or that someone has edited since."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from envbuild.errors import InputError
+from envbuild.files import read_text, write_atomically
+
+MANIFEST = ".envbuild-files"
+
+
+def _digest(data: bytes) -> str:
+    # git may have changed the line endings.
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError("would-overwrite", f"{folder} is a file.", "Choose another folder with --output.")
+    manifest = folder / MANIFEST
+    lines = read_text(manifest).splitlines() if manifest.exists() else []
+    written = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
+    wanted = {name: _digest(text.encode()) for name, text in files.items()}
+
+    def is_ours(name: str) -> bool:
+        path = folder / name
+        inside = folder.resolve() in path.resolve().parents
+        return inside and path.is_file() and _digest(path.read_bytes()) in (written.get(name), wanted.get(name))
+
+    foreign = [name for name in files if (folder / name).exists() or (folder / name).is_symlink()]
+    if foreign := [name for name in foreign if not is_ours(name)]:
+        raise InputError(
+            "would-overwrite",
+            f"{folder} already holds {', '.join(foreign)}, which envbuild did not write or someone has edited.",
+            "Move that away, or choose another folder with --output.",
+        )
+    for name in filter(is_ours, written.keys() - files.keys()):
+        (folder / name).unlink()
+    for name, text in files.items():
+        write_atomically(folder / name, text)
+    write_atomically(manifest, "".join(f"{digest}  {name}\n" for name, digest in sorted(wanted.items())))
+
+
+def write_scratch(folder: Path, files: Mapping[str, str]) -> None:
+    """For a temporary folder of envbuild's own."""
+    for name, text in files.items():
+        write_atomically(folder / name, text)
