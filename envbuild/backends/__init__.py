@@ -1,0 +1,3 @@
+"""Docker and conda, behind one protocol."""
+
+BACKENDS = ("docker", "conda")

@@ -1,0 +1,66 @@
+"""What a back end does."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from envbuild.network.settings import Network
+from envbuild.process import Outcome
+from envbuild.progress import Progress
+from envbuild.project.lock import Environment, Lock
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lock: Lock
+    environment: Environment
+    variables: Mapping[str, str]
+    network: Network
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    project: Path
+    cwd: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    with_gpus: bool = False
+    volumes: Sequence[str] = ()
+    ports: Sequence[str] = ()
+
+
+class Backend(Protocol):
+    """A location is what `build` returns: an image's tag, or a prefix's path."""
+
+    name: str
+
+    def check_fit(self, environment: Environment) -> None:
+        """Raises unless this environment can run here."""
+
+    def location_of(self, recipe: Recipe) -> str:
+        """The same for the same content, so an environment that exists is not built again."""
+
+    def exists(self, location: str) -> bool: ...
+
+    def build(self, recipe: Recipe, location: str, progress: Progress) -> None: ...
+
+    def adopt(self, location: str) -> str:
+        """Makes it the project's environment, removes the others, and returns the path of its Python."""
+
+    def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome: ...
+
+    def run(self, location: str, command: Command) -> int:
+        """Gives the terminal to the command, and returns its exit code."""
+
+    def remove(self, location: str) -> None: ...
+
+    def remove_all(self) -> None:
+        """Everything that this back end has made for the project."""
+
+
+def digest(*texts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, texts)).encode()).hexdigest()[:12]

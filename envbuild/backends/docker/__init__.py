@@ -1,0 +1,1 @@
+"""An image built and run by a Docker engine."""

@@ -1,0 +1,209 @@
+"""Containers: a script with a time limit, and a user's command with the terminal."""
+
+from __future__ import annotations
+
+import getpass
+import io
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tarfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from docker.errors import APIError, NotFound
+from docker.models.containers import Container
+from docker.types import DeviceRequest, Mount
+from docker.utils.ports import build_port_bindings
+from docker.utils.socket import STDERR, frames_iter
+
+from envbuild import home
+from envbuild.backends.base import Command
+from envbuild.backends.docker.engine import Engine, engine_errors
+from envbuild.errors import InputError
+from envbuild.network.settings import Network, ca_variables
+from envbuild.process import Outcome
+from envbuild.render.docker import HOME, WORKSPACE
+
+_CA_BUNDLE = "/etc/envbuild-ca.crt"
+
+
+def gpu_options(environ: Mapping[str, str] = os.environ) -> dict[str, Any]:
+    """Every GPU goes in, with the variables that choose among them, so that they mean what they do outside."""
+    chosen = {name: environ[name] for name in ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER") if name in environ}
+    # A MIG instance is the exception: the toolkit exposes one only when it is asked for by name.
+    instances = re.findall(r"MIG-[^,\s]+", chosen.get("CUDA_VISIBLE_DEVICES", ""))
+    which: dict[str, Any] = {"device_ids": instances} if instances else {"count": -1}
+    return {"device_requests": [DeviceRequest(capabilities=[["gpu"]], **which)], "environment": chosen}
+
+
+@contextmanager
+def _container(
+    engine: Engine, image: str, command: Sequence[str], with_gpus: bool, **options: Any
+) -> Iterator[Container]:
+    if with_gpus:
+        gpus = gpu_options()
+        options = options | gpus | {"environment": gpus["environment"] | options.get("environment", {})}
+    with engine_errors():
+        # Docker's 64 MB kills data loader workers. The size is a limit, and costs nothing until it is used.
+        shm = max(engine.info.get("MemTotal", 0) // 2, 1 << 30)
+        container = engine.client.containers.create(image, list(command), init=True, shm_size=shm, **options)
+        try:
+            yield container
+        finally:
+            with suppress(APIError):
+                container.remove(force=True)
+
+
+def _put(container: Container, path: str, content: bytes) -> None:
+    archive = io.BytesIO()
+    folder, _, name = path.rpartition("/")
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        member = tarfile.TarInfo(name)
+        member.size = len(content)
+        tar.addfile(member, io.BytesIO(content))
+    container.put_archive(folder, archive.getvalue())
+
+
+def capture(
+    engine: Engine,
+    image: str,
+    command: Sequence[str],
+    with_gpus: bool,
+    timeout: float,
+    files: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Outcome:
+    with _container(engine, image, command, with_gpus, network_mode="none", **options) as container:
+        for path, text in (files or {}).items():
+            _put(container, path, text.encode())
+        # Attached before the start, so it works with any logging driver.
+        stream = container.attach(stream=True)
+        container.start()
+        expired = threading.Event()
+
+        def stop() -> None:
+            expired.set()
+            with suppress(APIError):
+                container.kill()
+
+        timer = threading.Timer(timeout, stop)
+        timer.start()
+        try:
+            output = b"".join(stream).decode(errors="replace")
+        finally:
+            timer.cancel()
+        return Outcome(container.wait()["StatusCode"], output, expired.is_set())
+
+
+def _volume(text: str) -> Mount:
+    match = re.fullmatch(r"((?:[A-Za-z]:)?[^:]+):(/[^:]*)(?::(ro|rw))?", text)
+    if not match:
+        raise InputError("bad-usage", f"--volume '{text}' is not FOLDER:/PATH or FOLDER:/PATH:ro.")
+    source = Path(match[1]).expanduser().absolute()
+    if not source.exists():
+        # Docker would make it, owned by root.
+        raise InputError("bad-usage", f"--volume: {source} does not exist.", "Create it, or correct the path.")
+    return Mount(match[2], str(source), type="bind", read_only=match[3] == "ro")
+
+
+def _ports(texts: Sequence[str]) -> dict[str, Any]:
+    try:
+        # A lone port means the same port on this machine only, so that a notebook is not open to the network.
+        return dict(build_port_bindings([f"127.0.0.1:{t}:{t}" if t.isdigit() else t for t in texts]))
+    except ValueError as error:
+        raise InputError("bad-usage", f"--publish takes PORT or [IP:]HOST_PORT:PORT ({error}).") from error
+
+
+def _caller(engine: Engine) -> tuple[int, int] | None:
+    if sys.platform == "win32":
+        return None
+    # A rootless engine maps its root to the caller.
+    rootless = any("rootless" in option for option in engine.info.get("SecurityOptions") or ())
+    return (0, 0) if rootless else (os.getuid(), os.getgid())
+
+
+def _name_user(container: Container, uid: int, gid: int) -> None:
+    """Tools that look the user up fail for an id that /etc/passwd lacks."""
+    name = "user"
+    with suppress(KeyError, OSError):
+        name = re.sub(r"[^\w.-]", "_", getpass.getuser())
+    for path, entry in (
+        ("/etc/passwd", f"{name}:x:{uid}:{gid}::{HOME}:/bin/bash"),
+        ("/etc/group", f"{name}:x:{gid}:"),
+    ):
+        with (
+            suppress(NotFound),
+            tarfile.open(fileobj=io.BytesIO(b"".join(container.get_archive(path)[0]))) as tar,
+        ):
+            old = tar.extractfile(tar.getmembers()[0])
+            _put(container, path, (old.read() if old else b"") + f"{entry}\n".encode())
+
+
+def run_command(engine: Engine, image: str, command: Command, network: Network, network_mode: str | None) -> int:
+    lasting_home = home.data_folder() / "home"
+    lasting_home.mkdir(parents=True, exist_ok=True)
+    mounts = [
+        Mount(WORKSPACE, str(command.project), type="bind"),
+        Mount(HOME, str(lasting_home), type="bind"),
+    ]
+    variables = {"HOME": HOME, **network.proxies}
+    if network.ca_bundle:
+        mounts.append(Mount(_CA_BUNDLE, str(network.ca_bundle), type="bind", read_only=True))
+        variables |= ca_variables(_CA_BUNDLE)
+    terminal = bool(engine.cli) and sys.stdin.isatty() and sys.stdout.isatty()
+    caller = _caller(engine)
+    with _container(
+        engine,
+        image,
+        command.arguments,
+        command.with_gpus,
+        environment=variables | dict(command.variables),
+        mounts=mounts + [_volume(text) for text in command.volumes],
+        ports=_ports(command.ports),
+        # On the host's network there is nothing to publish, and the engine refuses to.
+        network_mode=None if command.ports and network_mode == "host" else network_mode,
+        user="{}:{}".format(*caller) if caller else None,
+        group_add=[str(group) for group in os.getgroups()] if caller and caller[0] else None,
+        working_dir=f"{WORKSPACE}/{command.cwd.relative_to(command.project).as_posix()}".removesuffix("/."),
+        stdin_open=True,
+        tty=terminal,
+    ) as container:
+        if caller and caller[0]:
+            _name_user(container, *caller)
+        if terminal and engine.cli:
+            # The CLI knows how to handle a terminal on every system.
+            return subprocess.call([engine.cli, "start", "--attach", "--interactive", container.id or ""])
+        return _run_piped(container)
+
+
+def _run_piped(container: Container) -> int:
+    stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+    raw: Any = getattr(stream, "_sock", stream)
+    raw.settimeout(None)
+    container.start()
+
+    def feed() -> None:
+        with suppress(OSError, ValueError, NotImplementedError):
+            while data := os.read(0, 1 << 16):
+                raw.sendall(data)
+            raw.shutdown(socket.SHUT_WR)
+
+    def forward(number: int, _: object) -> None:
+        with suppress(APIError):
+            container.kill(number)
+
+    threading.Thread(target=feed, daemon=True).start()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, forward)
+    for kind, data in frames_iter(stream, tty=False):
+        target = sys.stderr.buffer if kind == STDERR else sys.stdout.buffer
+        target.write(data)
+        target.flush()
+    return int(container.wait()["StatusCode"])

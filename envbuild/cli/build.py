@@ -1,0 +1,147 @@
+"""The commands that build and test: up, build and smoke."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from envbuild.cli import flags, views
+from envbuild.cli.choose import open_context
+from envbuild.cli.display import make_progress, say
+from envbuild.cli.flags import (
+    BackendName,
+    BaseImage,
+    ChoiceFlags,
+    HostFlags,
+    Json,
+    Locked,
+    NetworkMode,
+    RequireGpu,
+    SmokeTimeout,
+)
+from envbuild.compat.advice import command_line
+from envbuild.errors import InputError
+from envbuild.matrix.load import load_matrix
+from envbuild.smoke.runner import DEFAULT_TIMEOUT, Report
+
+if TYPE_CHECKING:
+    from envbuild.steps.up import UpResult
+
+
+def up(
+    choice: ChoiceFlags,
+    host: HostFlags,
+    backend: BackendName = None,
+    base_image: BaseImage = None,
+    network: NetworkMode = None,
+    locked: Locked = False,
+    no_smoke: Annotated[bool, typer.Option("--no-smoke", help="Build without testing.")] = False,
+    require_gpu: RequireGpu = False,
+    smoke_timeout: SmokeTimeout = DEFAULT_TIMEOUT,
+    json: Json = False,
+) -> None:
+    """Detect the GPU, pick a build that fits, lock it, build it, and prove it with a convolution."""
+    from envbuild.steps import up as steps
+    from envbuild.steps.backend import BuildOptions
+
+    if no_smoke and require_gpu:
+        raise InputError("bad-usage", "--require-gpu needs the smoke test.", "Drop --no-smoke.")
+    options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network)
+    context = open_context("up", choice, host)
+    result = steps.up(context, steps.UpOptions(options, locked, None if no_smoke else smoke_timeout))
+    _show(result, json)
+    _exit_for(result.report, require_gpu)
+
+
+def build(
+    choice: ChoiceFlags,
+    host: HostFlags,
+    backend: BackendName = None,
+    base_image: BaseImage = None,
+    network: NetworkMode = None,
+    locked: Locked = False,
+    json: Json = False,
+) -> None:
+    """Build the locked environment, without testing it."""
+    from envbuild.steps import up as steps
+    from envbuild.steps.backend import BuildOptions
+
+    options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network)
+    _show(
+        steps.up(open_context("build", choice, host), steps.UpOptions(options, locked, follow_lock=True)),
+        json,
+    )
+
+
+def smoke(
+    env: Annotated[
+        str | None, typer.Option("--env", metavar="PYTHON", help="Test this interpreter, not the project's.")
+    ] = None,
+    cpu: Annotated[bool, typer.Option("--cpu", help="With --env: test on the CPU.")] = False,
+    require_gpu: RequireGpu = False,
+    smoke_timeout: SmokeTimeout = DEFAULT_TIMEOUT,
+    json: Json = False,
+) -> None:
+    """Run a convolution in the environment, forward and backward, and check the numbers."""
+    from envbuild.steps.smoke import prove_interpreter
+    from envbuild.steps.use import Built
+
+    progress = make_progress()
+    if env is not None:
+        report = prove_interpreter(load_matrix(), env, cpu, smoke_timeout, progress)
+    elif cpu:
+        raise InputError("bad-usage", "--cpu goes with --env; a project is tested on the device it was built for.")
+    else:
+        report = Built.open(Path.cwd(), progress).smoke(smoke_timeout, progress)
+    if json:
+        views.print_json(report.to_json())
+    else:
+        views.print_report(report)
+    _exit_for(report, require_gpu)
+
+
+def _exit_for(report: Report, require_gpu: bool) -> None:
+    if report.status == "failed":
+        raise typer.Exit(1)
+    if require_gpu and report.device != "gpu":
+        say("--require-gpu was given, and the test did not run on a GPU.")
+        raise typer.Exit(1)
+
+
+def _show(result: "UpResult", json: bool) -> None:
+    environment = result.environment
+    state = result.state if result.report.status != "failed" else None
+    if json:
+        where = {
+            "backend": result.backend,
+            "image" if result.backend == "docker" else "prefix": state and state.location,
+            "interpreter": state and state.interpreter,
+            "findings": [asdict(finding) for finding in result.findings],
+        }
+        views.print_json(result.report.to_json() | views.environment_json(environment) | where)
+        return
+    why = views.why_row(result.host, result.findings)
+    if result.reused_lock:
+        why = ("Why", "it is in envbuild.lock and fits; `envbuild lock --upgrade` chooses afresh")
+    reason = f" ({result.backend_reason})" if result.backend_reason else ""
+    rows = [*views.choice_rows(result.host, environment.python, environment.builds), why]
+    typer.echo()
+    views.print_table([*rows, ("Back end", result.backend + reason), *views.finding_rows(result.findings)])
+    typer.echo()
+    views.print_report(result.report)
+    typer.echo()
+    if state is None:
+        if result.state and result.state.status == "failed":
+            typer.echo("To build it again from the lock: envbuild down, then envbuild up")
+        else:
+            kept = "The project's files and its earlier environment are as they were. " if result.state else ""
+            typer.echo(f"{kept}To keep the new one and look into it, add --no-smoke.")
+        return
+    usage = [("Run a command", "envbuild run -- python train.py"), ("Open a shell", "envbuild shell")]
+    if state.backend == "docker":
+        usage.append(("IDE or Jupyter", f"{state.interpreter} in the image {state.location}"))
+    else:
+        usage.append(("With conda", command_line(["conda", "activate", state.location])))
+        usage.append(("IDE or Jupyter", state.interpreter))
+    views.print_table(usage)

@@ -1,0 +1,181 @@
+"""Flags that several commands share, each group a dataclass that a command takes as one parameter."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from envbuild.backends import BACKENDS
+from envbuild.compat.request import parse_allow, parse_cuda, parse_python, parse_wanted
+from envbuild.errors import InputError, one_of
+from envbuild.host import describe
+from envbuild.host.cards import find_gpu
+from envbuild.matrix import rows
+from envbuild.matrix.load import load_matrix
+from envbuild.matrix.types import SOURCES
+from envbuild.project import values
+from envbuild.project.spec import Spec
+from envbuild.versions import Driver
+
+T = TypeVar("T")
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the fields of each dataclass parameter as parameters of their own."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    flat = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name in own
+        for parameter in (inspect.signature(groups[name]).parameters.values() if name in groups else [own[name]])
+    ]
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        made = {name: group(**{f.name: given.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
+        command(**given, **made)
+
+    wrapper.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return wrapper
+
+
+def checked(flag: str, text: str, parser: Callable[[str], T]) -> T:
+    try:
+        return parser(text)
+    except ValueError as error:
+        cause = str(error)
+        raise InputError("bad-usage", f"{flag}: {cause}{'' if cause.endswith(('.', '?')) else '.'}") from error
+
+
+def optional(flag: str, text: str | None, parser: Callable[[str], T]) -> T | None:
+    return None if text is None else checked(flag, text, parser)
+
+
+def each(flag: str, texts: list[str] | None, parser: Callable[[str], T]) -> tuple[T, ...]:
+    return tuple(checked(flag, text, parser) for text in texts or ())
+
+
+def offering(words: Callable[[], Iterable[str]]) -> Callable[[str], list[str]]:
+    def complete(incomplete: str) -> list[str]:
+        return [word for word in words() if word.startswith(incomplete)]
+
+    return complete
+
+
+def _option(panel: str, name: str, metavar: str | None, text: str, *words: str) -> Any:
+    completion = offering(lambda: words) if words else None
+    return Option(name, metavar=metavar, help=text, rich_help_panel=panel, autocompletion=completion)
+
+
+_host = functools.partial(_option, "Host: describe another machine")
+_choice = functools.partial(_option, "Choice: kept in envbuild.yaml")
+_build = functools.partial(_option, "Build")
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Locked = Annotated[bool, Option("--locked", help="Fail rather than change envbuild.lock.")]
+RequireGpu = Annotated[bool, Option("--require-gpu", help="Exit with 1 unless it passed on a GPU.")]
+SmokeTimeout = Annotated[float, Option(metavar="SECONDS", min=1, help="Time limit of the smoke test.")]
+BackendName = Annotated[
+    str | None, _build("--backend", "docker|conda", "Default: Docker where it works, else conda.", *BACKENDS)
+]
+BaseImage = Annotated[str | None, _build("--base-image", "IMAGE", "A Debian or Ubuntu image to build on.")]
+NetworkMode = Annotated[str | None, _build("--network", "MODE", "Docker's network mode, such as host.")]
+
+
+def backend_name(text: str | None) -> str | None:
+    return optional("--backend", text, lambda name: one_of(name, BACKENDS, "back end"))
+
+
+def image_name(text: str | None) -> str | None:
+    return optional("--base-image", text, functools.partial(values.matching, r"\w[\w./:@-]*", "an image name"))
+
+
+@dataclass(frozen=True)
+class HostFlags:
+    gpu: Annotated[list[str] | None, _host("--gpu", "NAME", "A card's name or capability. Repeatable.")] = None
+    driver: Annotated[str | None, _host("--driver", "VERSION", "Its driver, such as 536.67.")] = None
+    driver_cuda: Annotated[str | None, _host("--driver-cuda", "VERSION", "The CUDA that nvidia-smi shows.")] = None
+    os: Annotated[str | None, _host("--os", "linux|windows|wsl", "Its system.", "linux", "windows", "wsl")] = None
+    arch: Annotated[str | None, _host("--arch", "x86_64|aarch64", "Its processor.", "x86_64", "aarch64")] = None
+    glibc: Annotated[str | None, _host("--glibc", "VERSION", "Its glibc, such as 2.31.")] = None
+    cpu: Annotated[bool, _host("--cpu", None, "Use no GPU.")] = False
+    host: Annotated[Path | None, _host("--host", "FILE", "What `envbuild detect --json` printed there.")] = None
+    target: Annotated[str | None, _host("--target", "NAME", "A target in envbuild.yaml.")] = None
+
+    def description(self) -> describe.Description:
+        return describe.Description(
+            gpus=each("--gpu", self.gpu, lambda text: find_gpu(text, load_matrix())),
+            driver=optional("--driver", self.driver, Driver.parse),
+            driver_cuda=optional("--driver-cuda", self.driver_cuda, describe.parse_driver_cuda),
+            os=optional("--os", self.os, describe.parse_os),
+            arch=optional("--arch", self.arch, describe.parse_arch),
+            glibc=optional("--glibc", self.glibc, describe.parse_glibc),
+            cpu=self.cpu,
+            file=self.host,
+        )
+
+    def arguments(self) -> tuple[str, ...]:
+        words = []
+        for name, value in vars(self).items():
+            for item in value if isinstance(value, list) else [value] if value else []:
+                words += [f"--{name.replace('_', '-')}", *([] if item is True else [str(item)])]
+        return tuple(words)
+
+
+@dataclass(frozen=True)
+class ChoiceFlags:
+    frameworks: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[FRAMEWORK]...",
+            help='Such as paddle, torch==2.6 or "paddle>=2.5,<3". Default: those in envbuild.yaml.',
+            show_default=False,
+            autocompletion=offering(lambda: load_matrix().frameworks),
+        ),
+    ] = None
+    packages: Annotated[list[str] | None, _choice("--with", "PACKAGE", "Another package. Repeatable.")] = None
+    python: Annotated[str | None, _choice("--python", "VERSION", "Such as 3.10.")] = None
+    cuda: Annotated[str | None, _choice("--cuda", "VERSION", "Such as 11.8, or 12.")] = None
+    source: Annotated[
+        list[str] | None,
+        _choice("--source", "|".join(SOURCES), "Only builds from there. Repeatable.", *SOURCES),
+    ] = None
+    allow: Annotated[
+        list[str] | None,
+        _choice("--allow", "unknown|jit", "Also take such builds. Repeatable.", "unknown", "jit"),
+    ] = None
+
+    def spec(self) -> Spec:
+        matrix = load_matrix()
+        frameworks = each("FRAMEWORK", self.frameworks, lambda text: parse_wanted(text, matrix))
+        if len({wanted.name for wanted in frameworks}) < len(frameworks):
+            raise InputError("bad-usage", "A framework is named twice.", 'Give one range, such as "paddle>=2.5,<3".')
+        return Spec(
+            frameworks=frameworks,
+            packages=each("--with", self.packages, lambda text: values.package(text, matrix)),
+            python=optional("--python", self.python, parse_python),
+            cuda=optional("--cuda", self.cuda, parse_cuda),
+            sources=tuple(dict.fromkeys(each("--source", self.source, rows.source))),
+            allow=tuple(dict.fromkeys(each("--allow", self.allow, parse_allow))),
+        )
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    env: Annotated[
+        list[str] | None,
+        Option("--env", "-e", metavar="KEY[=VALUE]", help="Set or pass on a variable. Repeatable."),
+    ] = None
+    volume: Annotated[
+        list[str] | None, Option("--volume", "-v", metavar="FOLDER:PATH[:ro]", help="Docker: mount a folder.")
+    ] = None
+    publish: Annotated[
+        list[str] | None,
+        Option("--publish", "-p", metavar="[HOST_PORT:]PORT", help="Docker: publish a port."),
+    ] = None
+    cpu: Annotated[bool, Option("--cpu", help="Hide the GPUs.")] = False

@@ -1,0 +1,114 @@
+"""Results on stdout, as text and as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from envbuild.compat.candidates import Candidate
+from envbuild.compat.findings import Finding
+from envbuild.compat.resolve import Plan
+from envbuild.host.types import Host
+from envbuild.project.lock import Environment, LockedBuild
+
+if TYPE_CHECKING:
+    from envbuild.smoke.runner import Report
+
+_COLOURS = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
+_MEANINGS = {
+    "passed": "the convolution is right on the {device}.",
+    "unproven": "this GPU build computes correctly on the CPU, but its GPU is not here to try. "
+    "Run `envbuild up --require-gpu` on that machine.",
+    "built": "not tested; `envbuild smoke` does that.",
+    "failed": "do not use this environment.",
+}
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def print_table(rows: Iterable[Sequence[str]], indent: str = "") -> None:
+    table = list(rows)
+    widths = [max(len(row[column]) for row in table) for column in range(len(table[0]))] if table else []
+    for row in table:
+        typer.echo(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_host(host: Host) -> None:
+    traits = [f"glibc {host.glibc}" if host.glibc else "", {True: "AVX", False: "no AVX", None: ""}[host.avx]]
+    rows = [("System", ", ".join(filter(None, [f"{host.os} {host.arch}", *traits])))]
+    if host.driver:
+        rows.append(("Driver", f"{host.driver}, for CUDA up to {host.driver_cuda}"))
+    for gpu in host.gpus:
+        memory = f", {gpu.memory_mib} MiB" if gpu.memory_mib else ""
+        mig = f", {len(gpu.mig)} MIG instance(s)" if gpu.mig is not None else ""
+        rows.append(("GPU", f"{gpu.name}, compute capability {gpu.capability}{memory}{mig}"))
+    print_table(rows if host.gpus else [*rows, ("GPU", "none")])
+
+
+def _locked(candidate: Candidate) -> LockedBuild:
+    build = candidate.build
+    return LockedBuild(build.framework, build.version, build.cuda, candidate.cudnn, build.source)
+
+
+def candidate_json(candidate: Candidate) -> dict[str, Any]:
+    return _locked(candidate).to_json() | {
+        "verdict": candidate.judgement.verdict,
+        "evidence": candidate.build.evidence,
+        "findings": [asdict(finding) for finding in candidate.judgement.findings],
+    }
+
+
+def choice_rows(host: Host, python: object, builds: Iterable[LockedBuild]) -> list[tuple[str, str]]:
+    rows = [("For", str(host))]
+    for build in builds:
+        variant = f"CUDA {build.cuda}, cuDNN {build.cudnn}" if build.cuda else "CPU build"
+        rows.append(("Chosen", f"{build.framework} {build.version}, {variant}, from {build.source}"))
+    return [*rows, ("Python", str(python))]
+
+
+def finding_rows(findings: Iterable[Finding]) -> list[tuple[str, str]]:
+    titles = {"error": "Error", "warning": "Warning", "info": "Note"}
+    return [
+        (titles[f.severity], f"{f.message} ({f.source})" if f.code == "known-issue" else f.message)
+        for f in dict.fromkeys(findings)
+    ]
+
+
+def why_row(host: Host, findings: Iterable[Finding]) -> tuple[str, str]:
+    if not host.gpus:
+        return "Why", "the newest build that meets the request, for the CPU because no GPU is in use"
+    if any(finding.blocks for finding in findings):
+        return "Why", "the newest build that meets the request, with the risk that --allow accepts"
+    return (
+        "Why",
+        "the newest build that meets the request, has machine code for every GPU and fits the driver",
+    )
+
+
+def print_plan(host: Host, plan: Plan) -> None:
+    findings = [finding for choice in plan.choices for finding in choice.judgement.findings]
+    rows = choice_rows(host, plan.python, map(_locked, plan.choices))
+    print_table([*rows, why_row(host, findings), *finding_rows(findings)])
+
+
+def print_rejections(rejected: Sequence[tuple[Candidate, str]]) -> None:
+    typer.echo("\nRejected:" if rejected else "\nNo other build of this release or a newer one was in question.")
+    for candidate, reason in rejected:
+        typer.echo(f"  {candidate.build}: {candidate.judgement.verdict}\n      {reason}")
+
+
+def environment_json(environment: Environment) -> dict[str, Any]:
+    return {"python": str(environment.python), "builds": [build.to_json() for build in environment.builds]}
+
+
+def print_report(report: Report) -> None:
+    marks = {True: typer.style("ok  ", fg="green"), False: typer.style("FAIL", fg="red")}
+    print_table([(marks[c.passed], c.name, c.detail.replace("\n", "\n      ")) for c in report.checks], "  ")
+    status = typer.style(report.status, fg=_COLOURS[report.status], bold=True)
+    typer.echo(f"{status}: {_MEANINGS[report.status].format(device=report.device.upper())}")

@@ -1,0 +1,4 @@
+"""Code that runs inside an environment: Python 3.6 syntax, and no imports from envbuild.
+
+A framework's file defines `Probe`. It is joined with driver.py into one script.
+"""

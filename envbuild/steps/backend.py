@@ -1,0 +1,94 @@
+"""Chooses the back end, and opens the one that a project already uses."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from envbuild.backends.base import Backend
+from envbuild.backends.conda import CondaBackend
+from envbuild.backends.state import State, Store
+from envbuild.errors import InputError, OutsideError
+from envbuild.host.types import Host
+from envbuild.network.settings import Network
+from envbuild.project.lock import Lock
+from envbuild.steps.context import Context
+
+if TYPE_CHECKING:
+    from packaging.version import Version
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    backend: str | None = None
+    base_image: str | None = None
+    network: str | None = None
+
+    def remembering(self, state: State | None) -> BuildOptions:
+        """A project stays with what it was last built with, until told otherwise."""
+        if self.backend == "conda" and (self.base_image or self.network):
+            raise InputError("bad-usage", "--base-image and --network are for Docker.", "Drop them, or --backend.")
+        backend = self.backend or ("docker" if self.base_image or self.network else state and state.backend)
+        kept = state.options if state and backend == "docker" else {}
+        return BuildOptions(
+            backend or None, self.base_image or kept.get("base_image"), self.network or kept.get("network")
+        )
+
+    def to_keep(self) -> dict[str, str]:
+        return {key: value for key, value in vars(self).items() if value and key != "backend"}
+
+
+@dataclass(frozen=True)
+class Chosen:
+    backend: Backend
+    reason: str | None = None
+    # Of the base image, for Docker.
+    glibc: Version | None = None
+    pinned_base: str | None = None
+
+
+def open_backend(name: str, store: Store, network_mode: str | None = None) -> Backend:
+    if name == "conda":
+        return CondaBackend(store.folder)
+    from envbuild.backends.docker.backend import DockerBackend
+
+    return DockerBackend(store.folder.name, network_mode)
+
+
+def base_image_for(lock: Lock | None, network: Network, named: str | None) -> str:
+    from envbuild.render.docker import default_base_image
+
+    if named:
+        return named
+    image = (lock and lock.base_image) or default_base_image()
+    return f"{network.docker_registry}/library/{image}" if network.docker_registry else image
+
+
+def choose_backend(context: Context, options: BuildOptions, store: Store, with_gpus: bool) -> Chosen:
+    conda = CondaBackend(store.folder)
+    if options.backend == "conda":
+        return Chosen(conda)
+    if options.backend is None and os.name == "nt":
+        return Chosen(conda, "the default on Windows")
+    from envbuild.backends.docker.backend import DockerBackend
+    from envbuild.render.docker import default_base_image
+
+    try:
+        docker = DockerBackend(store.folder.name, options.network)
+        image = base_image_for(context.project.read_lock(), context.network, options.base_image)
+        docker.prepare(image, with_gpus, context.progress)
+    except OutsideError as error:
+        if options.backend:
+            raise
+        context.progress.note(f"Using conda. {error.message}")
+        return Chosen(conda, error.message.partition(": ")[0].rstrip("."))
+    pinned = f"{default_base_image()}@{docker.base_digest}" if docker.base_digest and not options.base_image else None
+    reason = None if options.backend else "Docker works here" + (" and reaches the GPU" if with_gpus else "")
+    return Chosen(docker, reason, docker.glibc, pinned)
+
+
+def in_container(host: Host, glibc: Version | None = None) -> Host:
+    """The host as a container on it sees it: Linux, with the image's glibc."""
+    system = {"windows": "wsl", "macos": "linux"}.get(host.os, host.os)
+    return replace(host, os=system, glibc=glibc)

@@ -1,0 +1,60 @@
+"""`lock` and `render`: the steps of `up` that need no engine and work for any machine."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from envbuild.backends.state import short_name
+from envbuild.errors import InputError
+from envbuild.host.types import Host
+from envbuild.project.lock import Environment, Lock
+from envbuild.steps.backend import base_image_for, in_container
+from envbuild.steps.context import Context
+from envbuild.steps.lock import current_lock, pick_environment
+
+
+def _host(context: Context, backend: str | None, follow_lock: bool) -> Host | None:
+    if context.project.spec.targets and not context.host_was_named:
+        return None
+    if follow_lock and not context.host_was_named and context.project.read_lock():
+        return None
+    return in_container(context.host, context.said.glibc) if backend == "docker" else context.host
+
+
+def lock_project(context: Context, backend: str | None, upgrade: bool) -> Lock:
+    if context.project.spec.targets and context.host_was_named:
+        context.progress.note("envbuild.yaml has targets, so the lock is for all of them and no other host.")
+    lock = current_lock(context, _host(context, backend, follow_lock=upgrade), upgrade=upgrade)
+    context.project.save(lock, context.progress)
+    return lock
+
+
+def render(
+    context: Context, kind: str, folder: Path, base_image: str | None, locked: bool
+) -> tuple[Environment, list[str]]:
+    from envbuild.render.conda import render_conda
+    from envbuild.render.docker import render_docker
+    from envbuild.render.output import write_files
+
+    project = context.project
+    host = _host(context, kind, follow_lock=True)
+    lock = current_lock(context, host, locked)
+    environment, _ = pick_environment(context, lock, host)
+    if kind == "conda":
+        if lock.apt:
+            context.progress.note(
+                f"Warning: apt packages are for Docker only, and are left out: {', '.join(lock.apt)}."
+            )
+        files = render_conda(short_name(project.root), environment, project.spec.env, context.network)
+    elif environment.platform == "win-64":
+        raise InputError(
+            "wrong-platform",
+            "The lock is for Windows, and images are Linux.",
+            "Lock for --os wsl, or render conda.",
+        )
+    else:
+        image = base_image_for(lock, context.network, base_image)
+        files = render_docker(lock, environment, project.spec.env, context.network.public(), image)
+    write_files(folder, files)
+    project.save(lock, context.progress)
+    return environment, sorted(files)

@@ -1,0 +1,79 @@
+"""Decides on which device an environment is tested, and tests it."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+from envbuild.backends.activation import activated, python_of
+from envbuild.backends.base import Backend
+from envbuild.errors import InputError
+from envbuild.host.detect import detect
+from envbuild.host.types import Host
+from envbuild.matrix.types import Matrix
+from envbuild.progress import Progress
+from envbuild.project.fit import judge_locked
+from envbuild.project.lock import Environment, installed_cudnn
+from envbuild.smoke.checks import Expected
+from envbuild.smoke.interpreter import run_script
+from envbuild.smoke.runner import Report, smoke_test
+from envbuild.versions import Capability
+
+
+def gpus_to_test(matrix: Matrix, environment: Environment, host: Host, here: Host | None) -> frozenset[Capability]:
+    """Empty where the GPU that it was built for is absent: another card proves nothing about that one."""
+    if here is None or not environment.uses_gpu:
+        return frozenset()
+    stands_in = host.capabilities <= here.capabilities and judge_locked(matrix, environment, here).verdict != "fails"
+    return here.capabilities if host.detected or stands_in else frozenset()
+
+
+def prove_environment(
+    matrix: Matrix,
+    backend: Backend,
+    location: str,
+    environment: Environment,
+    host: Host,
+    here: Host | None,
+    timeout: float,
+    progress: Progress,
+) -> Report:
+    cudnn = installed_cudnn(environment.conda, environment.wheels)
+    expected = [Expected(b.framework, b.version, bool(b.cuda), b.cuda, cudnn) for b in environment.builds]
+    gpus = gpus_to_test(matrix, environment, host, here)
+    with progress.step(f"Running a convolution on the {'GPU' if gpus else 'CPU'}"):
+        return smoke_test(partial(backend.run_script, location), expected, gpus, timeout)
+
+
+def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, timeout: float, progress: Progress) -> Report:
+    """For an environment that envbuild did not make. With a GPU here, only a run on it passes."""
+    python = _find_python(name)
+    prefix = next((folder for folder in list(python.parents)[:2] if (folder / "conda-meta").is_dir()), None)
+    run = partial(run_script, python, env=activated(prefix) if prefix else None)
+    listing = (
+        "import importlib.util, json\n"
+        f"print('\\n' + json.dumps([n for n in {list(matrix.frameworks)!r} if importlib.util.find_spec(n)]))"
+    )
+    try:
+        installed = json.loads(run(listing, False, timeout).output.splitlines()[-1])
+    except (OSError, ValueError, IndexError):
+        raise InputError("bad-usage", f"{python} does not run as a Python 3.") from None
+    if not installed:
+        raise InputError("no-framework", f"{python} has none of: {', '.join(matrix.frameworks)}.")
+    gpus = frozenset() if on_cpu else detect(matrix).capabilities
+    with progress.step(f"Running a convolution on the {'GPU' if gpus else 'CPU'}"):
+        return smoke_test(run, [Expected(each, gpu_build=True if gpus else None) for each in installed], gpus, timeout)
+
+
+def _find_python(name: str) -> Path:
+    path = Path(name).expanduser()
+    options = (
+        [python_of(path), path / "Scripts/python.exe"] if path.is_dir() else [Path(shutil.which(str(path)) or path)]
+    )
+    for option in options:
+        if option.is_file():
+            # Not resolved: a virtual environment's python is a link to another one.
+            return option.absolute()
+    raise InputError("bad-usage", f"--env: there is no Python at '{name}'.")

@@ -1,0 +1,76 @@
+"""Finds out within seconds that a vendor's index is out of reach, and what can be had instead."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from envbuild import home
+from envbuild.compat.request import Wanted
+from envbuild.compat.resolve import Plan, resolve
+from envbuild.errors import NETWORK_FIX, OutsideError
+from envbuild.host.types import Host
+from envbuild.installers.conda_packages import default_address
+from envbuild.installers.uv import run_uv
+from envbuild.matrix.types import SOURCES
+from envbuild.network.reach import why_unreachable
+from envbuild.steps.context import Context
+
+
+def require_pages(context: Context, pages: Iterable[str], host: Host) -> None:
+    for page in pages:
+        address = context.network.mirrored(page)
+        if cause := why_unreachable(address):
+            parts = urlsplit(page)
+            mirror = f"name a mirror of {parts.scheme}://{parts.netloc} under vendor_mirrors in {home.config_file()}"
+            other = _alternative(context, host)
+            raise OutsideError(
+                "vendor-unreachable",
+                f"The vendor's index {address} cannot be reached ({cause}).",
+                f"{other}\nOr {mirror}." if other else f"{NETWORK_FIX} Or {mirror}.",
+            )
+
+
+def _alternative(context: Context, host: Host) -> str | None:
+    asked = context.project.spec.request
+    any_release = replace(asked, frameworks=tuple(Wanted(w.name) for w in asked.frameworks))
+    sources = [source for source in SOURCES if source != "vendor"]
+    for request in (asked, replace(asked, cuda=None), replace(any_release, cuda=None)):
+        while sources and (plan := resolve(context.matrix, replace(request, sources=tuple(sources)), host)):
+            builds = [choice.build for choice in plan.choices]
+            if down := _unreachable_source(context, plan):
+                sources.remove(down)
+                continue
+            command = replace(
+                asked,
+                frameworks=tuple(Wanted(build.framework, f"=={build.version}") for build in builds),
+                cuda=asked.cuda and builds[0].cuda,
+                sources=tuple(dict.fromkeys(build.source for build in builds)),
+            )
+            best = " and ".join(map(str, builds))
+            return f"The best build from a source that answers is {best}: {context.invocation.for_request(command)}"
+    return None
+
+
+def _unreachable_source(context: Context, plan: Plan) -> str | None:
+    for build in (choice.build for choice in plan.choices):
+        if build.source == "conda-forge":
+            channel = (context.network.conda_channel or default_address()).rstrip("/")
+            if why_unreachable(f"{channel}/noarch/repodata.json"):
+                return build.source
+        elif not _index_answers(context):
+            return build.source
+    return None
+
+
+def _index_answers(context: Context) -> bool:
+    """Asked through uv, which knows the default index's address."""
+    with tempfile.TemporaryDirectory(prefix="envbuild-") as folder:
+        Path(folder, "in.txt").write_text("pip", "utf-8")
+        arguments = ["pip", "compile", "in.txt", "--no-deps", "--refresh", "--python", sys.executable]
+        impatient = {"UV_HTTP_TIMEOUT": "5", "UV_HTTP_CONNECT_TIMEOUT": "5", "UV_HTTP_RETRIES": "0"}
+        return run_uv(arguments, context.network, Path(folder), variables=impatient).code == 0
