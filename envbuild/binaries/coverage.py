@@ -46,7 +46,7 @@ def package_of(libraries: Iterable[Library], name: str | None = None, version: s
     with_code = [library for library in ordered if library.coverage]
     if not with_code:
         return Package(name, version, ordered, Coverage(), None)
-    if own := [library for library in with_code if not _is_nvidia(library.path)]:
+    if own := [library for library in with_code if not _is_nvidia(library.soname or library.path)]:
         main = max(own, key=lambda library: (not _CARRIER_FILE.fullmatch(library.name), _weight(library.groups[0])))
         return Package(name, version, ordered, main.coverage, main)
     main = max(with_code, key=_size)

@@ -72,7 +72,7 @@ def _module(source: Source, start: int, limit: int) -> Module:
         raise Corrupt(f"{what} runs past the end of its section")
     machine: set[RawTarget] = set()
     ptx: set[RawTarget] = set()
-    isas = []
+    isas: list[tuple[int, int]] = []
     for _ in range(_MOST_ENTRIES):
         if position == end:
             return Module(frozenset(machine), frozenset(ptx), max(isas, default=None), end - start)

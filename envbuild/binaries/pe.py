@@ -10,6 +10,7 @@ from envbuild.binaries.source import Corrupt, Layout, Region, Source, printable
 
 MAGIC = b"MZ"
 
+_SIGNATURE = b"PE\0\0"
 _DOS_HEADER = struct.Struct("<60xI")
 _FILE_HEADER = struct.Struct("<4sHH12xH2xH")  # ends with the first field of the optional header
 _OPTIONAL_HEADER_AT = 24
@@ -33,12 +34,20 @@ class _Section(NamedTuple):
     flags: int
 
 
-def read_pe(source: Source) -> Layout | None:
-    """None for a file that only happens to start with `MZ`."""
+def has_header(source: Source) -> bool:
+    """Any file may happen to start with `MZ`."""
+    try:
+        (start,) = source.unpack(_DOS_HEADER, 0, "the DOS header")
+        return source.read(start, len(_SIGNATURE), "the PE header") == _SIGNATURE
+    except Corrupt:
+        return False
+
+
+def read_pe(source: Source) -> Layout:
     (start,) = source.unpack(_DOS_HEADER, 0, "the DOS header")
     signature, machine, count, optional_size, kind = source.unpack(_FILE_HEADER, start, "the PE header")
-    if signature != b"PE\0\0":
-        return None
+    if signature != _SIGNATURE:
+        raise Corrupt("its PE header is missing")
     if kind not in _DIRECTORY_COUNT_AT:
         raise Corrupt(f"its PE header is of the unknown kind {kind:#x}")
     optional = start + _OPTIONAL_HEADER_AT
