@@ -17,6 +17,7 @@ _PTX, _MACHINE_CODE = 1, 2
 _SUFFIX_BITS = 0x300000
 _SUFFIXES = {0: "", 0x100000: "a", 0x200000: "f", 0x300000: "a"}
 _MOST_ENTRIES = 4096
+_MOST_FALSE_STARTS = 256
 _FIRST_LOOK = 256
 
 RawTarget = tuple[int, str]  # (90, "a"); a large library has tens of thousands, so they stay plain tuples
@@ -33,11 +34,13 @@ class Module(NamedTuple):
 
 def modules(source: Source, region: Region) -> Iterator[Module]:
     position, end = region.offset, region.offset + region.size
+    false_starts = 0
     while (start := _next_container(source, region, position, end)) is not None:
         try:
             module = _module(source, start, end)
         except Corrupt:
-            if region.dedicated:
+            false_starts += 1
+            if region.dedicated or false_starts > _MOST_FALSE_STARTS:
                 raise
             # Among ordinary data the signature may be a constant of code that itself reads or writes fat binaries.
             position = start + len(_SIGNATURE)

@@ -26,7 +26,8 @@ class _Guarded:
     def __init__(self, file: IO[bytes], name: str) -> None:
         self._file = file
         self._name = name
-        self._size = self._position = file.seek(0, os.SEEK_END)
+        file.seek(0, os.SEEK_END)
+        self._size = self._position = file.tell()
 
     def seekable(self) -> bool:
         return True
