@@ -249,6 +249,7 @@ builds:
 needs:
   - when: {platforms: [linux-64, linux-aarch64]}
     conda: [libgomp, libstdcxx-ng]
+    libraries: [libgomp.so.1, libstdc++.so.6, libgcc_s.so.1]
     evidence: reported
     cite: third-party Dockerfiles; PaddlePaddle/Paddle#69096
   - when: {releases: <3}

@@ -109,6 +109,11 @@ def _exit_for(report: Report, require_gpu: bool) -> None:
         raise typer.Exit(1)
 
 
+def _prefix_of(interpreter: str) -> Path:
+    folder = Path(interpreter).parent
+    return folder.parent if folder.name == "bin" else folder
+
+
 def _show(result: "UpResult", json: bool) -> None:
     environment = result.environment
     state = result.state if result.report.status != "failed" else None
@@ -142,6 +147,6 @@ def _show(result: "UpResult", json: bool) -> None:
     if state.backend == "docker":
         usage.append(("IDE or Jupyter", f"{state.interpreter} in the image {state.location}"))
     else:
-        usage.append(("With conda", command_line(["conda", "activate", state.location])))
+        usage.append(("With conda", command_line(["conda", "activate", str(_prefix_of(state.interpreter))])))
         usage.append(("IDE or Jupyter", state.interpreter))
     views.print_table(usage)

@@ -15,6 +15,26 @@ from typing import Dict, List, Tuple
 # Only this folder goes on the loader's path. All of lib/ there would break the system's own git, ssh and curl.
 LINKS = "lib/envbuild"
 
+# Python runs this at every start, so that an IDE or a Jupyter kernel works without activation.
+START_HOOK = """
+import os
+import sys
+
+for name, value in VARIABLES.items():
+    os.environ.setdefault(name, value)
+
+search = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
+present = [folder for folder in os.environ.get(search, "").split(os.pathsep) if folder]
+if FOLDERS and present[: len(FOLDERS)] != FOLDERS:
+    os.environ[search] = os.pathsep.join(FOLDERS + present)
+    # Linux's loader reads its path once, so start over: but only once, and not in a program that embeds Python.
+    own = os.path.realpath("/proc/self/exe") == os.path.realpath(sys.executable)
+    if own and os.environ.get("_ENVBUILD_RESTARTED") != str(os.getpid()):
+        os.environ["_ENVBUILD_RESTARTED"] = str(os.getpid())
+        with open("/proc/self/cmdline", "rb") as stream:
+            os.execv(sys.executable, stream.read().split(bytes(1))[:-1])
+"""
+
 
 def link_libraries(prefix: Path, site: Path, patterns: List[str]) -> None:
     """Paddle 2.x opens libcudnn.so and libcublas.so, names that the packages do not always have."""
@@ -23,10 +43,8 @@ def link_libraries(prefix: Path, site: Path, patterns: List[str]) -> None:
     for folder in [prefix / "lib", *sorted(site.glob("nvidia/*/lib"))]:
         for library in sorted(path for pattern in patterns for path in folder.glob(pattern)):
             for name in (library.name, re.sub(r"\.so\..*", ".so", library.name)):
-                # A link in lib/ as well serves an IDE that starts the interpreter without activation.
-                for place in (links, prefix / "lib"):
-                    if not os.path.lexists(str(place / name)):
-                        (place / name).symlink_to(os.path.relpath(str(library), str(place)))
+                if not os.path.lexists(str(links / name)):
+                    (links / name).symlink_to(os.path.relpath(str(library), str(links)))
 
 
 def sh_scripts(variables: Dict[str, str], search: Dict[str, str]) -> Tuple[str, str]:
@@ -67,28 +85,26 @@ def write_scripts(prefix: Path, suffix: str, scripts: Tuple[str, str], encoding:
         (folder / ("envbuild" + suffix)).write_text(scripts[index] + "\n", encoding=encoding, errors="replace")
 
 
-def put_dlls_on_path(site: Path) -> None:
-    """Python runs this line at every start, activated or not."""
-    line = (
-        "import glob, os, sys; os.environ['PATH'] = os.pathsep.join("
-        "glob.glob(os.path.join(glob.escape(sys.prefix), 'Lib', 'site-packages', 'nvidia', '*', 'bin'))"
-        " + [os.path.join(sys.prefix, 'Library', 'bin'), os.environ.get('PATH', '')])\n"
-    )
-    (site / "envbuild.pth").write_text(line, encoding="ascii")
+def write_start_hook(site: Path, variables: Dict[str, str], folders: List[str]) -> None:
+    settings = f"VARIABLES = {variables!a}\nFOLDERS = {folders!a}\n"
+    (site / "_envbuild_start.py").write_text(settings + START_HOOK, encoding="ascii")
+    (site / "envbuild.pth").write_text("import _envbuild_start\n", encoding="ascii")
 
 
 def main(libraries: List[str], variables: Dict[str, str], activation: bool) -> None:
-    prefix, site = Path(sys.prefix), Path(sysconfig.get_paths()["purelib"])
+    prefix, site = Path(sys.prefix).resolve(), Path(sysconfig.get_paths()["purelib"]).resolve()
     if not (prefix / "conda-meta").is_dir():
         sys.exit("Run this with the Python of the conda environment.")
     if os.name == "nt":
-        if libraries:
-            put_dlls_on_path(site)
+        folders = [*site.glob("nvidia/*/bin"), prefix / "Library" / "bin"] if libraries else []
         write_scripts(prefix, ".bat", bat_scripts(variables), "oem")
         write_scripts(prefix, ".ps1", ps1_scripts(variables), "utf-8-sig")
-        return
-    if libraries:
-        link_libraries(prefix, site, libraries)
-    if activation:
-        search = {"LD_LIBRARY_PATH": str(prefix / LINKS)} if libraries else {}
-        write_scripts(prefix, ".sh", sh_scripts(variables, search), "utf-8")
+    else:
+        folders = [prefix / LINKS] if libraries else []
+        if libraries:
+            link_libraries(prefix, site, libraries)
+        if activation:
+            search = {"LD_LIBRARY_PATH": str(prefix / LINKS)} if libraries else {}
+            write_scripts(prefix, ".sh", sh_scripts(variables, search), "utf-8")
+    if folders or variables:
+        write_start_hook(site, variables, [str(folder) for folder in folders])

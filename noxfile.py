@@ -1,0 +1,46 @@
+"""`nox` runs what CI runs. `nox -s long` builds the multi-gigabyte environments."""
+
+import nox
+
+nox.options.sessions = ["lint", "tests"]
+nox.options.reuse_venv = "yes"
+
+
+def install(session):
+    session.install("-e", ".[dev]")
+
+
+@nox.session
+def lint(session):
+    install(session)
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+
+
+@nox.session
+def tests(session):
+    """Unit tests, and real builds of small environments on both back ends."""
+    install(session)
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def long(session):
+    """Real GPU builds, and PyTorch from conda-forge. Needs some 40 GB of free disk."""
+    install(session)
+    session.run("pytest", *(session.posargs or ["tests/long"]))
+
+
+@nox.session
+def gpu(session):
+    """The checks that need an NVIDIA card."""
+    install(session)
+    session.run("pytest", "tests/gpu", *session.posargs)
+
+
+@nox.session
+def docs(session):
+    """Rewrites the generated pages."""
+    install(session)
+    session.run("python", "docs/generate.py")

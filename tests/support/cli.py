@@ -1,0 +1,86 @@
+"""Runs the real command line in a folder of its own."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import yaml
+
+LIST_PACKAGES = """
+import glob, importlib.metadata as m, json, os, sys
+conda = [os.path.basename(p) for p in glob.glob(os.path.join(sys.prefix, 'conda-meta', '*.json'))]
+print(json.dumps({'conda': sorted(conda), 'python': sorted(f'{d.name}=={d.version}' for d in m.distributions())}))
+"""
+
+
+class Workspace:
+    def __init__(self, folder, cache=None, name="my project 项目"):
+        self.root = folder / name
+        self.home = folder / "home"
+        self.root.mkdir()
+        self.home.mkdir(exist_ok=True)
+        if cache:
+            with suppress(OSError):
+                (self.home / "cache").symlink_to(cache, target_is_directory=True)
+        self.env = {**os.environ, "ENVBUILD_HOME": str(self.home), "PYTHONUTF8": "1"}
+        self.env.pop("CUDA_VISIBLE_DEVICES", None)
+        self.program = [sys.executable, "-m", "envbuild"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if (self.home / "projects").exists():
+            self.run("down", code=None, env={"DOCKER_HOST": os.environ.get("DOCKER_HOST", "")})
+        self.delete(self.home)
+
+    @staticmethod
+    def delete(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def command(self, line, *more):
+        return [*self.program, *shlex.split(line), *map(str, more)]
+
+    def run(self, line, *more, code=0, env=None, cwd=None, stdin=""):
+        done = subprocess.run(
+            self.command(line, *more),
+            cwd=cwd or self.root,
+            env=self.env | (env or {}),
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, line, *more, **options):
+        return json.loads(self.run(line, *more, "--json", **options).stdout)
+
+    def error(self, line, *more, code, **options):
+        return self.json(line, *more, code=code, **options)["error"]
+
+    def python(self, source, *flags, **options):
+        return self.run("run", *flags, "--", "python", "-c", source, **options).stdout.strip()
+
+    def packages(self):
+        return json.loads(self.python(LIST_PACKAGES))
+
+    def write(self, text, name="envbuild.yaml"):
+        (self.root / name).write_bytes(text.encode())
+
+    def read(self, name):
+        return (self.root / name).read_text("utf-8")
+
+    def configure(self, **settings):
+        (self.home / "config.yaml").write_text(yaml.safe_dump(settings))
+
+    def lock(self):
+        return yaml.safe_load(self.read("envbuild.lock"))
+
+    def locked(self, kind, environment=0):
+        return {each["name"]: each for each in self.lock()["environments"][environment].get(kind, [])}

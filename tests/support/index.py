@@ -1,0 +1,112 @@
+"""A package index on loopback, standing in for a vendor's index or a private one."""
+
+import base64
+import hashlib
+import io
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import pytest
+
+PYTORCH = "https://download.pytorch.org"
+PADDLE = "https://www.paddlepaddle.org.cn"
+
+
+def wheel(name, version, files=None, requires=(), tag="py3-none-any"):
+    stem = f"{name.replace('-', '_')}-{version}"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    members = {
+        **(files or {f"{name.replace('-', '_')}.py": f"__version__ = {version!r}\n"}),
+        f"{stem}.dist-info/METADATA": metadata + "".join(f"Requires-Dist: {each}\n" for each in requires),
+        f"{stem}.dist-info/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+    }
+    record = f"{stem}.dist-info/RECORD"
+    members[record] = "".join(f"{path},,\n" for path in [*members, record])
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, content in members.items():
+            archive.writestr(zipfile.ZipInfo(path), content)
+    return f"{stem}-{tag}.whl", buffer.getvalue()
+
+
+def toy_torch(version, cuda="", **options):
+    source = Path(__file__).with_name("toy_torch.py").read_text().replace("@VERSION@", version).replace("@CUDA@", cuda)
+    return wheel("torch", version, {"torch/__init__.py": source}, **options)
+
+
+class Index:
+    def __init__(self):
+        self.files = {}
+        self.requests = []
+        self.login = None
+        self.publishes_hashes = False
+        # While it is clear, requests get no answer.
+        self.answering = threading.Event()
+        self.answering.set()
+        index = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                index.requests.append(unquote(self.path))
+                index.answering.wait(60)
+                status, kind, body = index.answer(unquote(self.path), self.headers.get("Authorization"))
+                self.send_response(status)
+                self.send_header("Content-Type", kind)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                if self.command == "GET":
+                    self.wfile.write(body)
+
+            do_HEAD = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.handle_error = lambda *_: None
+        threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
+
+    @property
+    def url(self):
+        return f"http://{f'{self.login}@' if self.login else ''}127.0.0.1:{self.server.server_port}"
+
+    def add(self, folder, file):
+        self.files[f"{folder}/{file[0]}"] = file[1]
+
+    def answer(self, path, authorization):
+        if self.login and authorization != f"Basic {base64.b64encode(self.login.encode()).decode()}":
+            return 401, "text/plain", b""
+        if path in self.files:
+            return 200, "application/octet-stream", self.files[path]
+        folder = path.rpartition("/")[0] if path.endswith(("/", ".html")) else None
+        links = [
+            f'<a href="{quote(name)}{f"#sha256={hashlib.sha256(data).hexdigest()}" * self.publishes_hashes}">'
+            f"{name.rpartition('/')[2]}</a>"
+            for name, data in self.files.items()
+            if name.rpartition("/")[0] == folder
+        ]
+        return (200 if links else 404), "text/html", "\n".join(links).encode()
+
+    def close(self):
+        self.answering.set()
+        self.server.shutdown()
+        self.server.server_close()
+
+
+@pytest.fixture
+def index():
+    served = Index()
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def vendor(index, project):
+    """The project takes torch 2.9.1, for the CPU and for CUDA 12.6, from a stand-in for PyTorch's index."""
+    index.add("/whl/cpu/torch", toy_torch("2.9.1+cpu"))
+    index.add("/whl/cu126/torch", toy_torch("2.9.1+cu126", "12.6"))
+    project.configure(vendor_mirrors={PYTORCH: index.url, PADDLE: index.url})
+    return index

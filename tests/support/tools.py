@@ -1,0 +1,134 @@
+"""The real tools that tests need. Without one a test is skipped, except in CI, where it fails."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+BASE_IMAGE = "debian:12-slim"
+STAND_IN = "envbuild-test-base:bookworm"
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    folders = [os.path.dirname(sys.executable), os.environ["PATH"], "/usr/sbin"]  # noqa: PTH120
+    return shutil.which(name, path=os.pathsep.join(folders)) or lacking(f"{name} is not installed")
+
+
+def sh(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", errors="replace", **options)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+    return done.stdout
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture(scope="session")
+def conda_tool(tmp_path_factory, shared_cache):
+    """Installs a program from conda-forge, and gives its prefix."""
+    import rattler
+
+    prefixes = {}
+
+    async def install(spec, prefix):
+        records = await rattler.solve(
+            ["conda-forge"],
+            [rattler.MatchSpec(spec)],
+            gateway=rattler.Gateway(shared_cache / "tool-repodata"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=shared_cache / "tools", show_progress=False)
+
+    def get(spec):
+        if spec not in prefixes:
+            prefixes[spec] = tmp_path_factory.mktemp("tool")
+            asyncio.run(install(spec, prefixes[spec]))
+        return prefixes[spec]
+
+    yield get
+    for prefix in prefixes.values():
+        shutil.rmtree(prefix, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def engine():
+    import docker
+
+    try:
+        client = docker.from_env(timeout=600)
+        client.ping()
+    except docker.errors.DockerException as error:
+        lacking(f"no Docker engine: {error}")
+    return client
+
+
+@pytest.fixture(scope="session")
+def base_image(engine, tmp_path_factory):
+    """The official image, or where no registry can be reached, the same system made by debootstrap."""
+    import docker
+
+    if engine.images.list(STAND_IN):
+        return STAND_IN
+    try:
+        engine.images.pull(BASE_IMAGE)
+        return BASE_IMAGE
+    except docker.errors.APIError:
+        if os.geteuid():
+            lacking("the base image cannot be pulled, and debootstrap needs root")
+    folder = tmp_path_factory.mktemp("base")
+    sh(program("debootstrap"), "--variant=minbase", "bookworm", folder / "root")
+    sh("tar", "-C", folder / "root", "--exclude=./var/cache/apt/archives/*.deb", "-cf", folder / "root.tar", ".")
+    engine.api.import_image_from_file(str(folder / "root.tar"), *STAND_IN.split(":"))
+    shutil.rmtree(folder)
+    return STAND_IN
+
+
+@pytest.fixture(scope="session")
+def buildkit(conda_tool, tmp_path_factory):
+    """Variables under which the Docker CLI has buildx."""
+    program("docker")
+    config = tmp_path_factory.mktemp("docker-config")
+    (config / "cli-plugins").mkdir()
+    plugin = next(conda_tool("docker-buildx 0.19.*").rglob("docker-buildx"))
+    (config / "cli-plugins" / "docker-buildx").symlink_to(plugin)
+    return {"DOCKER_CONFIG": str(config)}
+
+
+@pytest.fixture
+def registry(tmp_path):
+    port = free_port()
+    config = tmp_path / "registry.yml"
+    storage = f"{{filesystem: {{rootdirectory: {tmp_path / 'blobs'}}}}}"
+    config.write_text(f"version: 0.1\nstorage: {storage}\nhttp: {{addr: '127.0.0.1:{port}'}}\n")
+    server = subprocess.Popen(
+        [program("docker-registry"), "serve", config], stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    )
+    wait_for(lambda: listening(port))
+    yield f"127.0.0.1:{port}"
+    server.kill()
+    server.wait()
+    shutil.rmtree(tmp_path / "blobs", ignore_errors=True)
