@@ -62,5 +62,5 @@ class Backend(Protocol):
         """Everything that this back end has made for the project."""
 
 
-def digest(*texts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, texts)).encode()).hexdigest()[:12]
+def digest(*content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:12]

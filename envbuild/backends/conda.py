@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import signal
 import stat
@@ -10,11 +11,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from envbuild import home
+from envbuild import home, process
 from envbuild.backends.activation import activated, python_of
 from envbuild.backends.base import Command, Recipe, digest
 from envbuild.errors import CommandNotFoundError, InputError, NoBuildError
@@ -151,41 +152,25 @@ def _point(link: Path, prefix: Path) -> None:
 
 
 def _install_conda(recipe: Recipe, prefix: Path, progress: Progress) -> None:
-    import rattler
-    from rattler.exceptions import InstallerError
+    """In a child process, because that is the only way to stop rattler's threads after an error or Ctrl-C."""
+    from envbuild.render.text import conda_listing
 
-    from envbuild.installers import conda_packages
+    sizes = {package.name: package.size for package in recipe.environment.conda}
 
-    packages = recipe.environment.conda
-    sizes = {package.name: package.size for package in packages}
-    names: list[str] = []
+    def show(line: str) -> None:
+        if match := re.fullmatch(r"progress (\S+) (\d+)", line):
+            progress.transfer(match[1], int(match[2]), sizes.get(match[1]))
 
-    class Reporter(rattler.InstallerReporter):
-        def on_populate_cache_start(self, operation: int, package_name: str) -> int:
-            names.append(package_name)
-            return names.index(package_name)
-
-        def on_download_start(self, cache_entry: int) -> int:
-            return cache_entry
-
-        def on_download_progress(self, index: int, done: int, total: int | None) -> None:
-            if done < sizes[names[index]]:
-                progress.transfer(names[index], done, sizes[names[index]])
-
-        def on_download_completed(self, index: int) -> None:
-            progress.transfer(names[index], sizes[names[index]], sizes[names[index]])
-
-    with progress.step(f"Installing {len(packages)} conda packages"):
-        try:
-            conda_packages.install(
-                [asdict(package) for package in packages],
-                prefix,
-                home.cache_folder() / "conda",
-                recipe.network.conda_channel,
-                reporter=Reporter(),  # type: ignore[abstract]
-            )
-        except InstallerError as error:
-            raise tool_failure("The conda installer", str(error)) from error
+    with (
+        tempfile.TemporaryDirectory(prefix="envbuild-") as folder,
+        progress.step(f"Installing {len(sizes)} conda packages"),
+    ):
+        Path(folder, "conda.json").write_text(conda_listing(recipe.environment), "utf-8")
+        command = [sys.executable, "-m", "envbuild.installers.conda_packages", "conda.json", str(prefix)]
+        command += [str(home.cache_folder() / "conda"), "--progress"]
+        outcome = process.run(command, os.environ | recipe.network.index_variables(), Path(folder), on_line=show)
+        if outcome.code:
+            raise tool_failure("The conda installer", re.sub(r"(?m)^progress .*\n", "", outcome.output))
 
 
 def _install_wheels(recipe: Recipe, prefix: Path, progress: Progress) -> None:

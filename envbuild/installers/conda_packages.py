@@ -1,8 +1,8 @@
 """Installs locked conda packages into a prefix, checking each one's sha256.
 
-    python conda_packages.py PACKAGES.json PREFIX
+    python conda_packages.py PACKAGES.json PREFIX CACHE [--progress]
 
-Image builds run this file on its own, so it needs py-rattler and nothing of envbuild.
+Both back ends run this file as a program of its own, so it needs py-rattler and nothing of envbuild.
 """
 
 from __future__ import annotations
@@ -67,24 +67,49 @@ def record(package: dict[str, Any]) -> rattler.RepoDataRecord:
     )
 
 
-def install(packages: list[dict[str, Any]], prefix: Path, cache: Path, mirror: str | None, **options: Any) -> None:
-    asyncio.run(
-        rattler.install(
-            [record(package) for package in packages],
-            target_prefix=prefix,
-            cache_dir=cache,
-            client=client_for(mirror),
-            execute_link_scripts=True,
-            show_progress=False,
-            **options,
-        )
+class Reporter(rattler.InstallerReporter):
+    """Prints `progress NAME BYTES` as each download passes another megabyte, and when it ends."""
+
+    def __init__(self, sizes: dict[str, int]) -> None:
+        self.sizes = sizes
+        self.names = list(sizes)
+        self.shown = [0] * len(sizes)
+
+    def on_populate_cache_start(self, operation: int, package_name: str) -> int:
+        return self.names.index(package_name)
+
+    def on_download_start(self, cache_entry: int) -> int:
+        return cache_entry
+
+    def on_download_progress(self, index: int, done: int, total: int | None) -> None:
+        if done - self.shown[index] > 1 << 20:
+            self.shown[index] = done
+            os.write(1, f"progress {self.names[index]} {done}\n".encode())
+
+    def on_download_completed(self, index: int) -> None:
+        os.write(1, f"progress {self.names[index]} {self.sizes[self.names[index]]}\n".encode())
+
+
+def main(listing: str, prefix: str, cache: str, *flags: str) -> None:
+    packages = json.loads(Path(listing).read_text("utf-8"))
+    sizes = {package["name"]: package["size"] for package in packages}
+    print(f"Installing {len(sizes)} conda packages, {sum(sizes.values()) >> 20} MiB", flush=True)
+    installing = rattler.install(
+        [record(package) for package in packages],
+        target_prefix=prefix,
+        cache_dir=Path(cache),
+        client=client_for(os.environ.get("ENVBUILD_CONDA_CHANNEL")),
+        execute_link_scripts=True,
+        show_progress=False,
+        reporter=Reporter(sizes) if "--progress" in flags else None,  # type: ignore[abstract]
     )
+    try:
+        asyncio.run(installing)
+    except InstallerError as error:
+        print(f"error: {error}", flush=True)
+        # At once: rattler's threads are still writing to the prefix.
+        os._exit(1)
 
 
 if __name__ == "__main__":
-    locked = json.loads(Path(sys.argv[1]).read_text("utf-8"))
-    print(f"Installing {len(locked)} conda packages, {sum(p['size'] for p in locked) >> 20} MiB", flush=True)
-    try:
-        install(locked, Path(sys.argv[2]), Path("/tmp/conda-cache"), os.environ.get("ENVBUILD_CONDA_CHANNEL"))
-    except InstallerError as error:
-        sys.exit(f"error: {error}")
+    main(*sys.argv[1:])

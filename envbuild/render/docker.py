@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
 
 from envbuild import resources
 from envbuild.network.settings import Network, ca_variables
 from envbuild.project.lock import LAYERS, Environment, Lock
-from envbuild.render.text import fill, installer_source, post_install_script, requirement_lines
+from envbuild.render.text import conda_listing, fill, installer_source, post_install_script, requirement_lines
 
 PREFIX = "/opt/env"
 WORKSPACE = "/workspace"
@@ -50,7 +48,7 @@ def render_docker(
         ),
         "entrypoint.sh": fill("docker/entrypoint.sh.j2"),
         "conda_packages.py": installer_source("conda_packages"),
-        "conda.json": json.dumps([asdict(package) for package in environment.conda], indent=1) + "\n",
+        "conda.json": conda_listing(environment),
         **_network_files(network, environment),
     }
     for name, wheels in layers.items():

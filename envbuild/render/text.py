@@ -43,6 +43,11 @@ def requirement_lines(wheels: Iterable[Wheel], other_indexes: bool = False) -> l
     ]
 
 
+def conda_listing(environment: Environment) -> str:
+    """What installers/conda_packages.py reads."""
+    return json.dumps([vars(package) for package in environment.conda], indent=1) + "\n"
+
+
 def installer_source(name: str) -> str:
     return (resources.PACKAGE / "installers" / f"{name}.py").read_text("utf-8")
 

@@ -1,0 +1,171 @@
+"""The Docker back end on a real engine: real PaddlePaddle on the classic builder, a toy torch on BuildKit."""
+
+import json
+import os
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+
+from envbuild.backends.docker.backend import DockerBackend
+from envbuild.smoke.checks import Expected
+from envbuild.smoke.runner import smoke_test
+from tests.support.index import PYTORCH, wheel
+from tests.support.tools import free_port, listening, program, sh, wait_for
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a Linux engine on this machine")
+
+AWKWARD = """it's "$(touch x)" `id` \\ ${HOME} 中文"""
+
+
+@pytest.fixture(scope="module")
+def built(module_project, base_image):
+    module_project.env["DOCKER_BUILDKIT"] = "0"
+    module_project.result = module_project.json("up paddle --cpu --base-image", base_image)
+    return module_project
+
+
+def test_up_passes(built):
+    assert (built.result["status"], built.result["device"], built.result["backend"]) == ("passed", "cpu", "docker")
+    assert "already built" in built.run("up --cpu").stderr
+
+
+def test_the_same_lock_gives_the_same_packages_in_conda(built, project):
+    for name in ("envbuild.yaml", "envbuild.lock"):
+        project.write(built.read(name), name)
+    assert project.json("up --cpu --locked --backend conda")["status"] == "passed"
+    assert project.packages() == built.packages()
+    assert "paddlepaddle" in str(built.packages())
+
+
+def test_the_rendered_dockerfile_builds_without_envbuild(built, base_image, engine):
+    folder = built.json("render docker --base-image", base_image)["folder"]
+    assert sh(program("hadolint"), f"{folder}/Dockerfile") == ""
+    sh(program("docker"), "build", "-t", "envbuild-test-plain", folder, env=built.env)
+    try:
+        backend = DockerBackend("unused")
+        report = smoke_test(lambda *a: backend.run_script("envbuild-test-plain", *a), [Expected("paddle")], frozenset())
+        assert report.status == "passed"
+        assert sh("docker", "run", "--rm", "envbuild-test-plain", "id", "-u").strip() == "1000"
+    finally:
+        engine.images.remove("envbuild-test-plain")
+
+
+def test_what_a_container_gets(built, tmp_path):
+    (built.root / "src").mkdir()
+    (tmp_path / "data.txt").write_text("data")
+    source = """
+import json, os, pathlib, shutil, sys
+pathlib.Path('made.txt').write_text('x')
+(pathlib.Path.home() / 'model').write_text('weights')
+print('to stderr', file=sys.stderr)
+print(json.dumps([os.getcwd(), shutil.disk_usage('/dev/shm').total >= 1 << 30, os.environ['A'],
+                  open('/data/data.txt').read(), os.access('/data', os.W_OK), sys.stdin.read()]))
+sys.exit(7)
+"""
+    arguments = ("-e", "A=b c", "-v", f"{tmp_path}:/data:ro", "--", "python", "-c", source)
+    done = built.run("run", *arguments, cwd=built.root / "src", stdin="in", code=7)
+    assert json.loads(done.stdout) == ["/workspace/src", True, "b c", "data", False, "in"]
+    assert "to stderr" in done.stderr
+    assert (built.root / "src/made.txt").stat().st_uid == os.getuid()
+    assert built.run("shell", stdin="cat ~/model").stdout == "weights"
+    assert "does not exist" in built.run("run -v /nowhere:/x -- true", code=2).stderr
+    assert built.run("run -- nope", code=127)
+
+
+def test_the_callers_user_id_has_a_name(built):
+    pretend = "import os; os.getuid = os.getgid = lambda: 4321; from envbuild.cli.main import main; main()"
+    source = "import os, pwd; print(os.getuid(), pwd.getpwuid(4321).pw_dir)"
+    shown = sh(sys.executable, "-c", pretend, "run", "python", "-c", source, cwd=built.root, env=built.env, input="")
+    assert shown.strip() == "4321 /home/user"
+
+
+def test_a_terminal_reaches_the_container(built):
+    script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))"
+    command = built.command("run -- python -c", "import sys; sys.exit(5 + sys.stdout.isatty())")
+    assert (
+        subprocess.run([sys.executable, "-c", script, *command], cwd=built.root, env=built.env, input=b"").returncode
+        == 6
+    )
+
+
+def test_a_published_port_and_no_container_left_after_a_signal(built, engine):
+    port = free_port()
+    command = built.command(f"run -p {port} -- python -m http.server {port}")
+    child = subprocess.Popen(command, cwd=built.root, env=built.env, stdin=subprocess.DEVNULL)
+
+    def answers():
+        try:
+            return listening(port) and b"envbuild.lock" in urllib.request.urlopen(f"http://127.0.0.1:{port}").read()
+        except OSError:
+            return False
+
+    try:
+        wait_for(answers)
+    finally:
+        child.terminate()
+    assert child.wait() == 143
+    assert engine.containers.list(all=True, filters={"ancestor": built.result["image"]}) == []
+
+
+def test_a_hanging_script_is_stopped(built):
+    outcome = DockerBackend("unused").run_script(built.result["image"], "import time; time.sleep(600)", False, 1)
+    assert outcome.timed_out
+
+
+def test_a_base_image_that_cannot_be_pulled(project, engine):
+    project.configure(docker_registry="127.0.0.1:9")
+    error = project.error("up paddle --cpu --backend docker", code=3)
+    assert error["code"] == "base-image"
+    assert "--base-image" in error["fix"]
+
+
+@pytest.fixture
+def mirrored_base(engine, base_image, registry):
+    """The default base image, on a registry mirror and not yet pulled from it."""
+    name = f"{registry}/library/debian"
+    engine.images.get(base_image).tag(name, "12-slim")
+    digest = next(e["aux"]["Digest"] for e in engine.api.push(name, "12-slim", stream=True, decode=True) if "aux" in e)
+    engine.images.remove(f"{name}:12-slim")
+    yield registry, digest
+    for image in engine.images.list(name):
+        for tag in [tag for tag in image.tags if tag.startswith(name)]:
+            engine.images.remove(tag)
+
+
+def test_buildkit_behind_mirrors_with_a_password(project, vendor, buildkit, mirrored_base, engine, tmp_path):
+    registry, digest = mirrored_base
+    vendor.login = "me:s3cret"
+    vendor.add("/simple/demo", wheel("demo", "1.0"))
+    project.configure(vendor_mirrors={PYTORCH: vendor.url}, docker_registry=registry)
+    project.env |= buildkit | {"PIP_EXTRA_INDEX_URL": f"{vendor.url}/simple"}
+    project.write(f"frameworks: [torch==2.9.1]\nsources: [vendor]\nenv: {{ODD: {json.dumps(AWKWARD)}}}\n")
+
+    done = project.run("up --cpu --json")
+    first = json.loads(done.stdout)
+    assert (first["status"], first["backend"]) == ("passed", "docker")
+    assert "with BuildKit" in done.stderr
+    assert project.lock()["base_image"] == f"debian:12-slim@{digest}"
+    assert project.python("import os; print(os.environ['ODD'])") == AWKWARD
+    layers = engine.images.get(first["image"]).attrs["RootFS"]["Layers"]
+
+    project.write(project.read("envbuild.yaml") + "apt: [tree]\n")
+    second = project.json("up --cpu --with demo")
+    assert project.run("run -- sh -c", "python -c 'import demo' && tree --version").stdout.startswith("tree")
+    # All but the entry point's layer, which comes last.
+    assert engine.images.get(second["image"]).attrs["RootFS"]["Layers"][: len(layers) - 1] == layers[:-1]
+    assert engine.images.list(first["image"]) == []
+
+    saved = tmp_path / "image.tar"
+    sh("docker", "save", "-o", saved, second["image"])
+    assert b"s3cret" not in saved.read_bytes() + done.stderr.encode()
+    saved.unlink()
+
+    wrong = project.read("envbuild.lock").replace(project.locked("wheels")["demo"]["sha256"], "f" * 64)
+    project.write(wrong, "envbuild.lock")
+    assert project.error("up --cpu", code=3)["code"] == "hash-mismatch"
+    assert project.python("import demo; print(demo.__version__)") == "1.0"
+
+    project.run("down")
+    assert engine.images.list(second["image"]) == []

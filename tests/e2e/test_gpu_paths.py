@@ -1,0 +1,44 @@
+"""`up` on a machine with a GPU, as far as a stand-in driver and a toy torch can play one."""
+
+import pytest
+
+from tests.support.machines import GTX_1080, RTX_3090
+
+pytestmark = pytest.mark.usefixtures("no_real_gpu")
+
+UP = "up torch==2.9.1 --source vendor --cuda 12.6"
+
+
+def test_unproven_here_then_passed_on_the_gpu(project, vendor, nvml):
+    described = f"{UP} --gpu 3090 --driver 535.104 --backend conda"
+    result = project.json(described)
+    assert (result["status"], result["device"]) == ("unproven", "cpu")
+    assert project.json(f"{described} --require-gpu", code=1)["status"] == "unproven"
+    assert project.json("up --locked")["status"] == "unproven"
+    assert "no GPU is visible" in project.run("run -- python -V").stderr
+    assert project.json(described, env=nvml(GTX_1080) | {"TOY_GPUS": "6.1"})["status"] == "unproven"
+
+    lock = project.read("envbuild.lock")
+    on_gpu = nvml(RTX_3090) | {"TOY_GPUS": "8.6"}
+    result = project.json("up --require-gpu", env=on_gpu)
+    assert (result["status"], result["device"]) == ("passed", "gpu")
+    assert project.read("envbuild.lock") == lock
+
+    assert project.json("smoke", env=on_gpu | {"TOY_FAULT": "fallback"}, code=1)["status"] == "failed"
+    assert project.json("list")["environments"][0]["status"] == "failed"
+    assert "Reboot" in project.run("run -- python -V", env=nvml(RTX_3090, FAIL_Init=18), code=3).stderr
+    assert project.run("run --cpu -- python -V", env=nvml(RTX_3090, FAIL_Init=18)).stdout.startswith("Python")
+
+
+def test_a_missing_container_toolkit_shows_before_any_download(project, vendor, nvml, engine, base_image):
+    if "nvidia" in engine.info()["Runtimes"]:
+        pytest.skip("this engine has the toolkit")
+    error = project.error(f"{UP} --base-image {base_image}", code=3, env=nvml(RTX_3090))
+    assert error["code"] == "no-container-toolkit"
+    assert "nvidia-ctk" in error["fix"]
+    assert vendor.requests == []
+
+
+def test_without_an_engine_the_default_is_conda_and_says_why(project, vendor, nvml):
+    done = project.run(UP, env=nvml(RTX_3090) | {"TOY_GPUS": "8.6", "DOCKER_HOST": "unix:///nowhere.sock"})
+    assert "conda (No Docker engine answers" in done.stdout

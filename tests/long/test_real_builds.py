@@ -1,0 +1,71 @@
+"""Real frameworks of several gigabytes."""
+
+import platform
+
+import pytest
+
+from tests.support.cli import Workspace
+from tests.support.tools import sh
+
+pytestmark = [
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="these builds exist for Linux on x86-64 only"),
+    pytest.mark.usefixtures("no_real_gpu"),
+]
+
+HOST = '--gpu "RTX 3090" --driver 535.104'
+OPEN_LIBRARIES = "import ctypes; [ctypes.CDLL(f'lib{n}.so') for n in ('cublas', 'cusolver', 'cudnn_cnn_train')]"
+
+
+@pytest.fixture
+def project(tmp_path):
+    """With a cache of its own, which goes when the test ends."""
+    with Workspace(tmp_path) as workspace:
+        yield workspace
+
+
+@pytest.fixture(params=["conda", "docker"])
+def backend(request):
+    if request.param == "conda":
+        return "--backend conda"
+    return f"--base-image {request.getfixturevalue('base_image')}"
+
+
+def details(result):
+    return {check["name"]: check["detail"] for check in result["checks"]}
+
+
+def test_torch_from_conda_forge_is_the_same_on_both_back_ends(project, base_image):
+    assert project.json("up torch --cpu --source conda-forge --backend conda")["status"] == "passed"
+    in_conda = project.packages()
+    assert any(name.startswith("pytorch-") for name in in_conda["conda"])
+    result = project.json("up --cpu --locked --base-image", base_image)
+    assert (result["status"], result["backend"]) == ("passed", "docker")
+    assert project.packages() == in_conda
+
+
+def test_paddle_for_a_gpu(project, backend):
+    result = project.json(f"up paddle==2.6.2 {HOST} --source pypi {backend}")
+    assert (result["status"], result["builds"][0]["cuda"]) == ("unproven", "11.8")
+    assert details(result)["paddle.cudnn"] == "cuDNN 8.6.0 loads"
+    project.python(OPEN_LIBRARIES)
+    if result["backend"] == "conda":
+        assert sh(result["interpreter"], "-c", "import paddle; print(paddle.device.get_cudnn_version())") == "8600\n"
+
+
+def test_torch_for_a_gpu(project, backend):
+    result = project.json(f"up torch {HOST} --source pypi {backend}")
+    assert (result["status"], result["builds"][0]["cuda"]) == ("unproven", "12.8")
+    assert details(result)["torch.cudnn"] == "cuDNN 9.10.2 loads"
+
+
+@pytest.mark.parametrize("tool", ["conda", "mamba", "micromamba"])
+def test_each_conda_makes_the_rendered_gpu_environment(project, conda_tool, tmp_path, tool):
+    folder = project.json(f"render conda paddle==2.6.2 {HOST} --source pypi")["folder"]
+    prefix = project.home / "made"
+    env = project.env | {"MAMBA_ROOT_PREFIX": str(project.home), "CONDA_PKGS_DIRS": str(project.home / "pkgs")}
+    env |= {"PIP_NO_CACHE_DIR": "1", "HOME": str(tmp_path)}
+    sh(conda_tool(tool) / "bin" / tool, "env", "create", "-y", "-p", prefix, "-f", f"{folder}/environment.yml", env=env)
+    sh(prefix / "bin/python", f"{folder}/post_install.py")
+    result = project.json("smoke --env", prefix)
+    assert result["status"] == "unproven"
+    assert details(result)["paddle.cudnn"] == "cuDNN 8.6.0 loads"
