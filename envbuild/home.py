@@ -1,16 +1,23 @@
-"""The folders in which envbuild keeps its own things."""
+"""The folders in which envbuild keeps its own things.
+
+Worked out here, not by a library, because `resolve` needs them and must run with next to nothing installed.
+"""
 
 import os
+import sys
 from pathlib import Path
+
+_XDG = {"data": ".local/share", "cache": ".cache", "config": ".config"}
 
 
 def _folder(kind: str) -> Path:
     if home := os.environ.get("ENVBUILD_HOME"):
         root = Path(home).expanduser().absolute()
-        return root / "cache" if kind == "cache" else root
-    import platformdirs
-
-    return Path(getattr(platformdirs.PlatformDirs("envbuild", appauthor=False), f"user_{kind}_path"))
+    elif sys.platform == "win32":
+        root = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local", "envbuild")
+    else:
+        return Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or Path.home() / _XDG[kind], "envbuild")
+    return root / "cache" if kind == "cache" else root
 
 
 def data_folder() -> Path:
@@ -23,3 +30,8 @@ def cache_folder() -> Path:
 
 def config_file() -> Path:
     return _folder("config") / "config.yaml"
+
+
+def measured_folder() -> Path:
+    """Rows that this user's own `matrix refresh` and `up` have measured."""
+    return data_folder() / "measured"

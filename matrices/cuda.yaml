@@ -68,3 +68,9 @@ supplies:
             libcusparse]
     evidence: vendor
     cite: conda-forge/cuda-feedstock@8ea3614 recipe/doc
+
+# From CUDA 13 the names of NVIDIA's wheels no longer hold the major version, so a lower bound alone would admit
+# the next one, which needs another driver and may drop cards.
+ceilings:
+  13: [cuda-toolkit<14, nvidia-cublas<14, nvidia-cuda-cupti<14, nvidia-cuda-nvcc<14, nvidia-cuda-nvrtc<14,
+       nvidia-cuda-runtime<14, nvidia-nvjitlink<14, nvidia-nvvm<14]

@@ -9,28 +9,28 @@ architectures:
   - {capability: 3.0, name: Kepler, first_cuda: 4.2, last_cuda: 10.2, last_driver: 470}
   - {capability: 3.2, name: Kepler, first_cuda: 6.0, last_cuda: 10.2, last_driver: 470}
   - {capability: 3.5, name: Kepler, first_cuda: 5.0, last_cuda: 11.8, last_driver: 470}
-  - {capability: 3.7, name: Kepler, first_cuda: 6.5, last_cuda: 11.8, last_driver: 470}
+  - {capability: 3.7, name: Kepler, first_cuda: 6.5, last_cuda: 11.8, last_driver: 470, in_tables: true}
   - {capability: 5.0, name: Maxwell, first_cuda: 6.0, last_cuda: 12.9, last_driver: 580}
-  - {capability: 5.2, name: Maxwell, first_cuda: 7.0, last_cuda: 12.9, last_driver: 580}
+  - {capability: 5.2, name: Maxwell, first_cuda: 7.0, last_cuda: 12.9, last_driver: 580, in_tables: true}
   - {capability: 5.3, name: Maxwell, first_cuda: 7.5, last_cuda: 12.9, last_driver: 580, integrated: true}
   - {capability: 6.0, name: Pascal, first_cuda: 8.0, last_cuda: 12.9, last_driver: 580}
-  - {capability: 6.1, name: Pascal, first_cuda: 8.0, last_cuda: 12.9, last_driver: 580}
+  - {capability: 6.1, name: Pascal, first_cuda: 8.0, last_cuda: 12.9, last_driver: 580, in_tables: true}
   - {capability: 6.2, name: Pascal, first_cuda: 8.0, last_cuda: 12.9, last_driver: 580, integrated: true}
-  - {capability: 7.0, name: Volta, first_cuda: 9.0, last_cuda: 12.9, last_driver: 580}
+  - {capability: 7.0, name: Volta, first_cuda: 9.0, last_cuda: 12.9, last_driver: 580, in_tables: true}
   - {capability: 7.2, name: Volta, first_cuda: 9.2, last_cuda: 12.9, last_driver: 580, integrated: true}
-  - {capability: 7.5, name: Turing, first_cuda: 10.0}
-  - {capability: 8.0, name: Ampere, first_cuda: 11.0}
-  - {capability: 8.6, name: Ampere, first_cuda: 11.1}
+  - {capability: 7.5, name: Turing, first_cuda: 10.0, in_tables: true}
+  - {capability: 8.0, name: Ampere, first_cuda: 11.0, in_tables: true}
+  - {capability: 8.6, name: Ampere, first_cuda: 11.1, in_tables: true}
   - {capability: 8.7, name: Ampere, first_cuda: 11.4, integrated: true, shares_code_from: 13.2}
   - {capability: 8.8, name: Ampere, first_cuda: 13.0}
-  - {capability: 8.9, name: Ada, first_cuda: 11.8}
-  - {capability: 9.0, name: Hopper, first_cuda: 11.8}
-  - {capability: 10.0, name: Blackwell, first_cuda: 12.8}
+  - {capability: 8.9, name: Ada, first_cuda: 11.8, in_tables: true}
+  - {capability: 9.0, name: Hopper, first_cuda: 11.8, in_tables: true}
+  - {capability: 10.0, name: Blackwell, first_cuda: 12.8, in_tables: true}
   - {capability: 10.1, name: Blackwell, first_cuda: 12.8, last_cuda: 12.9, integrated: true}
   - {capability: 10.3, name: Blackwell, first_cuda: 12.9}
   - {capability: 10.7, name: Rubin, first_cuda: 13.4}
   - {capability: 11.0, name: Blackwell, first_cuda: 13.0, integrated: true}
-  - {capability: 12.0, name: Blackwell, first_cuda: 12.8}
+  - {capability: 12.0, name: Blackwell, first_cuda: 12.8, in_tables: true}
   - {capability: 12.1, name: Blackwell, first_cuda: 12.9}
 
 # Ti, SUPER, D and Laptop editions share their model's capability and are not listed.

@@ -2,26 +2,22 @@
 # "Docs" is docs/install in PaddlePaddle/docs, on the release's branch.
 title: PaddlePaddle
 aliases: [paddlepaddle, paddlepaddle-gpu]
-distributions: [paddlepaddle, paddlepaddle-gpu]
+rivals: [paddlepaddle, paddlepaddle-gpu]
+avx: true
 
+version_files: [paddle/version.py, paddle/version/__init__.py]
+distributions:
+  - {name: paddlepaddle, releases: ">=2"}
+  - {name: paddlepaddle-gpu, releases: ">=2"}
+
+stated:
+  - {releases: <3, runtime: supplied, evidence: vendor, cite: Docs}
+  - {releases: <2.5, sources: [pypi], cuda: 10.2, cudnn: 7.6.5, evidence: vendor, cite: Docs}
+
+# The vendor's own indexes. PyPI's builds are in measured/paddle.yaml.
 builds:
-  # CPU
-  - package: paddlepaddle
-    source: pypi
-    avx: true
-    platforms: [linux-64, linux-aarch64, win-64]
-    evidence: vendor
-    cite: PyPI file list
-    variants:
-      - {releases: [2.6.2], python: 3.8-3.12}
-      - {releases: [3.0.0], python: 3.8-3.13}
-      - {releases: [3.1.0, 3.1.1, 3.2.0, 3.2.1, 3.2.2], python: 3.9-3.13}
-      - {releases: [3.3.0, 3.3.1], python: 3.9-3.13, platforms: [linux-64, win-64]}
-
   # 2.x for GPUs. None of these wheels holds CUDA or cuDNN.
   - package: paddlepaddle-gpu
-    bundled: false
-    avx: true
     source: vendor
     variant: .post{cuda}
     ptx: []
@@ -36,25 +32,22 @@ builds:
                 python: 3.6-3.8
                 page: &old-page https://paddlepaddle.org.cn/whl/mkl/stable.html
                 variants:
-                  - &pypi102 {cuda: 10.2, cudnn: 7.6.5, source: pypi,
-                              machine_code: &ten [3.5, 5.0, 5.2, 6.0, 6.1, 7.0, 7.5]}
                   - {cuda: 9.0, cudnn: 7.6.5, machine_code: [], partial: true}
-                  - {cuda: 10.0, cudnn: 7.6.5, machine_code: *ten}
+                  - {cuda: 10.0, cudnn: 7.6.5, machine_code: &ten [3.5, 5.0, 5.2, 6.0, 6.1, 7.0, 7.5]}
                   - &post101 {cuda: 10.1, cudnn: 7.6.5, machine_code: *ten}
                   - &post110 {cuda: 11.0, cudnn: 8.0.4, machine_code: &eleven [5.2, 6.0, 6.1, 7.0, 7.5, 8.0]}
               - releases: [2.1.0]
                 python: 3.6-3.9
                 page: *old-page
                 variants:
-                  - *pypi102
                   - *post101
                   - &post112 {cuda: 11.2, cudnn: 8.1.1, machine_code: *eleven}
               - releases: [2.1.1, 2.1.2, 2.1.3]
                 python: 3.6-3.9
-                variants: [*pypi102, *post101, *post110, *post112]
+                variants: [*post101, *post110, *post112]
               - releases: [2.2.0, 2.2.1, 2.2.2]
                 python: 3.6-3.9
-                variants: [*pypi102, *post101, *post110, &post111 {cuda: 11.1, cudnn: 8.1.1, machine_code: *eleven},
+                variants: [*post101, *post110, &post111 {cuda: 11.1, cudnn: 8.1.1, machine_code: *eleven},
                            *post112]
           - python: 3.6-3.10
             evidence: vendor
@@ -86,7 +79,6 @@ builds:
                 python: 3.6-3.8
                 page: *old-page
                 variants:
-                  - *pypi102
                   - {cuda: 9.0, cudnn: 7.6.5, machine_code: [3.5, 5.0, 5.2, 6.0, 6.1, 7.0],
                      ptx: [3.5, 5.0, 5.2, 6.0, 6.1, 7.0]}
                   - {cuda: 10.0, cudnn: 7.6.5, machine_code: *ten}
@@ -95,18 +87,18 @@ builds:
               - releases: [2.1.0]
                 python: 3.6-3.9
                 page: *old-page
-                variants: [*pypi102, *post101,
+                variants: [*post101,
                            &windows112 {cuda: 11.2, cudnn: 8.1.1, machine_code: *eleven, ptx: *eleven}]
               - releases: [2.1.1, 2.1.2, 2.1.3]
                 python: 3.6-3.9
-                variants: [*pypi102, *post101, *windows110, *windows112]
+                variants: [*post101, *windows110, *windows112]
           - evidence: vendor
             cite: *notes
             variants:
               - releases: [2.2.0, 2.2.1, 2.2.2]
                 python: 3.6-3.9
                 machine_code: *eleven
-                variants: [*pypi102, *post101, {cuda: 11.0, cudnn: 8.0.2}, *post111, {cuda: 11.2, cudnn: 8.2.1}]
+                variants: [*post101, {cuda: 11.0, cudnn: 8.0.2}, *post111, {cuda: 11.2, cudnn: 8.2.1}]
               - python: 3.6-3.10
                 machine_code: *eleven23
                 variants:
@@ -115,19 +107,6 @@ builds:
                                {cuda: 11.2, cudnn: 8.2.1}]
                   - *v24
 
-      - platforms: [linux-64, win-64]
-        source: pypi
-        evidence: inferred
-        cite: the PyPI wheels of 2.3.2, 2.4.2, 2.5.0 to 2.5.2 and 2.6.2
-        variants:
-          - {releases: [2.3.0, 2.3.1, 2.3.2, 2.4.0, 2.4.1, 2.4.2], python: 3.6-3.10, cuda: 10.2, cudnn: 7.6.5,
-             machine_code: *ten}
-          - {releases: [2.5.0], python: 3.7-3.10, cuda: 11.2, cudnn: 8.2.1,
-             machine_code: &no-pascal [7.0, 7.5, 8.0, 8.6]}
-          - {releases: [2.5.1, 2.5.2], python: 3.7-3.11, cuda: 11.8, cudnn: 8.6.0, machine_code: *no-pascal}
-          - {releases: [2.6.0, 2.6.1, 2.6.2], python: 3.8-3.12, cuda: 11.8, cudnn: 8.6.0,
-             machine_code: &v26-code [6.1, 7.0, 7.5, 8.0, 8.6]}
-
       - variants:
           - platforms: [linux-64]
             page: https://www.paddlepaddle.org.cn/whl/linux/mkl/avx/stable.html
@@ -135,7 +114,7 @@ builds:
               - &v25-eleven
                 evidence: reported
                 cite: Docs; PaddlePaddle/Paddle#55715, PaddlePaddle/Paddle#57592
-                machine_code: *no-pascal
+                machine_code: &no-pascal [7.0, 7.5, 8.0, 8.6]
                 variants:
                   - releases: [2.5.0]
                     python: 3.7-3.10
@@ -158,7 +137,7 @@ builds:
                 python: 3.8-3.12
                 evidence: inferred
                 cite: &v26-cite Docs; the PyPI preset in cmake/cuda.cmake; the PyPI wheel of 2.6.2
-                machine_code: *v26-code
+                machine_code: &v26-code [6.1, 7.0, 7.5, 8.0, 8.6]
                 variants: &v26-variants
                   - *post112-25
                   - *post116
@@ -188,7 +167,6 @@ builds:
   - package: paddlepaddle-gpu
     source: vendor
     page: *index
-    avx: true
     python: 3.9-3.13
     platforms: [linux-64, win-64]
     ptx: []

@@ -1,84 +1,42 @@
 # PyTorch. docs/matrices.md describes the format.
 title: PyTorch
 aliases: [pytorch]
-distributions: [torch]
+rivals: [torch]
 companions: [torchvision, torchaudio]
 
-builds:
-  # CPU. PyPI's wheel is a CPU build on Windows only.
-  - package: torch
-    evidence: vendor
-    variants:
-      - source: pypi
-        platforms: [win-64]
-        cite: PyPI file list
-        variants:
-          - {releases: [1.7.0], python: 3.6-3.7}
-          - {releases: [1.7.1, 1.8.0, 1.8.1, 1.9.0, 1.9.1, 1.10.0, 1.10.1, 1.10.2], python: 3.6-3.9}
-          - &r111 {releases: [1.11.0, 1.12.0, 1.12.1, 1.13.0, 1.13.1], python: 3.7-3.10}
-          - &r20 {releases: [2.0.0, 2.0.1, 2.1.0, 2.1.1, 2.1.2], python: 3.8-3.11}
-          - &r22 {releases: [2.2.0, 2.2.1, 2.2.2, 2.3.0, 2.3.1, 2.4.0, 2.4.1], python: 3.8-3.12}
-          - &r25 {releases: [2.5.0, 2.5.1], python: 3.9-3.12}
-          - {releases: [2.6.0, 2.7.0, 2.7.1, 2.8.0], python: 3.9-3.13}
-          - {releases: [2.9.0, 2.9.1, 2.10.0, 2.11.0, 2.12.0, 2.12.1, 2.13.0, 2.14.0, 2.14.1], python: 3.10-3.14}
-          - {releases: [2.15.0, 2.16.0], python: 3.11-3.15}
-      - source: vendor
-        platforms: [linux-64]
-        variant: +cpu
-        page: https://download.pytorch.org/whl/cpu/{package}/
-        cite: pytorch.org/get-started/previous-versions; replicate/cog@6110c912 pkg/config/torch_compatibility.json
-        variants:
-          - {releases: [1.8.1, 1.9.0, 1.9.1, 1.10.0, 1.10.1], python: 3.6-3.9,
-             page: &old-page "https://download.pytorch.org/whl/torch_stable.html"}
-          - *r111
-          - *r20
-          - *r22
-          - *r25
-          - {releases: [2.6.0, 2.7.0, 2.7.1, 2.8.0], python: 3.9-3.13, glibc: 2.28}
-          - {releases: [2.9.0, 2.9.1, 2.10.0, 2.11.0], python: 3.10-3.14, glibc: 2.28}
-          - glibc: 2.28
-            evidence: inferred
-            cite: the vendor has published a CPU build beside every earlier release
-            variants:
-              - {releases: [2.12.0, 2.12.1, 2.13.0, 2.14.0, 2.14.1], python: 3.10-3.14}
-              - {releases: [2.15.0, 2.16.0], python: 3.11-3.15}
+version_files: [torch/version.py]
+distributions:
+  - {name: torch, releases: ">=1.7"}
+  - {name: pytorch, source: conda-forge, releases: ">=1.7", parts: [libtorch]}
 
-  # The Pythons are those seen in the channel, which may have more.
-  - package: pytorch
-    source: conda-forge
-    variant: cpu_*
+stated:
+  - {releases: <1.13, sources: [pypi], cudnn: 7.6.5, evidence: vendor, cite: RELEASE.md in pytorch/pytorch}
+
+# The vendor's own index. PyPI's and conda-forge's builds are in measured/torch.yaml.
+builds:
+  # CPU, Linux. On Windows and Arm, PyPI's wheel is a CPU build.
+  - package: torch
+    source: vendor
     platforms: [linux-64]
+    variant: +cpu
+    page: https://download.pytorch.org/whl/cpu/{package}/
     evidence: vendor
-    cite: conda-forge package metadata
+    cite: pytorch.org/get-started/previous-versions; replicate/cog@6110c912 pkg/config/torch_compatibility.json
     variants:
-      - {releases: [1.7.1], python: [3.6, 3.7, 3.8, 3.9]}
-      - {releases: [1.8.0], python: [3.6, 3.7, 3.8, 3.9]}
-      - {releases: [1.9.0], python: [3.7, 3.8, 3.9]}
-      - {releases: [1.9.1], python: [3.6, 3.8]}
-      - {releases: [1.10.0], python: [3.7, 3.8, 3.9]}
-      - {releases: [1.10.2], python: [3.7, 3.8, 3.9]}
-      - {releases: [1.11.0], python: [3.7, 3.8, 3.9, 3.10]}
-      - {releases: [1.12.0], python: [3.9, 3.10]}
-      - {releases: [1.12.1], python: [3.7, 3.9, 3.10]}
-      - {releases: [1.13.0], python: [3.8, 3.10, 3.11]}
-      - {releases: [1.13.1], python: [3.8, 3.9, 3.10, 3.11]}
-      - {releases: [2.0.0], python: [3.8, 3.9, 3.10, 3.11]}
-      - {releases: [2.1.0], python: [3.8, 3.9, 3.10, 3.11, 3.12]}
-      - {releases: [2.1.2], python: [3.8, 3.9, 3.10, 3.11, 3.12]}
-      - {releases: [2.3.0], python: [3.10, 3.11, 3.12]}
-      - {releases: [2.3.1], python: [3.8, 3.9, 3.10, 3.11, 3.12]}
-      - {releases: [2.4.0], python: [3.8, 3.9, 3.10, 3.11, 3.12]}
-      - {releases: [2.4.1], python: [3.9, 3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.5.1], python: [3.9, 3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.6.0], python: [3.9, 3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.7.0], python: [3.9, 3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.7.1], python: [3.9, 3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.8.0], python: [3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.9.1], python: [3.10, 3.11, 3.12, 3.13]}
-      - {releases: [2.10.0], python: [3.10, 3.11, 3.12, 3.13, 3.14]}
-      - {releases: [2.12.1], python: [3.11]}
-      - {releases: [2.13.0], python: [3.10, 3.11, 3.12]}
-      - {releases: [2.14.1], python: [3.13]}
+      - {releases: [1.8.1, 1.9.0, 1.9.1, 1.10.0, 1.10.1], python: 3.6-3.9,
+         page: &old-page "https://download.pytorch.org/whl/torch_stable.html"}
+      - {releases: [1.11.0, 1.12.0, 1.12.1, 1.13.0, 1.13.1], python: 3.7-3.10}
+      - &r20 {releases: [2.0.0, 2.0.1, 2.1.0, 2.1.1, 2.1.2], python: 3.8-3.11}
+      - {releases: [2.2.0, 2.2.1, 2.2.2, 2.3.0, 2.3.1, 2.4.0, 2.4.1], python: 3.8-3.12}
+      - &r25 {releases: [2.5.0, 2.5.1], python: 3.9-3.12}
+      - {releases: [2.6.0, 2.7.0, 2.7.1, 2.8.0], python: 3.9-3.13, glibc: 2.28}
+      - {releases: [2.9.0, 2.9.1, 2.10.0, 2.11.0], python: 3.10-3.14, glibc: 2.28}
+      - glibc: 2.28
+        evidence: inferred
+        cite: the vendor has published a CPU build beside every earlier release
+        variants:
+          - {releases: [2.12.0, 2.12.1, 2.13.0, 2.14.0, 2.14.1], python: 3.10-3.14}
+          - {releases: [2.15.0, 2.16.0], python: 3.11-3.15}
 
   # GPU, Linux. No list has 8.9: Ada cards run the 8.6 code.
   - package: torch
@@ -102,7 +60,7 @@ builds:
                     python: 3.6-3.8
                     variants:
                       - &cu101 {cuda: 10.1, cudnn: 7.6}
-                      - &cu102 {cuda: 10.2, cudnn: 7.6.5, source: pypi}
+                      - &cu102 {cuda: 10.2, cudnn: 7.6.5}
                       - {cuda: 11.0, cudnn: 8.0.3, machine_code: &to80 [3.7, 5.0, 6.0, 7.0, 7.5, 8.0]}
                   - releases: [1.7.1]
                     variants: [*cu101, *cu102, {cuda: 11.0, cudnn: 8.0.5, machine_code: *to80}]
@@ -127,8 +85,8 @@ builds:
               - {releases: [1.11.0], cuda: 11.3, cudnn: 8.2.0}
               - {releases: [1.12.0, 1.12.1], cuda: 11.3, cudnn: 8.3.2.44}
               - {releases: [1.12.0, 1.12.1, 1.13.0, 1.13.1], cuda: 11.6, cudnn: 8.3.2.44}
-              - {releases: [1.13.0, 1.13.1], python: 3.7-3.11, cuda: 11.7, cudnn: 8.5.0.96, source: pypi}
-              - {releases: [2.0.0, 2.0.1], python: 3.8-3.11, cuda: 11.7, cudnn: 8.5.0.96, source: pypi}
+              - {releases: [1.13.0, 1.13.1], python: 3.7-3.11, cuda: 11.7, cudnn: 8.5.0.96}
+              - {releases: [2.0.0, 2.0.1], python: 3.8-3.11, cuda: 11.7, cudnn: 8.5.0.96}
           - cuda: 11.8
             machine_code: &kepler90 [3.7, 5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]
             variants:
@@ -139,14 +97,12 @@ builds:
                   &r25-linux {releases: [2.5.0, 2.5.1], python: 3.9-3.13}]}
           - machine_code: &maxwell90 [5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]
             variants:
-              - {cuda: 12.1, cudnn: 8.9.2.26, source: pypi, variants: [
+              - {cuda: 12.1, cudnn: 8.9.2.26, variants: [
                   &r21 {releases: [2.1.0, 2.1.1, 2.1.2], python: 3.8-3.11}, *r223]}
               - cudnn: 9.1.0.70
                 variants:
-                  - {cuda: 12.1, source: pypi, variants: [*r24]}
-                  - {cuda: 12.4, variants: [*r24]}
-                  - {cuda: 12.1, variants: [*r25-linux]}
-                  - {cuda: 12.4, source: pypi, variants: [*r25-linux]}
+                  - {cuda: 12.1, variants: [*r24, *r25-linux]}
+                  - {cuda: 12.4, variants: [*r24, *r25-linux]}
       - cite: pytorch/pytorch .ci/manywheel/build_cuda.sh and RELEASE.md; replicate/cog@6110c912
         glibc: 2.28
         variants:
@@ -156,45 +112,38 @@ builds:
               - releases: [2.6.0]
                 variants:
                   - {cuda: 11.8, cudnn: 9.1.0.70, machine_code: *kepler90, glibc: 2.17}
-                  - {cuda: 12.4, cudnn: 9.1.0.70, source: pypi, glibc: 2.17}
+                  - {cuda: 12.4, cudnn: 9.1.0.70, glibc: 2.17}
                   - {cuda: 12.6, cudnn: 9.5.1.17}
               - releases: [2.7.0, 2.7.1]
                 variants:
                   - {cuda: 11.8, cudnn: 9.1.0.70, machine_code: *kepler90}
-                  - {cuda: 12.6, cudnn: 9.5.1.17, source: pypi}
+                  - {cuda: 12.6, cudnn: 9.5.1.17}
                   - {cuda: 12.8, cudnn: 9.7.1.26, machine_code: &turing120 [7.5, 8.0, 8.6, 9.0, 10.0, 12.0],
                      ptx: [12.0]}
               - releases: [2.8.0]
                 cudnn: 9.10.2.21
                 variants:
                   - {cuda: 12.6}
-                  - {cuda: 12.8, source: pypi, machine_code: &volta120 [7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 12.0]}
+                  - {cuda: 12.8, machine_code: &volta120 [7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 12.0]}
                   - {cuda: 12.9, machine_code: *volta120, ptx: [12.0]}
           - python: 3.10-3.14
             machine_code: *turing120
             variants:
               - &cu126 {releases: [2.9.0, 2.9.1, 2.10.0, 2.11.0, 2.12.0, 2.12.1, 2.13.0, 2.14.0, 2.14.1],
                         cuda: 12.6, cudnn: 9.10.2.21, machine_code: *maxwell90}
-              - {releases: [2.9.0, 2.9.1, 2.10.0], cuda: 12.8, cudnn: 9.10.2.21, machine_code: *volta120,
-                 source: pypi}
+              - {releases: [2.9.0, 2.9.1, 2.10.0], cuda: 12.8, cudnn: 9.10.2.21, machine_code: *volta120}
               - {releases: [2.9.0, 2.9.1], cuda: 13.0, cudnn: 9.13.0.50, ptx: [12.0]}
               - {releases: [2.10.0], cuda: 13.0, cudnn: 9.15.1.9, ptx: [12.0]}
-              - {releases: [2.11.0], cudnn: 9.17.1.4, variants: [{cuda: 12.8}, {cuda: 13.0, source: pypi}]}
+              - {releases: [2.11.0], cudnn: 9.17.1.4, variants: [{cuda: 12.8}, {cuda: 13.0}]}
               - {releases: [2.12.0, 2.12.1, 2.13.0], cudnn: 9.20.0.48,
-                 variants: &cu130-132 [{cuda: 13.0, source: pypi}, {cuda: 13.2}]}
+                 variants: &cu130-132 [{cuda: 13.0}, {cuda: 13.2}]}
               - {releases: [2.14.0, 2.14.1], cudnn: 9.24.0.43, variants: *cu130-132}
       - python: 3.11-3.15
         glibc: 2.28
         machine_code: *turing120
         variants:
-          - {releases: [2.15.0], cuda: 13.4, cudnn: 9.26.0.51, evidence: inferred,
+          - {releases: [2.15.0], cudnn: 9.26.0.51, evidence: inferred, variants: [{cuda: 13.2}, {cuda: 13.4}],
              cite: &pyg pyg-lib 0.10.0 release notes; the PyPI wheel of the same release}
-          - {releases: [2.15.0], cuda: 13.2, cudnn: 9.26.0.51, source: pypi, evidence: measured,
-             cite: torch-2.15.0-cp312-cp312-manylinux_2_28_x86_64.whl,
-             sha256: 6d8c86f4e33a9f12a58149bd9b0d64351632b8eb44479be8ff85e5389932dd79}
-          - {releases: [2.16.0], cuda: 13.2, cudnn: 9.28.1.4, source: pypi, evidence: measured,
-             cite: torch-2.16.0-cp312-cp312-manylinux_2_28_x86_64.whl,
-             sha256: a65d916fa7979bbd29200201754b53eeda68d6028b3ba93cff1efb6aea5ac56d}
 
   # GPU, Windows. Up to 2.5 these add 6.1 to the Linux lists, and up to CUDA 11.8 they carry PTX for 3.7.
   - package: torch
@@ -275,7 +224,14 @@ needs:
     constraints: [numpy<2]
     evidence: reported
     cite: pytorch/pytorch#128860
-  # These torchvision releases accept later torch releases too, but are compiled for one CUDA version.
+  # Up to 2.11, each torchvision and torchaudio pins its torch, so the solver finds the pair. Later ones accept
+  # later torch releases too, though each is compiled for one CUDA version.
+  - {when: {releases: ==2.12.0}, constraints: [torchvision==0.27.0], evidence: vendor, cite: PyPI metadata}
+  - {when: {releases: ==2.12.1}, constraints: [torchvision==0.27.1], evidence: vendor, cite: PyPI metadata}
+  - {when: {releases: ==2.13.0}, constraints: [torchvision==0.28.0], evidence: vendor, cite: PyPI metadata}
   - {when: {releases: ==2.14.0}, constraints: [torchvision==0.29.0], evidence: vendor, cite: PyPI metadata}
   - {when: {releases: ==2.14.1}, constraints: [torchvision==0.29.1], evidence: vendor, cite: PyPI metadata}
-  - {when: {releases: ==2.15.0}, constraints: [torchvision==0.29.2], evidence: reported, cite: PyPI metadata}
+  - {when: {releases: ==2.15.0}, constraints: [torchvision==0.29.2, torchaudio==2.11.1], evidence: reported,
+     cite: PyPI metadata}
+  - {when: {releases: ">=2.11,<2.15", cuda: ==13.0, sources: [pypi]}, constraints: [torchaudio==2.11.0],
+     evidence: inferred, cite: "torchaudio 2.11.1 on PyPI is a CUDA 13.2 build"}

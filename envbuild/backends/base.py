@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from envbuild.binaries import Library
 from envbuild.network.settings import Network
 from envbuild.process import Outcome
 from envbuild.progress import Progress
@@ -52,6 +53,9 @@ class Backend(Protocol):
         """Makes it the project's environment, removes the others, and returns the path of its Python."""
 
     def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome: ...
+
+    def read_library(self, location: str, path: str) -> Library | None:
+        """Reads a file of the environment, by the path that it has inside."""
 
     def run(self, location: str, command: Command) -> int:
         """Gives the terminal to the command, and returns its exit code."""

@@ -18,6 +18,7 @@ from typing import Any
 from envbuild import home, process
 from envbuild.backends.activation import activated, python_of
 from envbuild.backends.base import Command, Recipe, digest
+from envbuild.binaries import Library, inspect_path
 from envbuild.errors import CommandNotFoundError, InputError, NoBuildError
 from envbuild.host.system import this_system
 from envbuild.installers.failures import tool_failure
@@ -98,6 +99,9 @@ class CondaBackend:
     def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
         prefix = Path(location)
         return run_script(python_of(prefix), source, with_gpus, timeout, activated(prefix))
+
+    def read_library(self, location: str, path: str) -> Library | None:
+        return next(iter(inspect_path(Path(path))[0].libraries), None)
 
     def run(self, location: str, command: Command) -> int:
         if command.volumes or command.ports:

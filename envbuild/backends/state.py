@@ -35,6 +35,8 @@ class State:
     files: str
     # --base-image and --network, which later commands keep.
     options: dict[str, str] = field(default_factory=dict)
+    # What its binaries hold, so that they are read once.
+    readings: dict[str, str] = field(default_factory=dict)
 
 
 def short_name(root: Path) -> str:

@@ -122,6 +122,7 @@ def _show(result: "UpResult", json: bool) -> None:
             "backend": result.backend,
             "image" if result.backend == "docker" else "prefix": state and state.location,
             "interpreter": state and state.interpreter,
+            "fix": result.fix,
             "findings": [asdict(finding) for finding in result.findings],
         }
         views.print_json(result.report.to_json() | views.environment_json(environment) | where)
@@ -137,11 +138,9 @@ def _show(result: "UpResult", json: bool) -> None:
     views.print_report(result.report)
     typer.echo()
     if state is None:
-        if result.state and result.state.status == "failed":
-            typer.echo("To build it again from the lock: envbuild down, then envbuild up")
-        else:
-            kept = "The project's files and its earlier environment are as they were. " if result.state else ""
-            typer.echo(f"{kept}To keep the new one and look into it, add --no-smoke.")
+        if result.state and result.state.status != "failed":
+            typer.echo("The project's files and its earlier environment are as they were.")
+        typer.echo(result.fix)
         return
     usage = [("Run a command", "envbuild run -- python train.py"), ("Open a shell", "envbuild shell")]
     if state.backend == "docker":

@@ -14,7 +14,7 @@ from envbuild.compat.request import parse_allow, parse_cuda, parse_python, parse
 from envbuild.errors import InputError, one_of
 from envbuild.host import describe
 from envbuild.host.cards import find_gpu
-from envbuild.matrix import rows
+from envbuild.matrix import cells
 from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import SOURCES
 from envbuild.project import values
@@ -160,7 +160,7 @@ class ChoiceFlags:
             packages=each("--with", self.packages, lambda text: values.package(text, matrix)),
             python=optional("--python", self.python, parse_python),
             cuda=optional("--cuda", self.cuda, parse_cuda),
-            sources=tuple(dict.fromkeys(each("--source", self.source, rows.source))),
+            sources=tuple(dict.fromkeys(each("--source", self.source, cells.source))),
             allow=tuple(dict.fromkeys(each("--allow", self.allow, parse_allow))),
         )
 

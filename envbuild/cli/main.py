@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from envbuild import __version__
-from envbuild.cli import build, choose, use, views
+from envbuild.cli import build, choose, examine, matrix, use, views
 from envbuild.cli.display import redact, say
 from envbuild.cli.flags import with_groups
 from envbuild.errors import EnvbuildError, InputError, OutsideError
@@ -23,13 +23,21 @@ app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Every day": [build.up, use.run, use.shell, use.list_environments, use.down],
     "The steps of up": [choose.detect, choose.resolve, choose.lock, choose.render, build.build, build.smoke],
+    "Finding out": [examine.check, examine.inspect],
 }
+_MATRIX_COMMANDS: list[Callable[..., None]] = [matrix.list_support, matrix.refresh, matrix.validate]
+
 for panel, commands in _PANELS.items():
     for command in commands:
         # What follows the first word after `run` belongs to the user's command.
         settings = {"allow_interspersed_args": command is not use.run}
         name = command.__name__.partition("_")[0]
         app.command(name, context_settings=settings, rich_help_panel=panel)(with_groups(command))
+
+_matrix = typer.Typer(help="The facts that envbuild chooses from.")
+for command in _MATRIX_COMMANDS:
+    _matrix.command(command.__name__.partition("_")[0])(with_groups(command))
+app.add_typer(_matrix, name="matrix", rich_help_panel="Finding out")
 
 
 @app.callback(invoke_without_command=True)

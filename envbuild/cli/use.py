@@ -42,9 +42,9 @@ def shell(given: RunFlags) -> None:
 
 def list_environments(json: Json = False) -> None:
     """Show the environments that envbuild has built."""
-    from envbuild.steps.use import environment_of, listing
+    from envbuild.steps.use import listing, lock_of
 
-    found = [(state, status, environment_of(state)) for state, status in listing()]
+    found = [(state, status, lock_of(state).environments[0]) for state, status in listing()]
     if json:
         keys = ("project", "backend", "location", "interpreter")
         rows = [

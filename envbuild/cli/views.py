@@ -64,12 +64,13 @@ def candidate_json(candidate: Candidate) -> dict[str, Any]:
     }
 
 
+def build_text(build: LockedBuild) -> str:
+    variant = f"CUDA {build.cuda}, cuDNN {build.cudnn}" if build.cuda else "CPU build"
+    return f"{build.framework} {build.version}, {variant}, from {build.source}"
+
+
 def choice_rows(host: Host, python: object, builds: Iterable[LockedBuild]) -> list[tuple[str, str]]:
-    rows = [("For", str(host))]
-    for build in builds:
-        variant = f"CUDA {build.cuda}, cuDNN {build.cudnn}" if build.cuda else "CPU build"
-        rows.append(("Chosen", f"{build.framework} {build.version}, {variant}, from {build.source}"))
-    return [*rows, ("Python", str(python))]
+    return [("For", str(host)), *(("Chosen", build_text(build)) for build in builds), ("Python", str(python))]
 
 
 def finding_rows(findings: Iterable[Finding]) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from envbuild.compat.candidates import candidates
 from envbuild.compat.findings import DOUBTS
@@ -42,7 +43,21 @@ def no_answer(matrix: Matrix, request: Request, host: Host, invocation: Invocati
         names = " and ".join(map(str, request.frameworks))
         message = f"{names} each have a build for {host}, but no two share a CUDA, a cuDNN and a Python."
         fixes = ["Give each framework a project folder of its own."]
+        free = replace(request, frameworks=tuple(Wanted(wanted.name) for wanted in request.frameworks))
+        if plan := resolve(matrix, free, host):
+            fixes.insert(0, f"Releases that go together: {invocation.for_request(_narrowed(request, plan, True))}")
     return NoBuildError("no-build", message, "\n".join(fixes) or None)
+
+
+def nearest_working(matrix: Matrix, request: Request, host: Host) -> Request | None:
+    """The request with as little given up as it takes: first its CUDA and source, then its Python, then its release."""
+    loose = replace(request, cuda=None, sources=(), allow=())
+    same_release = [replace(request, allow=()), loose, replace(loose, python=None)]
+    other_release = (_nearest_release(matrix, each, host, request.frameworks[0]) for each in same_release[1:])
+    for other in chain(same_release, other_release):
+        if other and (plan := resolve(matrix, other, host)):
+            return replace(_narrowed(request, plan, releases=True), cuda=plan.choices[0].build.cuda, allow=())
+    return None
 
 
 def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> str:

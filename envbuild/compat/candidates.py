@@ -12,7 +12,7 @@ from envbuild.compat.judge import judge
 from envbuild.compat.request import Request, Wanted
 from envbuild.host.types import Host
 from envbuild.matrix.types import EVIDENCE, SOURCES, Build, Matrix, Supply
-from envbuild.versions import starts_with
+from envbuild.versions import minor, starts_with
 
 # What each place of `rank` means, for explaining why a build that works was not chosen.
 PREFERENCES = (
@@ -65,29 +65,58 @@ def candidates(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> 
     return sorted(found, key=lambda candidate: rank(candidate, host))
 
 
-def assess(matrix: Matrix, request: Request, build: Build, host: Host) -> Candidate:
+def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: Version | None = None) -> Candidate:
+    """`series` is a minor version of cuDNN that it must share with another framework."""
+
     def judged(cudnn: Version | None, supplies: tuple[Supply, ...], *more: Finding) -> Candidate:
-        findings = judge(matrix, build, host, cudnn, request.python, request.packages).findings
+        findings = judge(matrix, build, host, cudnn, request.python, request.names).findings
         return Candidate(build, cudnn, supplies, Judgement((*_excluded(request, build), *findings, *more)))
 
-    if build.bundled or not (build.cuda and build.cudnn):
+    if build.runtime == "bundled" or not (build.cuda and build.cudnn):
         return judged(build.cudnn, ())
-    cuda = next(iter(_fitting(matrix.cuda_supplies, build)), None)
-    floor = (build.cudnn.major, build.cudnn.minor)
-    options = [
-        judged(supply.cudnn, (cuda, supply))
-        for supply in _fitting(matrix.cudnn_supplies, build)
-        if cuda and supply.cudnn and floor <= supply.cudnn.release[:2] < (floor[0] + 1, 0)
-    ]
+    cuda = _fitting(matrix.cuda_supplies, build)[:1] if build.runtime == "supplied" else []
+    if build.runtime == "supplied" and not cuda:
+        return judged(build.cudnn, (), _unobtainable(f"CUDA {build.cuda}", build))
+    options = []
+    for cudnn, supply in _cudnn_choices(matrix, build, build.cuda, build.cudnn, series):
+        options.append(judged(cudnn, (*cuda, supply)))
+        if options[-1].judgement.verdict == "ok":
+            break
     if not options:
-        part = f"cuDNN {build.cudnn} for CUDA {build.cuda}" if cuda else f"CUDA {build.cuda}"
-        message = f"It needs {part}, which neither conda-forge nor PyPI is known to have for {build.platform}."
-        return judged(build.cudnn, (), error("unobtainable", message, "cudnn.yaml" if cuda else "cuda.yaml"))
-    return min(options, key=lambda c: (c.judgement.verdict == "fails", len(c.judgement.doubts), c.cudnn))
+        return judged(build.cudnn, (), _unobtainable(f"cuDNN {build.cudnn} for CUDA {build.cuda}", build))
+    return min(options, key=lambda c: (c.judgement.verdict == "fails", len(c.judgement.doubts)))
+
+
+def _unobtainable(part: str, build: Build) -> Finding:
+    return error(
+        "unobtainable", f"It needs {part}, which neither conda-forge nor PyPI is known to have for {build.platform}."
+    )
 
 
 def _fitting(supplies: Iterable[Supply], build: Build) -> list[Supply]:
     return [supply for supply in supplies if build.cuda in supply.cuda and build.platform in supply.platforms]
+
+
+def _cudnn_choices(
+    matrix: Matrix, build: Build, cuda: Version, built_with: Version, series: Version | None
+) -> list[tuple[Version, Supply]]:
+    """Best first: for a wheel that brings none the nearest to its own, for open-ended dependencies the newest."""
+    supplies = _fitting(matrix.cudnn_supplies, build)
+    is_open = build.runtime == "open"
+    if is_open:
+        # The bound must be on the very package that its dependencies name.
+        supplies = [supply for supply in supplies if bool(supply.wheels) != (build.source == "conda-forge")]
+        if series and build.source != "conda-forge":
+            supplies = [Supply((), (), (), (f"nvidia-cudnn-cu{cuda.major}=={series}.*",), series)]
+    floor = (built_with.major, built_with.minor)
+    choices = [
+        (supply.cudnn, supply)
+        for supply in supplies
+        if supply.cudnn
+        and floor <= supply.cudnn.release[:2] < (floor[0] + 1, 0)
+        and series in (None, minor(supply.cudnn))
+    ]
+    return sorted(choices, key=lambda choice: choice[0], reverse=is_open)
 
 
 def _excluded(request: Request, build: Build) -> list[Finding]:

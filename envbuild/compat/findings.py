@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+# Best first.
+VERDICTS = ("ok", "jit", "unknown", "fails")
+
 # The verdicts that --allow can admit, by the code of the finding that leads to each.
 DOUBTS = {"ptx-jit": "jit", "unknown": "unknown"}
 

@@ -24,7 +24,7 @@ def judge(
 ) -> Judgement:
     """`cudnn` is the one in use, by default the one that the build was made with."""
     cudnn = cudnn or build.cudnn
-    findings = list(_system(build, host, python))
+    findings = list(_system(matrix, build, host, python))
     if build.cuda is None:
         if host.gpus:
             findings.append(error("cpu-build", f"This is a CPU build; it would not use the {host.gpus[0].name}."))
@@ -34,6 +34,7 @@ def judge(
         for gpu in {gpu.capability: gpu for gpu in host.gpus}.values():
             findings += _card_and_driver(matrix, host, gpu)
             findings += _kernels(matrix, build, build.cuda, host, gpu)
+            findings += _compiler(matrix, build, build.cuda, gpu)
             if cudnn:
                 findings += _cudnn_on_card(matrix, build.cuda, cudnn, gpu)
         findings += _toolkit_and_driver(matrix, build.cuda, host)
@@ -45,7 +46,9 @@ def judge(
     return Judgement(tuple(dict.fromkeys(findings)))
 
 
-def applies(when: Condition, build: Build, host: Host, cudnn: Version | None, python: Version | None) -> bool:
+def applies(
+    when: Condition, build: Build, host: Host, cudnn: Version | None, python: Version | None, packages: Collection[str]
+) -> bool:
     def within(limit: SpecifierSet | None, version: Version | None) -> bool:
         return limit is None or (version is not None and version in limit)
 
@@ -59,6 +62,7 @@ def applies(when: Condition, build: Build, host: Host, cudnn: Version | None, py
         and within(when.python, python)
         and within(when.glibc, host.glibc)
         and (not when.capabilities or not host.capabilities.isdisjoint(when.capabilities))
+        and (not when.beside or any(name in packages for name in when.beside))
     )
 
 
@@ -66,13 +70,18 @@ def _listed(values: Iterable[object]) -> str:
     return ", ".join(map(str, values))
 
 
-def _system(build: Build, host: Host, python: Version | None) -> Iterator[Finding]:
+def _system(matrix: Matrix, build: Build, host: Host, python: Version | None) -> Iterator[Finding]:
     if build.platform != host.platform:
         yield error("wrong-platform", f"It is built for {build.platform}, not {host.platform}.")
     if python and minor(python) not in build.pythons:
         yield error("python-mismatch", f"It is built for Python {_listed(build.pythons)}, not {minor(python)}.")
     if build.glibc and host.glibc and host.glibc < build.glibc:
         yield error("glibc-too-old", f"It needs glibc {build.glibc}; the machine has {host.glibc}.")
+    for symbol in build.glibc_private:
+        removed = matrix.removed_symbols.get(symbol)
+        if removed and host.glibc and host.glibc >= removed:
+            message = f"It uses {symbol}, which glibc {host.glibc} no longer has. Debian 11 has it: debian:11-slim."
+            yield error("glibc-too-new", message, build.cite)
     if build.avx and host.avx is False:
         yield error("no-avx", "It needs a processor with AVX, which this one lacks or a hypervisor hides.")
 
@@ -115,7 +124,7 @@ def _kernels(matrix: Matrix, build: Build, cuda: Version, host: Host, gpu: Gpu) 
         yield unknown(f"{missing}, and whether it has PTX is not known.", build.cite)
     elif not any(kernels.ptx_runs(target, capability, matrix) for target in code.ptx):
         yield error("no-kernel-image", f"{missing}, and no PTX that the driver could compile for it.", build.cite)
-    elif not _driver_reads_ptx(matrix, cuda, host):
+    elif not _driver_reads_ptx(matrix, cuda, code.ptx_isa, host):
         message = f"{missing}, and a driver for CUDA {host.driver_cuda} cannot compile PTX from CUDA {cuda}."
         yield error("ptx-too-new", message, "cuda.yaml")
     else:
@@ -123,11 +132,19 @@ def _kernels(matrix: Matrix, build: Build, cuda: Version, host: Host, gpu: Gpu) 
         yield Finding("ptx-jit", "warning", message, build.cite)
 
 
-def _driver_reads_ptx(matrix: Matrix, cuda: Version, host: Host) -> bool:
-    if host.driver_cuda is None or host.driver_cuda >= cuda:
+def _driver_reads_ptx(matrix: Matrix, cuda: Version, isa: Version | None, host: Host) -> bool:
+    if host.driver_cuda is None:
         return True
     driver, toolkit = matrix.toolkit_up_to(host.driver_cuda), matrix.toolkits.get(cuda)
-    return bool(driver and toolkit and driver.ptx_isa >= toolkit.ptx_isa)
+    needed = isa or (toolkit.ptx_isa if toolkit else None)
+    return driver.ptx_isa >= needed if driver and needed else host.driver_cuda >= cuda
+
+
+def _compiler(matrix: Matrix, build: Build, cuda: Version, gpu: Gpu) -> Iterator[Finding]:
+    framework = matrix.frameworks.get(build.framework)
+    if framework and framework.compiles_at_run_time and not kernels.toolkit_can_serve(cuda, gpu.capability, matrix):
+        message = f"It compiles its kernels as it runs, and its compiler, from CUDA {cuda}, predates the {gpu}."
+        yield error("compiler-too-old", message, build.cite)
 
 
 def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[Finding]:
@@ -156,13 +173,16 @@ def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[F
 
 
 def _cudnn_on_card(matrix: Matrix, cuda: Version, cudnn: Version, gpu: Gpu) -> Iterator[Finding]:
-    row = next((r for r in matrix.cudnn_ranges if cudnn in r.versions and cuda in r.cuda), None)
-    if row is None:
+    fitting = [row for row in matrix.cudnn_ranges if cudnn in row.versions and cuda in row.cuda]
+    # Code for a card can linger after NVIDIA has dropped it, so the vendor's word counts beside the measurement.
+    stated = [row for row in fitting if row.evidence != "measured"][:1]
+    rows = [row for row in fitting if row.evidence == "measured"][-1:] + stated
+    if not rows:
         yield unknown(f"Which GPUs cuDNN {cudnn} for CUDA {cuda} supports is not known.", "cudnn.yaml")
-    elif gpu.capability < row.oldest:
+    elif row := next((row for row in rows if gpu.capability < row.oldest), None):
         message = f"cuDNN {minor(cudnn)} has dropped the {gpu}; it needs {row.oldest} or later."
         yield error("cudnn-mismatch", message, row.cite)
-    elif gpu.capability.major > row.newest.major:
+    elif row := next((row for row in rows if gpu.capability.major > row.newest.major), None):
         message = f"cuDNN {minor(cudnn)} predates the {gpu}, so the driver would have to compile its PTX."
         yield Finding("ptx-jit", "warning", message, row.cite)
 
@@ -182,6 +202,6 @@ def _known_issues(
     packages: Collection[str],
 ) -> Iterator[Finding]:
     for issue in matrix.issues:
-        if issue.framework == build.framework and applies(issue.when, build, host, cudnn, python):
+        if issue.framework == build.framework and applies(issue.when, build, host, cudnn, python, packages):
             requested = any(package in packages for package in issue.packages)
             yield Finding(issue.code, "error" if requested else issue.severity, issue.message, issue.cite)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from envbuild.compat.judge import applies
@@ -22,7 +23,7 @@ class Parts:
     libraries: list[str] = field(default_factory=list)
 
 
-def parts_of(matrix: Matrix, plan: Plan, host: Host) -> Parts:
+def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] = ()) -> Parts:
     parts = Parts(conda=[f"python {plan.python}.*", "pip"])
     for choice in plan.choices:
         build, framework = choice.build, matrix.frameworks[choice.build.framework]
@@ -31,19 +32,23 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host) -> Parts:
         else:
             # With ==, a '+cpu' build on one of the user's own indexes would match as well.
             parts.wheels.append(f"{build.package}==={build.version}{build.variant}")
-            parts.rivals += [name for name in framework.distributions if name != build.package]
+            parts.wheels += [f"{name}=={build.version}" for name in build.install]
+            parts.rivals += [name for name in framework.rivals if name not in (build.package, *build.install)]
         if build.page:
             own = (build.package, *framework.companions)
             parts.pages |= {name: build.page.replace("{package}", name) for name in own}
         for supply in choice.supplies:
             parts.conda += [spec.replace("{cuda}", str(build.cuda)) for spec in supply.conda]
             parts.wheels += supply.wheels
-        if choice.supplies:
+        if choice.supplies and build.source != "conda-forge":
             parts.libraries += matrix.cuda_libraries
+        if build.cuda and build.runtime == "open":
+            parts.constraints += matrix.ceilings.get(build.cuda.major, ())
         for need in framework.needs:
-            if applies(need.when, build, host, choice.cudnn, plan.python):
+            if applies(need.when, build, host, choice.cudnn, plan.python, packages):
                 parts.conda += need.conda
                 parts.wheels += need.wheels
                 parts.constraints += need.constraints
-                parts.libraries += need.libraries
+                for pattern in need.libraries:
+                    parts.libraries += matrix.cuda_libraries if pattern == "cuda" else [pattern]
     return parts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -42,6 +43,11 @@ class Request:
     # Names of the other packages asked for; some known issues depend on them.
     packages: frozenset[str] = frozenset()
 
+    @property
+    def names(self) -> frozenset[str]:
+        """Of everything that was asked for."""
+        return self.packages | {wanted.name for wanted in self.frameworks}
+
     def to_arguments(self) -> list[str]:
         flags = [("--python", self.python), ("--cuda", self.cuda)]
         repeated = [("--source", source) for source in self.sources] + [("--allow", a) for a in self.allow]
@@ -54,11 +60,11 @@ def framework_named(name: str, matrix: Matrix) -> str | None:
     return next((f.name for f in matrix.frameworks.values() if wanted in (f.name, *f.aliases)), None)
 
 
-def parse_wanted(text: str, matrix: Matrix) -> Wanted:
+def parse_wanted(text: str, matrix: Matrix, also: Sequence[str] = ()) -> Wanted:
     match = re.fullmatch(r"\s*([A-Za-z][\w.-]*)(.*)", text, re.DOTALL)
     if not match:
         raise ValueError(f"'{text}' is not a framework such as paddle or paddle==2.6.2")
-    name = framework_named(match[1], matrix) or one_of(match[1], matrix.frameworks, "framework")
+    name = framework_named(match[1], matrix) or one_of(match[1], [*matrix.frameworks, *also], "framework")
     releases = "".join(match[2].split())
     if variant := re.fullmatch(r"==([\d.]+?)(?:\+cu|\.post)(\d+)(\d)|==([\d.]+)\+cpu", releases):
         flag = "--cpu" if variant[4] else f"--cuda {variant[2]}.{variant[3]}"

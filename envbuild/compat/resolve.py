@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from packaging.version import Version
 
-from envbuild.compat.candidates import PREFERENCES, Candidate, candidates, rank
+from envbuild.compat.candidates import PREFERENCES, Candidate, assess, candidates, rank
 from envbuild.compat.request import Request
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
 from envbuild.versions import minor
+
+_Join = Callable[[tuple[Candidate, ...]], tuple[Candidate, ...] | None]
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | Non
     for wanted in request.frameworks:
         usable = [c for c in candidates(matrix, request, wanted, host) if c.judgement.acceptable(request.allow)]
         options.append(sorted(usable, key=earlier.distance) if earlier else usable)
-    choices = next(_combinations(options, ()), None)
+    choices = next(_combinations(options, (), partial(_together, matrix, request, host)), None)
     if not choices:
         return None
     pythons = _shared_pythons(choices)
@@ -53,21 +56,32 @@ def _shared_pythons(choices: Sequence[Candidate]) -> set[Version]:
 
 
 def _combinations(
-    options: Sequence[Sequence[Candidate]], chosen: tuple[Candidate, ...]
+    options: Sequence[Sequence[Candidate]], chosen: tuple[Candidate, ...], join: _Join
 ) -> Iterator[tuple[Candidate, ...]]:
     if not options:
         yield chosen
         return
     for candidate in options[0]:
-        if all(_same_libraries(candidate, other) for other in chosen) and _shared_pythons([*chosen, candidate]):
-            yield from _combinations(options[1:], (*chosen, candidate))
+        if _shared_pythons([*chosen, candidate]) and (joined := join((*chosen, candidate))):
+            yield from _combinations(options[1:], joined, join)
 
 
-def _same_libraries(one: Candidate, other: Candidate) -> bool:
-    """A process loads one CUDA and one cuDNN, whichever framework asks first."""
-    if one.cudnn and other.cudnn and minor(one.cudnn) != minor(other.cudnn):
-        return False
-    return one.build.cuda == other.build.cuda
+def _together(
+    matrix: Matrix, request: Request, host: Host, choices: tuple[Candidate, ...]
+) -> tuple[Candidate, ...] | None:
+    """The choices with one CUDA and one cuDNN between them, since a process loads only one of each."""
+    cudas = [choice.build.cuda for choice in choices if choice.build.cuda]
+    if len(cudas) < 2:
+        return choices
+    # A build with open-ended dependencies takes any later CUDA of its major version; the others have their own.
+    fixed = {choice.build.cuda for choice in choices if choice.build.runtime != "open"}
+    if len({cuda.major for cuda in cudas}) > 1 or not fixed <= {max(cudas)}:
+        return None
+    for series in sorted({minor(choice.cudnn) for choice in choices if choice.cudnn}, reverse=True):
+        joined = tuple(assess(matrix, request, choice.build, host, series) for choice in choices)
+        if all(c.cudnn and minor(c.cudnn) == series and c.judgement.acceptable(request.allow) for c in joined):
+            return joined
+    return None
 
 
 def rejections(matrix: Matrix, request: Request, host: Host, plan: Plan | None) -> list[tuple[Candidate, str]]:

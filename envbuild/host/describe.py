@@ -90,9 +90,7 @@ def _with_driver(host: Host, matrix: Matrix) -> Host:
                 "Upgrade the driver.",
             )
         return replace(host, driver_cuda=toolkit.version)
-    known = [matrix.architectures[c] for c in host.capabilities if c in matrix.architectures]
-    last = min((row.last_driver for row in known if row.last_driver), default=None)
-    toolkit = [t for t in matrix.toolkits.values() if last is None or t.branch <= last][-1]
+    toolkit = matrix.newest_toolkit_for(host.capabilities)
     note = (
         f"No driver was given, so assuming the newest branch that supports the card: {toolkit.branch} "
         f"(CUDA {toolkit.version}). Pass --driver to name yours."

@@ -96,7 +96,11 @@ def main(libraries: List[str], variables: Dict[str, str], activation: bool) -> N
     if not (prefix / "conda-meta").is_dir():
         sys.exit("Run this with the Python of the conda environment.")
     if os.name == "nt":
-        folders = [*site.glob("nvidia/*/bin"), prefix / "Library" / "bin"] if libraries else []
+        folders = (
+            [*site.glob("nvidia/*/bin"), *site.glob("nvidia/*/bin/x86_64"), prefix / "Library" / "bin"]
+            if libraries
+            else []
+        )
         write_scripts(prefix, ".bat", bat_scripts(variables), "oem")
         write_scripts(prefix, ".ps1", ps1_scripts(variables), "utf-8-sig")
     else:

@@ -80,11 +80,16 @@ class _Job:
             self.earlier.wheels if self.earlier else (),
         )
         # Without this, uv would rather compile the newest NumPy than take an older one that has a wheel.
-        base = solver.solve(self.parts.wheels, "framework", wheels_only=[":all:"])
+        try:
+            base = solver.solve(self.parts.wheels, "framework", wheels_only=[":all:"])
+        except NoBuildError:
+            # Some old releases depend on packages that were only ever published as source.
+            base = solver.solve(self.parts.wheels, "framework")
         if not self.spec.packages:
             return base
         names = {wheel.name for wheel in base}
-        everything = solver.solve([*self.parts.wheels, *self.spec.packages], "packages", wheels_only=names)
+        binary = {wheel.name for wheel in base if wheel.file.endswith(".whl")}
+        everything = solver.solve([*self.parts.wheels, *self.spec.packages], "packages", wheels_only=binary)
         return [replace(wheel, layer="framework") if wheel.name in names else wheel for wheel in everything]
 
 
@@ -101,8 +106,10 @@ def lock_environment(
     builds = [choice.build for choice in plan.choices]
     if earlier and earlier.platform != host.platform:
         earlier = replace(earlier, conda=())
-    job = _Job(matrix, spec, parts_of(matrix, plan, host), network, host.platform, builds[0].cuda, earlier)
-    frameworks = {name for build in builds for name in matrix.frameworks[build.framework].distributions}
+    parts = parts_of(matrix, plan, host, spec.request.names)
+    cuda = max((build.cuda for build in builds if build.cuda), default=None)
+    job = _Job(matrix, spec, parts, network, host.platform, cuda, earlier)
+    frameworks = {name for build in builds for name in matrix.frameworks[build.framework].rivals}
     glibc, fallback = _glibc_levels(list(hosts.values()))
     try:
         conda, wheels = job.solve(glibc, frameworks)
@@ -128,7 +135,7 @@ def lock_environment(
     )
     for build in builds:
         for each in hosts.values():
-            judgement = judge(matrix, build, each, cudnn, plan.python, spec.request.packages)
+            judgement = judge(matrix, build, each, cudnn, plan.python, spec.request.names)
             if not judgement.acceptable(spec.allow):
                 raise NoBuildError(
                     "cudnn-mismatch",

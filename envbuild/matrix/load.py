@@ -2,46 +2,64 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from envbuild import document, resources
+from envbuild import document, home, resources
 from envbuild.document import Fields, Node, boolean
-from envbuild.errors import one_of
-from envbuild.matrix import rows
+from envbuild.errors import InputError, one_of
+from envbuild.matrix import cells, rows
+from envbuild.matrix.measured import Measurement, read_measured
 from envbuild.matrix.types import (
     SEVERITIES,
     Architecture,
     Card,
     CudnnRange,
+    Distribution,
     KnownIssue,
     Matrix,
     Supply,
     Toolkit,
 )
-from envbuild.versions import Capability, Driver
+from envbuild.versions import Capability, Driver, minor
 
 _SHARED_FILES = ("gpus", "cuda", "cudnn", "python", "known-issues")
 
 
 @cache
-def load_matrix(folder: Path = resources.MATRICES) -> Matrix:
+def load_matrix() -> Matrix:
+    """The matrices that come with envbuild, and over them what this user has measured."""
+    return read_matrix(resources.MATRICES, home.measured_folder())
+
+
+def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     """Any file in the folder other than the shared ones describes a framework."""
+
+    def measured(name: str) -> list[Measurement]:
+        shipped = read_measured(folder / "measured" / f"{name}.yaml", trusted=True)
+        return shipped + (read_measured(more / f"{name}.yaml") if more else [])
+
     files = {
         path.stem: document.parse(path.read_text("utf-8"), str(path), trusted=True)
         for path in sorted(folder.glob("*.yaml"))
     }
+    if missing := [name for name in _SHARED_FILES if name not in files]:
+        raise InputError("bad-file", f"{folder} has no {missing[0]}.yaml.")
     gpus = files["gpus"].fields(("cite", "architectures", "cards"))
-    cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "supplies"))
-    cudnn = files["cudnn"].fields(("ranges", "supplies"))
-    python = files["python"].fields(("preferred", "wheel_names"))
+    cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "supplies", "ceilings"))
+    cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies"))
+    python = files["python"].fields(("preferred", "wheel_names", "removed_symbols"))
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
-        name: rows.framework(name, node, toolkits) for name, node in files.items() if name not in _SHARED_FILES
+        name: rows.framework(name, node, toolkits, measured(name))
+        for name, node in files.items()
+        if name not in _SHARED_FILES
     }
+    cudnn_wheels = [row for row in {each.key: each for each in measured("cudnn")}.values() if row.machine_code]
     return Matrix(
         architectures={a.capability: a for a in map(_architecture, gpus.items("architectures"))},
         cards=tuple(
@@ -53,8 +71,16 @@ def load_matrix(folder: Path = resources.MATRICES) -> Matrix:
         floors={major.parse(int): _drivers(row.fields()) for major, row in cuda.pairs("floors")},
         cuda_supplies=tuple(map(_supply, cuda.items("supplies"))),
         cuda_libraries=cuda.each("libraries", str),
-        cudnn_ranges=tuple(map(_cudnn_range, cudnn.items("ranges"))),
-        cudnn_supplies=tuple(map(_supply, cudnn.items("supplies"))),
+        cudnn_ranges=(*map(_cudnn_range, cudnn.items("ranges")), *map(measured_range, cudnn_wheels)),
+        cudnn_supplies=(
+            *map(_supply, cudnn.items("supplies")),
+            *(_wheel_supply(row, toolkits) for row in cudnn_wheels),
+        ),
+        cudnn_distributions=tuple(Distribution(n, "pypi", SpecifierSet()) for n in cudnn.each("distributions", str)),
+        ceilings={
+            major.parse(int): tuple(i.text() for i in limits.items()) for major, limits in cuda.pairs("ceilings")
+        },
+        removed_symbols={name.text(): glibc.parse(Version) for name, glibc in python.pairs("removed_symbols")},
         frameworks=frameworks,
         issues=tuple(
             _issue(name.parse(lambda text: one_of(text, frameworks, "framework")), node)
@@ -68,7 +94,7 @@ def load_matrix(folder: Path = resources.MATRICES) -> Matrix:
 
 def _architecture(node: Node) -> Architecture:
     row = node.fields(
-        ("capability", "name", "first_cuda", "last_cuda", "last_driver", "integrated", "shares_code_from")
+        ("capability", "name", "first_cuda", "last_cuda", "last_driver", "integrated", "shares_code_from", "in_tables")
     )
     return Architecture(
         capability=row["capability"].parse(Capability.parse),
@@ -77,6 +103,7 @@ def _architecture(node: Node) -> Architecture:
         last_cuda=row.optional("last_cuda", Version),
         last_driver=row.optional("last_driver", int),
         integrated=bool(row.optional("integrated", boolean)),
+        in_tables=bool(row.optional("in_tables", boolean)),
         shares_code_from=row.optional("shares_code_from", Version),
     )
 
@@ -96,11 +123,11 @@ def _toolkit(node: Node) -> Toolkit:
 
 
 def _supply(node: Node) -> Supply:
-    row = node.fields(("cudnn", "cuda", "platforms", "conda", "wheels", *rows.PROVENANCE))
-    rows.provenance(row)
+    row = node.fields(("cudnn", "cuda", "platforms", "conda", "wheels", *cells.PROVENANCE))
+    cells.provenance(row)
     return Supply(
         cuda=row.each("cuda", Version),
-        platforms=row.each("platforms", rows.platform),
+        platforms=row.each("platforms", cells.platform),
         conda=row.each("conda", str),
         wheels=row.each("wheels", str),
         cudnn=row.optional("cudnn", Version),
@@ -108,24 +135,41 @@ def _supply(node: Node) -> Supply:
 
 
 def _cudnn_range(node: Node) -> CudnnRange:
-    row = node.fields(("versions", "cuda", "oldest", "newest", *rows.PROVENANCE))
+    row = node.fields(("versions", "cuda", "oldest", "newest", *cells.PROVENANCE))
     return CudnnRange(
         row["versions"].parse(SpecifierSet),
         row["cuda"].parse(SpecifierSet),
         row["oldest"].parse(Capability.parse),
         row["newest"].parse(Capability.parse),
-        *rows.provenance(row),
+        *cells.provenance(row),
     )
 
 
+def _cuda_major(row: Measurement) -> int:
+    return int(row.package.rpartition("-cu")[2])
+
+
+def measured_range(row: Measurement) -> CudnnRange:
+    """A cuDNN wheel speaks for the patch releases of its minor version, on every platform."""
+    capabilities = [target.capability for target in row.machine_code]
+    versions, cuda = SpecifierSet(f"=={minor(row.release)}.*"), SpecifierSet(f"=={_cuda_major(row)}.*")
+    return CudnnRange(versions, cuda, min(capabilities), max(capabilities), "measured", row.file)
+
+
+def _wheel_supply(row: Measurement, toolkits: Iterable[Version]) -> Supply:
+    cuda = tuple(version for version in toolkits if version.major == _cuda_major(row))
+    return Supply(cuda, (row.platform,), (), (f"{row.package}=={row.release}",), row.release)
+
+
 def _issue(framework: str, node: Node) -> KnownIssue:
-    row = node.fields(("when", "code", "severity", "message", "packages", *rows.PROVENANCE))
+    row = node.fields(("when", "code", "severity", "workload", "message", "packages", *cells.PROVENANCE))
     return KnownIssue(
         framework=framework,
-        when=rows.condition(row["when"]),
+        when=cells.condition(row["when"]),
         code=row.optional("code", str) or "known-issue",
         severity=row["severity"].parse(lambda text: one_of(text, SEVERITIES, "severity")),
+        workload=row["workload"].text(),
         message=row["message"].text(),
         packages=row.each("packages", str),
-        cite=rows.provenance(row)[1],
+        cite=cells.provenance(row)[1],
     )

@@ -1,77 +1,118 @@
-"""Reads one framework's file, whose nested groups expand to one row per release, variant and platform."""
+"""Reads one framework's file, and joins its curated rows with the measured ones."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.document import Fields, Node, boolean
-from envbuild.errors import one_of
-from envbuild.matrix.types import EVIDENCE, PLATFORMS, SOURCES, Build, Condition, Framework, GpuCode, Need
-from envbuild.versions import Capability, CodeTarget
-
-PROVENANCE = ("evidence", "cite", "sha256")
+from envbuild.matrix import cells
+from envbuild.matrix.measured import Measurement
+from envbuild.matrix.types import Build, Distribution, Framework, GpuCode, Need, Statement, Toolkit
+from envbuild.versions import Capability
 
 _BUILD_KEYS = (
-    *("releases", "platforms", "source", "package", "variant", "page", "python", "glibc", "avx"),
-    *("cuda", "cudnn", "bundled", "machine_code", "ptx", "partial", "lacks", "variants", *PROVENANCE),
+    *("releases", "platforms", "source", "package", "variant", "page", "python", "glibc", "cuda", "cudnn"),
+    *("machine_code", "ptx", "partial", "lacks", "variants", *cells.PROVENANCE),
+)
+_TOP_KEYS = (
+    *("title", "aliases", "rivals", "companions", "avx", "compiles_at_run_time"),
+    *("version_files", "distributions", "stated", "builds", "needs"),
 )
 
-# The same few texts stand in hundreds of rows.
-_version = cache(Version)
-_target = cache(CodeTarget.parse)
 
-
-def platform(text: str) -> str:
-    return one_of(text, PLATFORMS, "platform")
-
-
-def source(text: str) -> str:
-    return one_of(text, SOURCES, "source")
-
-
-def provenance(row: Fields) -> tuple[str, str]:
-    """The evidence level and the citation, which every fact must have."""
-    return row["evidence"].parse(lambda text: one_of(text, EVIDENCE, "evidence level")), row["cite"].text()
-
-
-def condition(node: Node) -> Condition:
-    row = node.fields(Condition.__dataclass_fields__)
-    return Condition(
-        releases=row.optional("releases", SpecifierSet),
-        platforms=row.each("platforms", platform),
-        sources=row.each("sources", source),
-        device=row.optional("device", lambda text: one_of(text, ("cpu", "gpu"), "device")),
-        cuda=row.optional("cuda", SpecifierSet),
-        cudnn=row.optional("cudnn", SpecifierSet),
-        python=row.optional("python", SpecifierSet),
-        glibc=row.optional("glibc", SpecifierSet),
-        capabilities=row.each("capabilities", Capability.parse),
+def framework(
+    name: str, node: Node, toolkits: Mapping[Version, Toolkit], measurements: Sequence[Measurement]
+) -> Framework:
+    top = node.fields(_TOP_KEYS)
+    bare = Framework(
+        name=name,
+        title=top["title"].text(),
+        aliases=top.each("aliases", str),
+        rivals=top.each("rivals", str),
+        companions=top.each("companions", str),
+        avx=bool(top.optional("avx", boolean)),
+        compiles_at_run_time=bool(top.optional("compiles_at_run_time", boolean)),
+        version_files=top.each("version_files", str),
+        distributions=tuple(map(_distribution, top.items("distributions"))),
+        stated=tuple(map(_statement, top.items("stated"))),
+        builds=(),
+        needs=tuple(map(_need, top.items("needs"))),
     )
-
-
-def framework(name: str, node: Node, toolkits: Collection[Version]) -> Framework:
-    top = node.fields(("title", "aliases", "distributions", "companions", "builds", "needs"))
     builds: dict[object, Build] = {}
     for row in _leaves(top.items("builds"), {}):
-        for build in _builds(name, row):
+        for build in _curated(name, row):
             if build.key in builds:
                 raise row.node.error(f"{build} is listed twice for {build.platform}")
             if build.cuda and build.cuda not in toolkits:
                 raise row.node.error(f"CUDA {build.cuda} is not in cuda.yaml")
-            builds[build.key] = build
-    return Framework(
-        name=name,
-        title=top["title"].text(),
-        aliases=top.each("aliases", str),
-        distributions=top.each("distributions", str),
-        companions=top.each("companions", str),
-        builds=tuple(builds.values()),
-        needs=tuple(map(_need, top.items("needs"))),
+            builds[build.key] = _as_installed(bare, build, None)
+    for measurement in {each.key: each for each in measurements}.values():
+        if found := build_of(bare, measurement, toolkits, builds.values()):
+            builds[found.key] = found
+    return replace(bare, builds=tuple(builds.values()))
+
+
+def _stated(framework: Framework, about: Build | Measurement, release: Version) -> list[Statement]:
+    return [
+        each
+        for each in framework.stated
+        if each.package in (None, about.package)
+        and (not each.platforms or about.platform in each.platforms)
+        and (not each.sources or about.source in each.sources)
+        and release in each.releases
+    ]
+
+
+def _as_installed(framework: Framework, build: Build, runtime: str | None) -> Build:
+    stated = _stated(framework, build, build.version) if build.cuda else []
+    named = next((each for each in framework.distributions if each.name == build.package), None)
+    install = next((each.install for each in stated if each.install), named.install if named else ())
+    return replace(
+        build,
+        runtime=next((each.runtime for each in stated if each.runtime), runtime or "bundled"),
+        install=tuple(name.replace("{cuda_major}", str(build.cuda and build.cuda.major)) for name in install),
+        avx=framework.avx and build.platform != "linux-aarch64",
     )
+
+
+def build_of(
+    framework: Framework, row: Measurement, toolkits: Mapping[Version, Toolkit], known: Iterable[Build] = ()
+) -> Build | None:
+    """None for a GPU build whose CUDA or cuDNN neither it nor the framework's file gives."""
+    cuda = cudnn = None
+    if row.for_gpu:
+        stated = _stated(framework, row, row.release)
+        from_isa = (toolkit.version for toolkit in toolkits.values() if toolkit.ptx_isa == row.ptx_isa)
+        cuda = row.cuda or next((each.cuda for each in stated if each.cuda), None) or next(from_isa, None)
+        cudnn = row.cudnn or next((each.cudnn for each in stated if each.cudnn), None)
+        if cuda and not cudnn:
+            same = (framework.name, row.release, cuda, row.source, row.platform)
+            cudnn = next((build.cudnn for build in known if build.key == same), None)
+        if not (cuda and cudnn):
+            return None
+    build = Build(
+        framework=framework.name,
+        version=row.release,
+        platform=row.platform,
+        source=row.source,
+        package=row.package,
+        pythons=row.python,
+        evidence="measured",
+        cite=row.file,
+        cuda=cuda,
+        cudnn=cudnn,
+        code=GpuCode(row.machine_code, row.ptx, partial=False, ptx_isa=row.ptx_isa),
+        variant=row.variant,
+        page=row.page,
+        glibc=row.glibc,
+        glibc_private=row.glibc_private,
+        sha256=row.sha256,
+    )
+    return _as_installed(framework, build, row.runtime)
 
 
 def _leaves(nodes: list[Node], inherited: dict[str, Node]) -> Iterator[Fields]:
@@ -84,22 +125,13 @@ def _leaves(nodes: list[Node], inherited: dict[str, Node]) -> Iterator[Fields]:
             yield Fields(node, merged)
 
 
-@cache
-def _pythons(text: str) -> tuple[Version, ...]:
-    """'3.8-3.10' gives 3.8, 3.9 and 3.10."""
-    ends = [Version(end) for end in text.split("-")]
-    return tuple(Version(f"3.{minor}") for minor in range(ends[0].minor, ends[-1].minor + 1))
-
-
-def _builds(name: str, row: Fields) -> Iterator[Build]:
-    evidence, cite = provenance(row)
-    origin = row["source"].parse(source)
-    cuda = row.optional("cuda", _version)
-    if evidence == "measured" and "sha256" not in row:
-        raise row.node.error("a measured row needs the sha256 of the file that was read")
+def _curated(name: str, row: Fields) -> Iterator[Build]:
+    evidence, cite = cells.provenance(row)
+    source = row["source"].parse(cells.source)
+    cuda = row.optional("cuda", cells.version)
     code = GpuCode(
-        machine=row.each("machine_code", _target),
-        ptx=row.each("ptx", _target) if "ptx" in row else None,
+        machine=row.each("machine_code", cells.target),
+        ptx=row.each("ptx", cells.target) if "ptx" in row else None,
         partial="machine_code" not in row or bool(row.optional("partial", boolean)),
         lacks=row.each("lacks", Capability.parse),
     )
@@ -107,34 +139,60 @@ def _builds(name: str, row: Fields) -> Iterator[Build]:
     def fill(text: str) -> str:
         return text.replace("{cuda}", str(cuda).replace(".", ""))
 
-    for system in [item.parse(platform) for item in row["platforms"].items()]:
+    for platform in [item.parse(cells.platform) for item in row["platforms"].items()]:
         for release in row["releases"].items():
             yield Build(
                 framework=name,
-                version=release.parse(_version),
-                platform=system,
-                source=origin,
+                version=release.parse(cells.version),
+                platform=platform,
+                source=source,
                 package=row["package"].text(),
-                pythons=tuple(p for item in row["python"].items() for p in item.parse(_pythons)),
+                pythons=cells.pythons(row),
                 evidence=evidence,
                 cite=cite,
                 cuda=cuda,
-                cudnn=row["cudnn"].parse(_version) if cuda else None,
+                cudnn=row["cudnn"].parse(cells.version) if cuda else None,
                 code=code,
-                bundled=row.optional("bundled", boolean) is not False,
-                variant=(row.optional("variant", fill) or "") if origin != "pypi" else "",
-                page=row["page"].parse(fill) if origin == "vendor" else None,
-                glibc=row.optional("glibc", _version) if system != "win-64" else None,
-                avx=system != "linux-aarch64" and bool(row.optional("avx", boolean)),
-                sha256=row.optional("sha256", str),
+                variant=row.optional("variant", fill) or "",
+                page=row["page"].parse(fill) if source == "vendor" else None,
+                glibc=row.optional("glibc", cells.version) if platform != "win-64" else None,
             )
 
 
+def _distribution(node: Node) -> Distribution:
+    row = node.fields(("name", "source", "releases", "platforms", "parts", "install"))
+    return Distribution(
+        name=row["name"].text(),
+        source=row.optional("source", cells.source) or "pypi",
+        releases=row.optional("releases", SpecifierSet) or SpecifierSet(),
+        platforms=row.each("platforms", cells.platform),
+        parts=row.each("parts", str),
+        install=row.each("install", str),
+    )
+
+
+def _statement(node: Node) -> Statement:
+    row = node.fields(
+        ("package", "releases", "platforms", "sources", "cuda", "cudnn", "runtime", "install", *cells.PROVENANCE)
+    )
+    cells.provenance(row)
+    return Statement(
+        package=row.optional("package", str),
+        releases=row.optional("releases", SpecifierSet) or SpecifierSet(),
+        platforms=row.each("platforms", cells.platform),
+        sources=row.each("sources", cells.source),
+        cuda=row.optional("cuda", cells.version),
+        cudnn=row.optional("cudnn", cells.version),
+        runtime=row.optional("runtime", cells.runtime),
+        install=row.each("install", str),
+    )
+
+
 def _need(node: Node) -> Need:
-    row = node.fields(("when", "wheels", "constraints", "conda", "libraries", *PROVENANCE))
-    provenance(row)
+    row = node.fields(("when", "wheels", "constraints", "conda", "libraries", *cells.PROVENANCE))
+    cells.provenance(row)
     return Need(
-        when=condition(row["when"]),
+        when=cells.condition(row["when"]),
         wheels=row.each("wheels", str),
         constraints=row.each("constraints", str),
         conda=row.each("conda", str),

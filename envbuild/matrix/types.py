@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
@@ -15,6 +15,9 @@ EVIDENCE = ("measured", "vendor", "reported", "inferred")
 SOURCES = ("pypi", "vendor", "conda-forge")
 
 PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
+# Where a GPU build's CUDA and cuDNN come from: inside it or pinned by it; from dependencies with no upper bound,
+# which envbuild bounds; or from nowhere, so that envbuild supplies them.
+RUNTIMES = ("bundled", "open", "supplied")
 SEVERITIES = ("error", "warning", "info")
 
 
@@ -29,6 +32,8 @@ class Architecture:
     integrated: bool
     # From this CUDA on, it also runs Arm server machine code of its major version.
     shares_code_from: Version | None
+    # Common enough for a column in the support tables.
+    in_tables: bool
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,8 @@ class GpuCode:
     # The machine code list may have more entries than are known; `lacks` are known to be absent.
     partial: bool = True
     lacks: tuple[Capability, ...] = ()
+    # None: that of the build's toolkit.
+    ptx_isa: Version | None = None
 
 
 @dataclass(frozen=True)
@@ -99,13 +106,15 @@ class Build:
     cuda: Version | None = None
     cudnn: Version | None = None
     code: GpuCode = GpuCode()
-    # CUDA and cuDNN are inside the package or among its dependencies.
-    bundled: bool = True
+    runtime: str = "bundled"
+    # What to ask for at the same version, where the package's name is not enough: 'jax[cuda12]'.
+    install: tuple[str, ...] = ()
     # What follows the release in the package's version ('+cu118', '.post112'), or conda's build string.
     variant: str = ""
     # A vendor's page of links; '{package}' in it stands for a package's name.
     page: str | None = None
     glibc: Version | None = None
+    glibc_private: tuple[str, ...] = ()
     avx: bool = False
     sha256: str | None = None
 
@@ -131,6 +140,8 @@ class Condition:
     python: SpecifierSet | None = None
     glibc: SpecifierSet | None = None
     capabilities: tuple[Capability, ...] = ()
+    # Only in an environment that also has one of these frameworks or packages.
+    beside: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -141,7 +152,7 @@ class Need:
     wheels: tuple[str, ...]
     constraints: tuple[str, ...]
     conda: tuple[str, ...]
-    # File name patterns of libraries that the loader must find in the environment.
+    # File name patterns of libraries that the loader must find in the environment; 'cuda' stands for CUDA's.
     libraries: tuple[str, ...]
 
 
@@ -151,10 +162,38 @@ class KnownIssue:
     when: Condition
     code: str
     severity: str
+    workload: str
     message: str
     # Asking for one of these packages makes the issue an error.
     packages: tuple[str, ...]
     cite: str
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A package that `matrix refresh` lists and reads."""
+
+    name: str
+    source: str
+    releases: SpecifierSet
+    platforms: tuple[str, ...] = ()
+    # Other packages of the same release that hold some of its libraries.
+    parts: tuple[str, ...] = ()
+    install: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What the vendor says of some GPU builds, for where their own files do not."""
+
+    package: str | None
+    releases: SpecifierSet
+    platforms: tuple[str, ...]
+    sources: tuple[str, ...]
+    cuda: Version | None
+    cudnn: Version | None
+    runtime: str | None
+    install: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -163,9 +202,16 @@ class Framework:
     title: str
     aliases: tuple[str, ...]
     # Wheels that each install the framework itself; an environment holds one of them.
-    distributions: tuple[str, ...]
+    rivals: tuple[str, ...]
     # Packages compiled against it, which must come from the same vendor index.
     companions: tuple[str, ...]
+    avx: bool
+    # Its kernels are mostly generated for the GPU at hand, by a compiler that must know that GPU.
+    compiles_at_run_time: bool
+    # Files in its wheels that name the CUDA and cuDNN versions.
+    version_files: tuple[str, ...]
+    distributions: tuple[Distribution, ...]
+    stated: tuple[Statement, ...]
     builds: tuple[Build, ...]
     needs: tuple[Need, ...]
 
@@ -182,6 +228,11 @@ class Matrix:
     cuda_libraries: tuple[str, ...]
     cudnn_ranges: tuple[CudnnRange, ...]
     cudnn_supplies: tuple[Supply, ...]
+    cudnn_distributions: tuple[Distribution, ...]
+    # Constraints that keep open-ended dependencies within one major version of CUDA.
+    ceilings: Mapping[int, tuple[str, ...]]
+    # The glibc release that removed each private symbol.
+    removed_symbols: Mapping[str, Version]
     frameworks: Mapping[str, Framework]
     issues: tuple[KnownIssue, ...]
     preferred_python: Version
@@ -192,6 +243,12 @@ class Matrix:
         """The newest CUDA that a driver supports. Windows numbers run past their branch's."""
         fitting = [toolkit for toolkit in self.toolkits.values() if toolkit.branch <= driver.major]
         return fitting[-1] if fitting else None
+
+    def newest_toolkit_for(self, capabilities: Iterable[Capability]) -> Toolkit:
+        """That of the newest driver which supports all these GPUs."""
+        rows = [self.architectures[each] for each in capabilities if each in self.architectures]
+        last = min((row.last_driver for row in rows if row.last_driver), default=None)
+        return [toolkit for toolkit in self.toolkits.values() if last is None or toolkit.branch <= last][-1]
 
     def toolkit_up_to(self, cuda: Version) -> Toolkit | None:
         fitting = [toolkit for toolkit in self.toolkits.values() if toolkit.version <= cuda]

@@ -52,8 +52,10 @@ class Project:
         spec = merged(old, flags)
         if not spec.frameworks:
             where = f"{path} names no framework" if saved is not None else f"There is no {SPEC_FILE} here"
-            examples = " or ".join(f"`envbuild up {name}`" for name in matrix.frameworks)
-            raise InputError("no-framework", f"{where}, and none was given.", f"Name one: {examples}.")
+            known = ", ".join(matrix.frameworks)
+            raise InputError(
+                "no-framework", f"{where}, and none was given.", f"Name one of {known}: `envbuild up paddle`."
+            )
         return cls(root, spec, saved, edited(text, old, spec, matrix, str(path)), encoding)
 
     def read_lock(self) -> Lock | None:

@@ -13,7 +13,7 @@ from envbuild.document import Node
 from envbuild.errors import InputError, one_of
 from envbuild.host.describe import read_host
 from envbuild.host.types import text_or_none
-from envbuild.matrix import rows
+from envbuild.matrix import cells
 from envbuild.project import values
 from envbuild.project.lock import LAYERS, CondaPackage, Environment, Lock, LockedBuild, Wheel
 
@@ -91,7 +91,7 @@ def _environment(node: Node) -> Environment:
         raise node.error("'hosts' is missing")
     return Environment(
         name=row["name"].parse(values.target_name),
-        platform=row["platform"].parse(rows.platform),
+        platform=row["platform"].parse(cells.platform),
         python=row["python"].parse(Version),
         glibc=row.optional("glibc", Version),
         hosts={name.parse(values.target_name): read_host(host) for name, host in row.pairs("hosts")},
@@ -109,7 +109,7 @@ def _build(node: Node) -> LockedBuild:
         version=row["version"].parse(Version),
         cuda=row.optional("cuda", Version),
         cudnn=row.optional("cudnn", Version),
-        source=row["source"].parse(rows.source),
+        source=row["source"].parse(cells.source),
     )
 
 

@@ -13,7 +13,7 @@ from envbuild.document import Fields, Node, boolean
 from envbuild.host import describe
 from envbuild.host.cards import find_gpu
 from envbuild.host.describe import Description
-from envbuild.matrix.rows import source
+from envbuild.matrix.cells import source
 from envbuild.matrix.types import Matrix
 from envbuild.project import values
 from envbuild.versions import Driver

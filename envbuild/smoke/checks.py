@@ -86,8 +86,9 @@ def _release(text: str) -> Version | None:
 
 def _import(event: dict[str, Any], expected: Expected) -> Check:
     version, cuda = event["version"], event["cuda"]
-    found = f"{expected.framework} {version}, " + (f"built for CUDA {cuda}" if cuda else "a CPU build")
     toolkit = _release(cuda) if cuda else None
+    build = f"built for CUDA {toolkit}" if toolkit else "a GPU build" if cuda else "a CPU build"
+    found = f"{expected.framework} {version}, " + build
     if expected.version and _release(version) != expected.version:
         return Check("import", False, f"found {found}, where {expected.version} is locked")
     if expected.gpu_build not in (None, bool(cuda)) or (expected.cuda and toolkit and minor(toolkit) != expected.cuda):

@@ -25,6 +25,16 @@ class Report:
     device: str
     checks: tuple[Check, ...] = ()
 
+    @classmethod
+    def of_binaries(cls, checks: Sequence[Check], gpu_build: bool) -> Report:
+        """Of an environment in which nothing has run."""
+        status = "built" if all(check.passed for check in checks) else "failed"
+        return cls(status, "gpu" if gpu_build else "cpu", tuple(checks))
+
+    def after(self, earlier: Report) -> Report:
+        status = "failed" if earlier.status == "failed" else self.status
+        return Report(status, self.device, earlier.checks + self.checks)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "status": self.status,
@@ -33,10 +43,11 @@ class Report:
         }
 
 
-def probe_script(framework: str, device: str) -> str:
+def probe_script(expected: Expected, device: str) -> str:
     folder = resources.PACKAGE / "smoke" / "probes"
-    job = json.dumps({"device": device, "tensors": reference.tensors()})
-    sources = [(folder / f"{name}.py").read_text("utf-8") for name in (f"{framework}_probe", "driver")]
+    majors = [expected.cudnn.major] if expected.cudnn else [9, 8, 7]
+    job = json.dumps({"device": device, "cudnn_majors": majors, "tensors": reference.tensors()})
+    sources = [(folder / f"{name}.py").read_text("utf-8") for name in (f"{expected.framework}_probe", "driver")]
     return "\n".join([*sources, f"main(Probe, json.loads({job!r}))\n"])
 
 
@@ -51,7 +62,7 @@ def smoke_test(
     checks: list[Check] = []
     gpu_build = False
     for expected in frameworks:
-        outcome = run(probe_script(expected.framework, device), bool(gpus), timeout)
+        outcome = run(probe_script(expected, device), bool(gpus), timeout)
         checks += judge_probe(outcome, expected, device, gpus, timeout)
         gpu_build |= any(event.get("cuda") for event in events_of(outcome.output))
     if not checks or not all(check.passed for check in checks):

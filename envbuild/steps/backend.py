@@ -53,7 +53,7 @@ def open_backend(name: str, store: Store, network_mode: str | None = None) -> Ba
         return CondaBackend(store.folder)
     from envbuild.backends.docker.backend import DockerBackend
 
-    return DockerBackend(store.folder.name, network_mode)
+    return DockerBackend(store.folder, network_mode)
 
 
 def base_image_for(lock: Lock | None, network: Network, named: str | None) -> str:
@@ -75,7 +75,7 @@ def choose_backend(context: Context, options: BuildOptions, store: Store, with_g
     from envbuild.render.docker import default_base_image
 
     try:
-        docker = DockerBackend(store.folder.name, options.network)
+        docker = DockerBackend(store.folder, options.network)
         image = base_image_for(context.project.read_lock(), context.network, options.base_image)
         docker.prepare(image, with_gpus, context.progress)
     except OutsideError as error:

@@ -18,7 +18,7 @@ DEFAULT = "default"
 
 def _objection(context: Context, environment: Environment, host: Host) -> str | None:
     request = context.project.spec.request
-    judgement = judge_locked(context.matrix, environment, host, request.packages)
+    judgement = judge_locked(context.matrix, environment, host, request.names)
     return None if judgement.acceptable(request.allow) else judgement.objections[0].message
 
 
@@ -97,11 +97,16 @@ def _mention_unjudged(context: Context, environment: Environment) -> None:
     chosen = {build.framework for build in environment.builds}
     for framework in context.matrix.frameworks.values():
         for wheel in environment.wheels:
-            if framework.name not in chosen and wheel.name in framework.distributions:
+            if framework.name not in chosen and wheel.name in framework.rivals:
                 context.progress.note(
                     f"Warning: a package brings in {wheel.name} {wheel.version}, which is neither judged nor tested. "
                     f"Add {framework.name} to the frameworks if you use it."
                 )
+
+
+def mention_apt(context: Context, lock: Lock) -> None:
+    if lock.apt:
+        context.progress.note(f"Warning: apt packages are for Docker only, and are left out: {', '.join(lock.apt)}.")
 
 
 def pick_environment(context: Context, lock: Lock, host: Host | None) -> tuple[Environment, Host]:

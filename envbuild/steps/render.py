@@ -10,7 +10,7 @@ from envbuild.host.types import Host
 from envbuild.project.lock import Environment, Lock
 from envbuild.steps.backend import base_image_for, in_container
 from envbuild.steps.context import Context
-from envbuild.steps.lock import current_lock, pick_environment
+from envbuild.steps.lock import current_lock, mention_apt, pick_environment
 
 
 def _host(context: Context, backend: str | None, follow_lock: bool) -> Host | None:
@@ -41,10 +41,7 @@ def render(
     lock = current_lock(context, host, locked)
     environment, _ = pick_environment(context, lock, host)
     if kind == "conda":
-        if lock.apt:
-            context.progress.note(
-                f"Warning: apt packages are for Docker only, and are left out: {', '.join(lock.apt)}."
-            )
+        mention_apt(context, lock)
         files = render_conda(short_name(project.root), environment, project.spec.env, context.network)
     elif environment.platform == "win-64":
         raise InputError(

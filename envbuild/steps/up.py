@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 
 from envbuild.backends.base import Backend, Recipe
 from envbuild.backends.state import State, Store
+from envbuild.compat.advice import no_answer
 from envbuild.compat.findings import Finding
+from envbuild.compat.resolve import resolve
 from envbuild.errors import InputError, OutsideError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
+from envbuild.matrix.load import load_matrix
 from envbuild.project.fit import judge_locked
 from envbuild.project.folder import files_digest
 from envbuild.project.lock import Environment
 from envbuild.project.lockfile import dump_lock
 from envbuild.smoke.runner import Report
-from envbuild.steps.backend import BuildOptions, choose_backend, in_container, open_backend
+from envbuild.steps.backend import BuildOptions, Chosen, choose_backend, in_container, open_backend
 from envbuild.steps.context import Context, local_gpus
-from envbuild.steps.lock import current_lock, pick_environment
+from envbuild.steps.installed import judge_installed, keep_readings, read_installed
+from envbuild.steps.lock import current_lock, mention_apt, pick_environment
 from envbuild.steps.smoke import prove_environment
 
 
@@ -42,6 +46,8 @@ class UpResult:
     backend_reason: str | None
     # The project's environment from now on; after a failure, the one from before, if any.
     state: State | None
+    # What to do after a failure.
+    fix: str | None
 
 
 def up(context: Context, options: UpOptions) -> UpResult:
@@ -60,10 +66,20 @@ def _host_to_serve(context: Context, options: UpOptions) -> Host | None:
     return context.host
 
 
-def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
+@dataclass(frozen=True)
+class _Setting:
+    """Everything that is decided before the first download."""
+
+    chosen: Chosen
+    recipe: Recipe
+    host: Host
+    # This machine, if it has GPUs that the environment could use.
+    here: Host | None
+    reused_lock: bool
+
+
+def _decide(context: Context, options: UpOptions, build: BuildOptions, store: Store) -> _Setting:
     project, progress = context.project, context.progress
-    previous = store.read()
-    build = options.build.remembering(previous)
     host = _host_to_serve(context, options)
     if host and build.backend != "docker" and host.platform != this_system().platform and not host.detected:
         raise InputError(
@@ -73,67 +89,97 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
         )
     here = None if host and not host.gpus else local_gpus(context.matrix, host, progress)
     chosen = choose_backend(context, build, store, with_gpus=here is not None)
-    backend = chosen.backend
-    if host and backend.name == "docker":
+    if host and chosen.backend.name == "docker":
         host = in_container(host, context.said.glibc or chosen.glibc)
         here = here and in_container(here)
 
     lock = current_lock(context, host, options.locked)
     environment, host = pick_environment(context, lock, host)
-    backend.check_fit(environment)
-    saved = project.read_lock()
-    reused = saved is not None and any(env.builds == environment.builds for env in saved.environments)
+    chosen.backend.check_fit(environment)
     if not options.locked:
         lock = replace(lock, base_image=lock.base_image or chosen.pinned_base)
-    if lock.apt and backend.name != "docker":
-        progress.note(f"Warning: apt packages are for Docker only, and are left out: {', '.join(lock.apt)}.")
+    if chosen.backend.name != "docker":
+        mention_apt(context, lock)
+    saved = project.read_lock()
     # With no earlier lock there is nothing to protect, and the files help to find out why a build fails.
     if saved is None:
         project.save(lock, progress)
+    reused = saved is not None and any(env.builds == environment.builds for env in saved.environments)
+    return _Setting(chosen, Recipe(lock, environment, project.spec.env, context.network), host, here, reused)
 
-    recipe = Recipe(lock, environment, project.spec.env, context.network)
+
+def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
+    project, progress, matrix = context.project, context.progress, context.matrix
+    state = store.read()
+    build = options.build.remembering(state)
+    setting = _decide(context, options, build, store)
+    backend, recipe, host = setting.chosen.backend, setting.recipe, setting.host
+    environment = recipe.environment
+
     location = backend.location_of(recipe)
-    is_current = previous is not None and previous.location == location
+    current = state if state and state.location == location else None
     if backend.exists(location):
         progress.note("The environment is already built.")
     else:
-        _build(context, backend, recipe, location, host)
+        from envbuild.steps.vendors import require_pages
 
-    report = Report("built", "gpu" if environment.uses_gpu else "cpu")
-    if options.smoke_timeout is not None:
-        report = prove_environment(
-            context.matrix, backend, location, environment, host, here, options.smoke_timeout, progress
+        current = None
+        require_pages(context, environment.pages, host)
+        backend.build(recipe, location, progress)
+
+    readings = current.readings if current else {}
+    if environment.uses_gpu and not readings:
+        with progress.step("Reading the installed binaries"):
+            readings = read_installed(matrix, backend, location, environment)
+        keep_readings(matrix, readings, environment)
+    served = [host, *environment.hosts.values()] if project.spec.targets else [host]
+    report = Report.of_binaries(
+        judge_installed(matrix, readings, environment, served, project.spec.allow), environment.uses_gpu
+    )
+    fix = _next_candidate(context, host) if report.status == "failed" else None
+    if options.smoke_timeout is not None and report.status != "failed":
+        proof = prove_environment(
+            matrix, backend, location, environment, host, setting.here, options.smoke_timeout, progress
         )
-    state = previous
+        report = proof.after(report)
+
     if report.status != "failed":
-        project.save(lock, progress)
-        state = State(
+        project.save(recipe.lock, progress)
+        new = State(
             project=str(project.root),
             backend=backend.name,
             location=location,
             interpreter="",
-            status=previous.status if previous and is_current and report.status == "built" else report.status,
-            lock=dump_lock(replace(lock, environments=(environment,))),
+            status=current.status if current and report.status == "built" else report.status,
+            lock=dump_lock(replace(recipe.lock, environments=(environment,))),
             host=host.to_json(),
             detected=host.detected,
             files=files_digest(project.root),
             options=build.to_keep(),
+            readings=readings,
         )
-        state = _switch(context, store, backend, state, previous)
-    elif previous and is_current:
-        state = replace(previous, status="failed")
+        state = _switch(context, store, backend, new, state)
+    elif state and state.location == location:
+        state = replace(state, status="failed")
         store.write(state)
+        fix = fix or "To build it again from the lock: envbuild down, then envbuild up"
     else:
         backend.remove(location)
-    findings = judge_locked(context.matrix, environment, host, project.spec.request.packages).findings
-    return UpResult(report, environment, host, findings, reused, backend.name, chosen.reason, state)
+        fix = fix or "To keep this environment and look into it, add --no-smoke."
+    findings = judge_locked(matrix, environment, host, project.spec.request.names).findings
+    return UpResult(
+        report, environment, host, findings, setting.reused_lock, backend.name, setting.chosen.reason, state, fix
+    )
 
 
-def _build(context: Context, backend: Backend, recipe: Recipe, location: str, host: Host) -> None:
-    from envbuild.steps.vendors import require_pages
-
-    require_pages(context, recipe.environment.pages, host)
-    backend.build(recipe, location, context.progress)
+def _next_candidate(context: Context, host: Host) -> str:
+    """The matrices were wrong about this build. With what has just been measured, what is the best one now?"""
+    matrix, request = load_matrix(), context.project.spec.request
+    plan = resolve(matrix, request, host)
+    if plan is None:
+        return no_answer(matrix, request, host, context.invocation).fix or "No other known build fits."
+    builds = " and ".join(str(choice.build) for choice in plan.choices)
+    return f"With what was just measured, the best build is {builds}: {context.invocation.for_request(request)}"
 
 
 def _switch(context: Context, store: Store, backend: Backend, state: State, previous: State | None) -> State:

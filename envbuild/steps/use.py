@@ -19,16 +19,17 @@ from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
 from envbuild.progress import Progress
 from envbuild.project.folder import files_digest, find_root
-from envbuild.project.lock import Environment
+from envbuild.project.lock import Lock
 from envbuild.project.lockfile import read_lock
 from envbuild.smoke.runner import Report
 from envbuild.steps.backend import in_container, open_backend
 from envbuild.steps.context import local_gpus
+from envbuild.steps.installed import judge_installed
 from envbuild.steps.smoke import prove_environment
 
 
-def environment_of(state: State) -> Environment:
-    return read_lock(document.parse(state.lock, "state.json")).environments[0]
+def lock_of(state: State) -> Lock:
+    return read_lock(document.parse(state.lock, "state.json"))
 
 
 @dataclass(frozen=True)
@@ -103,16 +104,18 @@ class Built:
 
     def smoke(self, timeout: float, progress: Progress) -> Report:
         with self.store.exclusive(progress):
-            environment = environment_of(self.state)
-            report = prove_environment(
-                load_matrix(),
-                self.backend,
-                self.state.location,
-                environment,
-                *self.hosts(progress),
-                timeout,
-                progress,
+            matrix, lock = load_matrix(), lock_of(self.state)
+            environment = lock.environments[0]
+            host, here = self.hosts(progress)
+            # The card may have been swapped since.
+            judged = here if here and host.detected else host
+            binaries = judge_installed(
+                matrix, self.state.readings, environment, [judged], lock.request.get("allow", ())
             )
+            report = prove_environment(
+                matrix, self.backend, self.state.location, environment, host, here, timeout, progress
+            )
+            report = report.after(Report.of_binaries(binaries, environment.uses_gpu))
             if self.store.read() == self.state:
                 self.store.write(replace(self.state, status=report.status))
         return report

@@ -44,7 +44,7 @@ def test_the_rendered_dockerfile_builds_without_envbuild(built, base_image, engi
     assert sh(program("hadolint"), f"{folder}/Dockerfile") == ""
     sh(program("docker"), "build", "-t", "envbuild-test-plain", folder, env=built.env)
     try:
-        backend = DockerBackend("unused")
+        backend = DockerBackend(built.home)
         report = smoke_test(lambda *a: backend.run_script("envbuild-test-plain", *a), [Expected("paddle")], frozenset())
         assert report.status == "passed"
         assert sh("docker", "run", "--rm", "envbuild-test-plain", "id", "-u").strip() == "1000"
@@ -110,7 +110,7 @@ def test_a_published_port_and_no_container_left_after_a_signal(built, engine):
 
 
 def test_a_hanging_script_is_stopped(built):
-    outcome = DockerBackend("unused").run_script(built.result["image"], "import time; time.sleep(600)", False, 1)
+    outcome = DockerBackend(built.home).run_script(built.result["image"], "import time; time.sleep(600)", False, 1)
     assert outcome.timed_out
 
 
@@ -140,18 +140,19 @@ def test_buildkit_behind_mirrors_with_a_password(project, vendor, buildkit, mirr
     vendor.add("/simple/demo", wheel("demo", "1.0"))
     project.configure(vendor_mirrors={PYTORCH: vendor.url}, docker_registry=registry)
     project.env |= buildkit | {"PIP_EXTRA_INDEX_URL": f"{vendor.url}/simple"}
-    project.write(f"frameworks: [torch==2.9.1]\nsources: [vendor]\nenv: {{ODD: {json.dumps(AWKWARD)}}}\n")
+    project.write(f"frameworks: [torch==2.9.1]\nsources: [vendor]\ncuda: 12.6\nenv: {{ODD: {json.dumps(AWKWARD)}}}\n")
 
-    done = project.run("up --cpu --json")
+    done = project.run("up --gpu 3090 --json")
     first = json.loads(done.stdout)
-    assert (first["status"], first["backend"]) == ("passed", "docker")
+    assert (first["status"], first["backend"]) == ("unproven", "docker")
+    assert first["checks"][0]["detail"].startswith("machine code for 5.0")
     assert "with BuildKit" in done.stderr
     assert project.lock()["base_image"] == f"debian:12-slim@{digest}"
     assert project.python("import os; print(os.environ['ODD'])") == AWKWARD
     layers = engine.images.get(first["image"]).attrs["RootFS"]["Layers"]
 
     project.write(project.read("envbuild.yaml") + "apt: [tree]\n")
-    second = project.json("up --cpu --with demo")
+    second = project.json("up --gpu 3090 --with demo")
     assert project.run("run -- sh -c", "python -c 'import demo' && tree --version").stdout.startswith("tree")
     # All but the entry point's layer, which comes last.
     assert engine.images.get(second["image"]).attrs["RootFS"]["Layers"][: len(layers) - 1] == layers[:-1]
@@ -164,7 +165,7 @@ def test_buildkit_behind_mirrors_with_a_password(project, vendor, buildkit, mirr
 
     wrong = project.read("envbuild.lock").replace(project.locked("wheels")["demo"]["sha256"], "f" * 64)
     project.write(wrong, "envbuild.lock")
-    assert project.error("up --cpu", code=3)["code"] == "hash-mismatch"
+    assert project.error("up --gpu 3090", code=3)["code"] == "hash-mismatch"
     assert project.python("import demo; print(demo.__version__)") == "1.0"
 
     project.run("down")

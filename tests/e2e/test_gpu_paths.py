@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.fatbins import library
+from tests.support.index import toy_torch, wheel
 from tests.support.machines import GTX_1080, RTX_3090
 
 pytestmark = pytest.mark.usefixtures("no_real_gpu")
@@ -28,6 +30,39 @@ def test_unproven_here_then_passed_on_the_gpu(project, vendor, nvml):
     assert project.json("list")["environments"][0]["status"] == "failed"
     assert "Reboot" in project.run("run -- python -V", env=nvml(RTX_3090, FAIL_Init=18), code=3).stderr
     assert project.run("run --cpu -- python -V", env=nvml(RTX_3090, FAIL_Init=18)).stdout.startswith("Python")
+
+
+def test_a_wrong_row_cannot_give_an_unproven_environment(project, vendor):
+    """The matrices say that this build has 6.0 code. The wheel that the index serves has none."""
+    vendor.add("/whl/cu126/torch", toy_torch("2.9.1+cu126", "12.6", machine="7.5 8.0"))
+    vendor.add("/whl/cu126/torch", toy_torch("2.9.0+cu126", "12.6"))
+    line = "up torch==2.9 --source vendor --gpu 1080 --backend conda"
+    result = project.json(line, "--no-smoke", code=1)
+    assert result["status"] == "failed"
+    assert "only for 7.5, 8.0" in result["checks"][0]["detail"]
+    assert "torch 2.9.0 (CUDA 12.6, vendor)" in result["fix"]
+    assert project.json("list")["environments"] == []
+
+    assert project.json("check torch==2.9.1 --cuda 12.6 --gpu 1080", code=1)["verdict"] == "fails"
+    assert project.json("check", code=1)["verdict"] == "fails"
+    result = project.json(line)
+    assert (result["status"], result["builds"][0]["version"]) == ("unproven", "2.9.0")
+    assert project.json("check")["verdict"] == "ok"
+
+
+def test_a_gpu_build_without_gpu_code_fails(project, vendor):
+    vendor.add("/whl/cu126/torch", toy_torch("2.9.1+cu126", "12.6", machine=""))
+    result = project.json(f"{UP} --gpu 3090 --backend conda", code=1)
+    assert "holds no GPU code" in result["checks"][0]["detail"]
+
+
+def test_an_installed_cudnn_is_read_too(project, vendor):
+    vendor.add("/whl/cu126/torch", toy_torch("2.9.1+cu126", "12.6", requires=["nvidia-cudnn-cu12==9.10.99"]))
+    files = {"nvidia/cudnn/lib/libcudnn_cnn.so.9": library("7.5 8.0 9.0", modules=3)}
+    vendor.add("/simple/nvidia-cudnn-cu12", wheel("nvidia-cudnn-cu12", "9.10.99", files))
+    project.write(f"indexes: [{vendor.url}/simple]\n")
+    result = project.json(f"{UP} --gpu 1080 --backend conda", code=1)
+    assert "cuDNN 9.10 has dropped the GTX 1080" in result["checks"][0]["detail"]
 
 
 def test_a_missing_container_toolkit_shows_before_any_download(project, vendor, nvml, engine, base_image):

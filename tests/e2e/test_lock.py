@@ -177,5 +177,7 @@ def test_targets(project, vendor):
     assert project.json("render conda --target b --locked")["builds"][0]["cuda"] == "12.6"
     assert project.json("render conda --cpu --os linux --arch x86_64 --locked")["builds"][0]["cuda"] is None
     assert "no machine code" in project.error("render conda --gpu 5090 --os linux", code=1)["message"]
-    project.write(project.read("envbuild.yaml").replace("P40", "T4"))
+    assert project.json("check")["targets"] == {"a": "ok", "b": "ok", "laptop": "ok"}
+    project.write(project.read("envbuild.yaml").replace("P40", "5090"))
+    assert project.json("check", code=1)["targets"] == {"a": "fails", "b": "ok", "laptop": "ok"}
     assert "targets have changed" in project.error("render conda --target b --locked", code=1)["message"]

@@ -58,6 +58,28 @@ def test_torch_for_a_gpu(project, backend):
     assert details(result)["torch.cudnn"] == "cuDNN 9.10.2 loads"
 
 
+@pytest.mark.parametrize("framework", ["tensorflow", "jax", "onnxruntime"])
+def test_the_other_frameworks(project, framework):
+    assert project.json(f"up {framework} --cpu --backend conda")["status"] == "passed"
+    # A Pascal card, for which the newest cuDNN that their dependencies allow has no code.
+    result = project.json(f"up {framework} --gpu 1080ti --driver 580.95")
+    assert result["status"] == "unproven"
+    assert details(result)[f"{framework}.cudnn"] == "cuDNN 9.10.2 loads"
+    assert details(result)[f"{framework}.binaries"].startswith("machine code for")
+
+
+def test_two_frameworks_share_one_cuda_and_cudnn(project):
+    result = project.json(f"up torch tensorflow {HOST} --source pypi --backend conda")
+    assert result["status"] == "unproven"
+    assert details(result)["torch.cudnn"] == details(result)["tensorflow.cudnn"]
+    project.python("import torch, tensorflow")
+
+
+def test_refresh_reproduces_a_shipped_row(project):
+    assert project.json("matrix refresh onnxruntime==1.23.0 --platform win-64 --again")["changes"] == []
+    assert project.json("matrix refresh torch==2.9.1 --source conda-forge --again")["failures"] == []
+
+
 @pytest.mark.parametrize("tool", ["conda", "mamba", "micromamba"])
 def test_each_conda_makes_the_rendered_gpu_environment(project, conda_tool, tmp_path, tool):
     folder = project.json(f"render conda paddle==2.6.2 {HOST} --source pypi")["folder"]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +11,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pytest
+
+from tests.support.fatbins import library
 
 PYTORCH = "https://download.pytorch.org"
 PADDLE = "https://www.paddlepaddle.org.cn"
@@ -32,9 +35,12 @@ def wheel(name, version, files=None, requires=(), tag="py3-none-any"):
     return f"{stem}-{tag}.whl", buffer.getvalue()
 
 
-def toy_torch(version, cuda="", **options):
+def toy_torch(version, cuda="", machine="5.0 6.0 7.0 7.5 8.0 8.6 9.0", **options):
     source = Path(__file__).with_name("toy_torch.py").read_text().replace("@VERSION@", version).replace("@CUDA@", cuda)
-    return wheel("torch", version, {"torch/__init__.py": source}, **options)
+    files = {"torch/__init__.py": source, "torch/version.py": f"cuda: Optional[str] = {cuda or None!r}\n"}
+    if cuda and machine:
+        files["torch/lib/libtorch_cuda.so"] = library(machine, modules=3)
+    return wheel("torch", version, files, **options)
 
 
 class Index:
@@ -43,6 +49,10 @@ class Index:
         self.requests = []
         self.login = None
         self.publishes_hashes = False
+        self.takes_ranges = False
+        # Bytes of a file after which the connection drops.
+        self.cut_after = None
+        self.sent = 0
         # While it is clear, requests get no answer.
         self.answering = threading.Event()
         self.answering.set()
@@ -53,11 +63,19 @@ class Index:
                 index.requests.append(unquote(self.path))
                 index.answering.wait(60)
                 status, kind, body = index.answer(unquote(self.path), self.headers.get("Authorization"))
-                self.send_response(status)
+                wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
+                ranged, size = status == 200 and wanted and index.takes_ranges, len(body)
+                self.send_response(206 if ranged else status)
+                if ranged:
+                    start, end = int(wanted[1]), min(int(wanted[2] or size), size - 1)
+                    body = body[start : end + 1]
+                    self.send_header("Content-Range", f"bytes {start}-{end}/{size}")
                 self.send_header("Content-Type", kind)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 if self.command == "GET":
+                    body = body[: index.cut_after] if kind != "text/html" else body
+                    index.sent += len(body)
                     self.wfile.write(body)
 
             do_HEAD = do_GET

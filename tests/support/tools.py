@@ -113,7 +113,7 @@ def buildkit(conda_tool, tmp_path_factory):
     program("docker")
     config = tmp_path_factory.mktemp("docker-config")
     (config / "cli-plugins").mkdir()
-    plugin = next(conda_tool("docker-buildx 0.19.*").rglob("docker-buildx"))
+    plugin = conda_tool("docker-buildx 0.19.*") / "bin/docker-buildx"
     (config / "cli-plugins" / "docker-buildx").symlink_to(plugin)
     return {"DOCKER_CONFIG": str(config)}
 

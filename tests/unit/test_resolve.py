@@ -71,6 +71,13 @@ def test_paddle_2_0_1_on_an_rtx_3070_under_windows(project):
         ("torch", host("P40", "5090"), {}, None),
         ("torch==2.9.1", host("V100", "5090"), {}, "2.9.1 12.8 9.10.2.21 pypi"),
         ("paddle torch", host("3090"), {}, "3.3.1 12.6 9.5.1.17 vendor; 2.7.1 12.6 9.5.1.17 pypi"),
+        ("tensorflow", host("1080ti", driver="580.95"), {}, "2.22.0 12.5 9.10.2.21 pypi"),
+        ("tensorflow", host("3060", os="windows"), {}, "2.10.1 11.2 8.1.0.77 pypi"),
+        ("jax", host("V100"), {}, "0.12.1 12.9 9.10.2.21 pypi"),
+        ("jax", host("3090", os="windows"), {}, None),
+        ("onnxruntime", host("1080ti"), {}, "1.26.0 12.8 9.10.2.21 pypi"),
+        ("torch==2.9.1 tensorflow==2.20", host("3090"), {}, "2.9.1 12.8 9.10.2.21 pypi; 2.20.0 12.5 9.10 pypi"),
+        ("paddle==3.3.1 torch", host("3090", os="windows"), {}, None),
         ("paddle==2.0.1", host("3070", os="windows"), {"sources": ("pypi",)}, None),
         ("paddle==2.0.1", host("3070", os="windows"), {"sources": ("pypi",), "allow": ("unknown",)}, None),
         (
@@ -99,6 +106,31 @@ def test_a_wheel_without_cuda_gets_it_supplied():
     assert "cudatoolkit 11.8.*" in parts.conda
     assert {"paddlepaddle-gpu===2.6.2", "nvidia-cudnn-cu11==8.6.0.163"} <= set(parts.wheels)
     assert parts.rivals == ["paddlepaddle"]
+
+
+def test_open_ended_dependencies_are_bounded():
+    machine = host("1080ti")
+    parts = parts_of(MATRIX, plan("jax==0.12.1", machine), machine)
+    assert {"jax[cuda12]==0.12.1", "nvidia-cudnn-cu12==9.10.2.21"} <= set(parts.wheels)
+    assert parts.rivals == []
+    machine = host("5090")
+    assert "nvidia-cuda-runtime<14" in parts_of(MATRIX, plan("jax==0.12.1", machine), machine).constraints
+
+
+@pytest.mark.parametrize("framework", list(MATRIX.frameworks))
+def test_every_card_on_every_driver(framework):
+    """The same two properties as below, for one card under Linux, with no case left to chance."""
+    for capability in {card.capability for card in MATRIX.cards}:
+        newest, best = host(str(capability)).driver_cuda, None
+        for toolkit in (t for t in MATRIX.toolkits.values() if t.version <= newest and t.version.minor in (0, 2, 8)):
+            machine = host(str(capability), driver=toolkit.driver_for("linux").text)
+            found = plan(framework, machine)
+            assert found or best is None
+            if found:
+                (choice,) = found.choices
+                assert judge(MATRIX, choice.build, machine, choice.cudnn, found.python).verdict == "ok"
+                assert choice.build.version >= (best or choice.build.version)
+                best = choice.build.version
 
 
 capabilities = st.lists(st.sampled_from([str(c) for c in MATRIX.architectures]), min_size=1, max_size=2)

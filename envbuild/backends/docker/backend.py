@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from docker.errors import APIError, NotFound
+from docker.errors import NotFound
 from packaging.version import Version
 
 from envbuild.backends.base import Command, Recipe, digest
 from envbuild.backends.docker.builder import build_image
-from envbuild.backends.docker.containers import capture, run_command
+from envbuild.backends.docker.containers import capture, open_file, run_command
 from envbuild.backends.docker.engine import Engine, engine_errors
+from envbuild.binaries import Library, read_library
 from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.host.types import ARCHITECTURES, Host
 from envbuild.network.settings import Network, load_network
@@ -29,9 +31,12 @@ _SCRIPT = "/opt/envbuild/script.py"
 class DockerBackend:
     name = "docker"
 
-    def __init__(self, project_id: str, network_mode: str | None = None) -> None:
+    def __init__(self, folder: Path, network_mode: str | None = None) -> None:
         self.engine = Engine()
-        self.repository = f"envbuild/{project_id}"
+        self.repository = f"envbuild/{folder.name}"
+        # The classic builder keeps each build stage as an image without a name, gigabytes each.
+        self._stage_list = folder / "stages.txt"
+        self._fresh_stages: list[str] = []
         self.network_mode = network_mode
         self.base_image = ""
         self.base_digest: str | None = None
@@ -97,7 +102,25 @@ class DockerBackend:
         ):
             write_scratch(Path(folder), files)
             labels = {"envbuild.project": self.repository}
-            build_image(self.engine, Path(folder), location, labels, recipe.network.proxies, mode, progress)
+            build_image(
+                self.engine, Path(folder), location, labels, recipe.network.proxies, mode, progress, self._note_stage
+            )
+
+    def _note_stage(self, image: str) -> None:
+        self._fresh_stages.append(image)
+        with self._stage_list.open("a") as listing:
+            listing.write(f"{image}\n")
+
+    def _remove_stages(self, keep: Sequence[str] = ()) -> None:
+        stages = self._stage_list.read_text().split() if self._stage_list.exists() else []
+        for stage in reversed(stages):
+            image = self.engine.image(stage)
+            if image and not image["RepoTags"] and stage not in keep:
+                # The engine refuses while another image is built on it.
+                with suppress(OutsideError):
+                    self.remove(stage)
+        if stages:
+            self._stage_list.write_text("".join(f"{stage}\n" for stage in keep))
 
     def _tags(self) -> list[str]:
         with engine_errors():
@@ -110,10 +133,16 @@ class DockerBackend:
                 # A container may still be using it; the next `up` or `down` will get it.
                 with suppress(OutsideError):
                     self.remove(tag)
+        if self._fresh_stages:
+            self._remove_stages(keep=self._fresh_stages)
         return f"{PREFIX}/bin/python"
 
     def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
         return capture(self.engine, location, ["python", _SCRIPT], with_gpus, timeout, {_SCRIPT: source})
+
+    def read_library(self, location: str, path: str) -> Library | None:
+        with open_file(self.engine, location, path) as stream:
+            return read_library(stream, path)
 
     def run(self, location: str, command: Command) -> int:
         network = load_network()
@@ -127,6 +156,4 @@ class DockerBackend:
     def remove_all(self) -> None:
         for tag in self._tags():
             self.remove(tag)
-        # The classic builder keeps each build stage as an image without a name, gigabytes each.
-        with engine_errors(), suppress(APIError):
-            self.engine.client.api.prune_images({"dangling": True, "label": "envbuild.stage"})
+        self._remove_stages()

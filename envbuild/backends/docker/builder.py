@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from envbuild import process
@@ -32,7 +32,10 @@ def build_image(
     proxies: Mapping[str, str],
     network: str | None,
     progress: Progress,
+    on_stage: Callable[[str], None],
 ) -> None:
+    """`on_stage` gets the id of each build stage that the classic builder leaves behind as an image."""
+
     def show(line: str) -> None:
         log.debug("%s", line)
         if match := _PROGRESS.fullmatch(line):
@@ -61,6 +64,8 @@ def build_image(
                 decode=True,
             ):
                 failed |= "error" in event
+                if stage := event.get("aux", {}).get("ID"):
+                    on_stage(stage)
                 text = re.sub(r"\x1b\[[\d;]*m", "", event.get("stream") or event.get("error") or "")
                 for line in filter(str.strip, text.splitlines()):
                     lines.append(line)

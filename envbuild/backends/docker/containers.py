@@ -15,7 +15,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from docker.errors import APIError, NotFound
 from docker.models.containers import Container
@@ -102,6 +102,35 @@ def capture(
         return Outcome(container.wait()["StatusCode"], output, expired.is_set())
 
 
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._left = chunks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._left = self._left or memoryview(next(self._chunks, b""))
+        count = min(len(buffer), len(self._left))
+        buffer[:count], self._left = self._left[:count], self._left[count:]
+        return count
+
+
+@contextmanager
+def _member(container: Container, path: str) -> Iterator[IO[bytes]]:
+    chunks = _Chunks(iter(container.get_archive(path)[0]))
+    with tarfile.open(fileobj=chunks, mode="r|", bufsize=1 << 20) as tar:
+        first = tar.next()
+        yield (tar.extractfile(first) if first and first.isfile() else None) or io.BytesIO()
+
+
+@contextmanager
+def open_file(engine: Engine, image: str, path: str) -> Iterator[IO[bytes]]:
+    """A file of an image, as a stream."""
+    with _container(engine, image, ["true"], False) as container, _member(container, path) as stream:
+        yield stream
+
+
 def _volume(text: str) -> Mount:
     match = re.fullmatch(r"((?:[A-Za-z]:)?[^:]+):(/[^:]*)(?::(ro|rw))?", text)
     if not match:
@@ -138,12 +167,10 @@ def _name_user(container: Container, uid: int, gid: int) -> None:
         ("/etc/passwd", f"{name}:x:{uid}:{gid}::{HOME}:/bin/bash"),
         ("/etc/group", f"{name}:x:{gid}:"),
     ):
-        with (
-            suppress(NotFound),
-            tarfile.open(fileobj=io.BytesIO(b"".join(container.get_archive(path)[0]))) as tar,
-        ):
-            old = tar.extractfile(tar.getmembers()[0])
-            _put(container, path, (old.read() if old else b"") + f"{entry}\n".encode())
+        with suppress(NotFound):
+            with _member(container, path) as stream:
+                old = stream.read()
+            _put(container, path, old + f"{entry}\n".encode())
 
 
 def run_command(engine: Engine, image: str, command: Command, network: Network, network_mode: str | None) -> int:

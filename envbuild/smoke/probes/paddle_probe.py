@@ -4,7 +4,7 @@ from typing import Any, Dict, List, Optional
 
 
 class Probe:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
         import paddle
 
         self.paddle: Any = paddle

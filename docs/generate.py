@@ -1,0 +1,88 @@
+"""Rewrites the pages that are generated from the code and the matrices. A test keeps them current."""
+
+from collections import Counter
+from pathlib import Path
+
+import typer.main
+
+from envbuild import resources
+from envbuild.cli.main import app
+from envbuild.compat.request import Wanted
+from envbuild.compat.support import generations, support
+from envbuild.matrix.load import read_matrix
+from envbuild.matrix.types import EVIDENCE
+
+NOTICE = "<!-- Written by docs/generate.py (`nox -s docs`). -->"
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def commands(group, path="envbuild"):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{path} {name}")
+        else:
+            yield f"{path} {name}", command
+
+
+def flag_row(parameter):
+    names = ", ".join(parameter.opts) if parameter.param_type_name == "option" else ""
+    value = parameter.metavar or ("" if names else parameter.name.upper())
+    return [f"`{f'{names} {value}'.strip()}`", parameter.help or ""]
+
+
+def command_reference():
+    parts, shared = ["# Commands", NOTICE, "[Output and exit codes](output.md) has the JSON keys."], {}
+    for path, command in commands(typer.main.get_command(app)):
+        own, panels = [], {}
+        for parameter in command.params:
+            panel = (getattr(parameter, "rich_help_panel", None) or "").partition(":")[0]
+            if panel in ("Host", "Choice"):
+                panels[panel] = f"[{panel.lower()} flags](#{panel.lower()}-flags)"
+                shared.setdefault(panel, {})[parameter.name] = flag_row(parameter)
+            else:
+                own.append(flag_row(parameter))
+        takes = f" Also takes the {' and the '.join(panels.values())}." if panels else ""
+        parts += [f"## {path}", command.help + takes, *([table(["Argument", "Meaning"], own)] if own else [])]
+    for panel, rows in shared.items():
+        parts += [f"## {panel} flags", table(["Flag", "Meaning"], rows.values())]
+    return "\n\n".join(parts) + "\n"
+
+
+def cell(verdict, cuda):
+    return " ".join(map(str, cuda)) if cuda else {"jit": "jit", "unknown": "?", "fails": ""}[verdict]
+
+
+def support_tables():
+    matrix = read_matrix(resources.MATRICES)
+    counts = {name: Counter(build.evidence for build in each.builds) for name, each in matrix.frameworks.items()}
+    total = sum(counts.values(), Counter())
+    rows = [[name, *(count[level] for level in EVIDENCE)] for name, count in (counts | {"all": total}).items()]
+    parts = [
+        "# Supported builds",
+        NOTICE,
+        "A row of the matrices is one release in one variant, for one platform, from one source. "
+        "[Matrices](matrices.md) explains the evidence levels. No row has been tried on a GPU by this project.",
+        table(["Framework", *EVIDENCE], rows),
+        "Below, a cell lists the CUDA versions of the builds that are `ok` for that GPU generation, with the newest "
+        "driver that supports it. `jit`: only after compiling PTX. `?`: unknown. Empty: no build runs. "
+        "Each table shows the last patch of a release; `envbuild matrix list --all` shows the rest.",
+    ]
+    header = ["Release", *(f"{name} {capability}" for capability, name in generations(matrix).items())]
+    systems = {"Linux": ("linux", "x86_64"), "Windows": ("windows", "x86_64"), "Linux on Arm": ("linux", "aarch64")}
+    for name, framework in matrix.frameworks.items():
+        for title, system in systems.items():
+            if found := support(matrix, Wanted(name), *system):
+                body = [[row.release, *(cell(*each) for each in row.cells.values())] for row in found]
+                parts += [f"## {framework.title}, {title}", table(header, body)]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"commands.md": command_reference, "support.md": support_tables}
+
+if __name__ == "__main__":
+    for file, write in PAGES.items():
+        Path(__file__).with_name(file).write_text(write(), "utf-8", newline="\n")

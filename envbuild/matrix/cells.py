@@ -1,0 +1,66 @@
+"""Parsers for the values that stand in many kinds of row."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from envbuild.document import Fields, Node
+from envbuild.errors import one_of
+from envbuild.matrix.types import EVIDENCE, PLATFORMS, RUNTIMES, SOURCES, Condition
+from envbuild.versions import Capability, CodeTarget
+
+PROVENANCE = ("evidence", "cite")
+
+# The same few texts stand in hundreds of rows.
+version = cache(Version)
+target = cache(CodeTarget.parse)
+
+
+def platform(text: str) -> str:
+    return one_of(text, PLATFORMS, "platform")
+
+
+def source(text: str) -> str:
+    return one_of(text, SOURCES, "source")
+
+
+def runtime(text: str) -> str:
+    return one_of(text, RUNTIMES, "runtime")
+
+
+@cache
+def _python_range(text: str) -> tuple[Version, ...]:
+    ends = [Version(end) for end in text.split("-")]
+    return tuple(Version(f"3.{minor}") for minor in range(ends[0].minor, ends[-1].minor + 1))
+
+
+def pythons(row: Fields) -> tuple[Version, ...]:
+    """A list, in which '3.8-3.10' stands for 3.8, 3.9 and 3.10."""
+    return tuple(python for item in row.items("python") for python in item.parse(_python_range))
+
+
+def provenance(row: Fields) -> tuple[str, str]:
+    """The evidence level and the citation, which every curated fact must have."""
+    evidence = row["evidence"].parse(lambda text: one_of(text, EVIDENCE, "evidence level"))
+    if evidence == "measured":
+        raise row["evidence"].error("only `envbuild matrix refresh` writes measured rows")
+    return evidence, row["cite"].text()
+
+
+def condition(node: Node) -> Condition:
+    row = node.fields(Condition.__dataclass_fields__)
+    return Condition(
+        releases=row.optional("releases", SpecifierSet),
+        platforms=row.each("platforms", platform),
+        sources=row.each("sources", source),
+        device=row.optional("device", lambda text: one_of(text, ("cpu", "gpu"), "device")),
+        cuda=row.optional("cuda", SpecifierSet),
+        cudnn=row.optional("cudnn", SpecifierSet),
+        python=row.optional("python", SpecifierSet),
+        glibc=row.optional("glibc", SpecifierSet),
+        capabilities=row.each("capabilities", Capability.parse),
+        beside=row.each("beside", str),
+    )

@@ -1,0 +1,141 @@
+"""Files of measured rows: what was read from one artifact each, and nothing that a person decided."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
+
+from envbuild import document
+from envbuild.document import Node
+from envbuild.errors import InputError
+from envbuild.files import read_text, write_atomically
+from envbuild.matrix import cells
+from envbuild.versions import CodeTarget, minor
+
+if TYPE_CHECKING:
+    from envbuild.binaries import Package
+
+FORMAT = 1
+
+_HEADER = "# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.\n"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    package: str
+    release: Version
+    platform: str
+    source: str
+    file: str
+    sha256: str
+    python: tuple[Version, ...] = ()
+    variant: str = ""
+    page: str | None = None
+    glibc: Version | None = None
+    # Both are empty for a CPU build.
+    machine_code: tuple[CodeTarget, ...] = ()
+    ptx: tuple[CodeTarget, ...] = ()
+    ptx_isa: Version | None = None
+    # These three only where the artifact itself says so.
+    cuda: Version | None = None
+    cudnn: Version | None = None
+    runtime: str | None = None
+    # Symbols of glibc's private interface that it uses.
+    glibc_private: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str, Version, str, str, str, str]:
+        return self.package, self.release, self.platform, self.source, self.variant, self.page or ""
+
+    @property
+    def for_gpu(self) -> bool:
+        return bool(self.machine_code or self.ptx)
+
+    def to_line(self) -> str:
+        def text(name: str, value: object) -> str:
+            if name == "python" and _is_range(self.python):
+                return f"{self.python[0]}-{self.python[-1]}"
+            if isinstance(value, tuple):
+                return f"[{', '.join(map(str, value))}]"
+            return json.dumps(value) if name in ("page", "variant") else str(value)
+
+        return "{" + ", ".join(f"{name}: {text(name, value)}" for name, value in vars(self).items() if value) + "}"
+
+
+def _is_range(pythons: tuple[Version, ...]) -> bool:
+    return len(pythons) > 1 and pythons[-1].minor - pythons[0].minor == len(pythons) - 1
+
+
+@cache
+def _keys() -> tuple[str, ...]:
+    return tuple(field.name for field in fields(Measurement))
+
+
+def _measurement(node: Node) -> Measurement:
+    row = node.fields(_keys())
+    return Measurement(
+        package=row["package"].text(),
+        release=row["release"].parse(cells.version),
+        platform=row["platform"].parse(cells.platform),
+        source=row["source"].parse(cells.source),
+        file=row["file"].text(),
+        sha256=row["sha256"].text(),
+        python=cells.pythons(row),
+        variant=row.optional("variant", str) or "",
+        page=row.optional("page", str),
+        glibc=row.optional("glibc", cells.version),
+        machine_code=row.each("machine_code", cells.target),
+        ptx=row.each("ptx", cells.target),
+        ptx_isa=row.optional("ptx_isa", cells.version),
+        cuda=row.optional("cuda", cells.version),
+        cudnn=row.optional("cudnn", cells.version),
+        runtime=row.optional("runtime", cells.runtime),
+        glibc_private=row.each("glibc_private", str),
+    )
+
+
+def with_code(row: Measurement, package: Package) -> Measurement:
+    coverage = package.coverage
+    if not coverage:
+        return replace(row, cuda=None, cudnn=None, runtime=None)
+    # A manylinux1 tag is often untrue, and the libraries know better.
+    glibc = max(filter(None, (row.glibc, package.glibc and minor(package.glibc))), default=None)
+    return replace(
+        row,
+        machine_code=coverage.machine,
+        ptx=coverage.ptx,
+        ptx_isa=coverage.ptx_isa if coverage.ptx else None,
+        glibc=glibc,
+        # Of the main library only: Paddle 2.6 has them in one that is never loaded.
+        glibc_private=package.main.glibc_private if package.main else (),
+    )
+
+
+def parse_line(line: str) -> Measurement:
+    return _measurement(document.parse(line, "a measured row"))
+
+
+def read_measured(path: Path, trusted: bool = False) -> list[Measurement]:
+    if not path.exists():
+        return []
+    try:
+        top = document.parse(read_text(path), str(path), trusted).fields(("format", "rows"))
+        if top["format"].parse(int) != FORMAT:
+            raise top["format"].error(f"this envbuild reads format {FORMAT}", "Upgrade envbuild.")
+        return [_measurement(node) for node in top.items("rows")]
+    except InputError as error:
+        error.fix = error.fix or "Delete the file; `envbuild matrix refresh` measures its rows again."
+        raise
+
+
+def write_measured(path: Path, rows: Iterable[Measurement]) -> None:
+    """Of two rows for one build, the later is kept."""
+    latest = {row.key: row for row in rows}
+    lines = [f"  - {latest[key].to_line()}\n" for key in sorted(latest)]
+    write_atomically(path, f"{_HEADER}format: {FORMAT}\nrows:\n{''.join(lines)}")

@@ -1,0 +1,1 @@
+"""Measures published builds. Nothing that chooses a build imports this package."""

@@ -1,0 +1,111 @@
+"""Getting an artifact's bytes: a few of them by range request, or all, resumably."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import requests
+
+from envbuild import home
+from envbuild.errors import NETWORK_FIX, OutsideError
+from envbuild.progress import Progress
+
+TIMEOUT = 60
+
+_BLOCK = 1 << 18
+_ATTEMPTS = 3
+_UNENCODED = {"Accept-Encoding": "identity"}
+
+
+@contextmanager
+def network_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except requests.RequestException as error:
+        raise OutsideError("network", f"Cannot read {what}: {error}", NETWORK_FIX) from error
+
+
+class _Ranges(io.RawIOBase):
+    def __init__(self, session: requests.Session, url: str, size: int) -> None:
+        self._session, self._url, self._size, self._position = session, url, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        end = min(self._position + len(buffer), self._size)
+        if end <= self._position:
+            return 0
+        with network_errors(self._url):
+            headers = {"Range": f"bytes={self._position}-{end - 1}", **_UNENCODED}
+            response = self._session.get(self._url, headers=headers, timeout=TIMEOUT)
+            response.raise_for_status()
+        data = response.content[: end - self._position]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def open_remote(session: requests.Session, url: str) -> IO[bytes] | None:
+    """The file, read piece by piece as it is needed. None if the server takes no range requests."""
+    headers = {"Range": "bytes=0-0", **_UNENCODED}
+    with network_errors(url), session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
+        response.raise_for_status()
+        size = response.headers.get("Content-Range", "").rpartition("/")[2]
+    ranged = response.status_code == 206 and size.isdigit()
+    return io.BufferedReader(_Ranges(session, url, int(size)), _BLOCK) if ranged else None
+
+
+@contextmanager
+def downloaded(
+    session: requests.Session, url: str, name: str, sha256: str | None, progress: Progress
+) -> Iterator[tuple[Path, str]]:
+    """The file and its sha256. It is deleted afterwards; a download that was cut short is continued next time."""
+    folder = home.cache_folder() / "refresh"
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{hashlib.sha256(url.encode()).hexdigest()[:12]}-{name}"
+    with network_errors(name):
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                _continue(session, url, path, name, progress)
+                break
+            except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+                if attempt == _ATTEMPTS:
+                    raise
+    try:
+        digest = hashlib.sha256()
+        with path.open("rb") as stream:
+            while block := stream.read(1 << 22):
+                digest.update(block)
+        if sha256 not in (None, digest.hexdigest()):
+            raise OutsideError("hash-mismatch", f"{name} does not have the sha256 that its index gives.", "Try again.")
+        yield path, digest.hexdigest()
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _continue(session: requests.Session, url: str, path: Path, name: str, progress: Progress) -> None:
+    done = path.stat().st_size if path.exists() else 0
+    headers = _UNENCODED | ({"Range": f"bytes={done}-"} if done else {})
+    with session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
+        if done and response.status_code == 416:
+            return
+        response.raise_for_status()
+        done = done if response.status_code == 206 else 0
+        total = done + int(response.headers.get("Content-Length", 0))
+        with path.open("ab" if done else "wb") as stream:
+            for block in response.iter_content(_BLOCK):
+                done += stream.write(block)
+                progress.transfer(name, done, total or None)

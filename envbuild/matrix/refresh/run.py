@@ -1,0 +1,131 @@
+"""`matrix refresh`: measures what is new, and saves after each artifact, so that it can be stopped at any time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+
+import requests
+from packaging.specifiers import SpecifierSet
+
+from envbuild import resources
+from envbuild.errors import EnvbuildError, OutsideError
+from envbuild.matrix.measured import Measurement, read_measured, write_measured
+from envbuild.matrix.refresh import listing
+from envbuild.matrix.refresh.listing import Artifact
+from envbuild.matrix.refresh.wheels import measure_wheel
+from envbuild.matrix.types import Distribution, Matrix
+from envbuild.network.settings import Network
+from envbuild.progress import Progress
+
+CUDNN = "cudnn"
+
+_Job = tuple[Measurement, Callable[[], Measurement]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    releases: SpecifierSet = field(default_factory=SpecifierSet)
+    sources: Sequence[str] = ("pypi",)
+    platforms: Sequence[str] = ()
+    # Vendor pages beyond those that the matrices name.
+    pages: Sequence[str] = ()
+    last_patch_only: bool = False
+    again: bool = False
+
+
+@dataclass
+class Changes:
+    # Each as (before, after).
+    rows: list[tuple[Measurement | None, Measurement]] = field(default_factory=list)
+    failures: list[EnvbuildError] = field(default_factory=list)
+
+
+def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Network, progress: Progress) -> Changes:
+    """`name` is a framework's, or 'cudnn'. Only `folder`/`name`.yaml is written."""
+    path = folder / f"{name}.yaml"
+    own = read_measured(path)
+    known = {row.key: row for row in (*read_measured(resources.MATRICES / "measured" / path.name), *own)}
+    changes = Changes()
+    with requests.Session() as session:
+        for listed, measure in _jobs(matrix, name, scope, session, network, progress, changes):
+            old = known.get(listed.key)
+            unchanged = old and (listed.sha256 == old.sha256 or (not listed.sha256 and listed.file == old.file))
+            try:
+                if old and unchanged and not scope.again:
+                    row = replace(old, python=listed.python)
+                else:
+                    with progress.step(f"Reading {listed.file}"):
+                        row = measure()
+            except EnvbuildError as error:
+                changes.failures.append(error)
+                continue
+            if row != old:
+                own.append(row)
+                write_measured(path, own)
+                changes.rows.append((old, row))
+    return changes
+
+
+def _jobs(
+    matrix: Matrix,
+    name: str,
+    scope: Scope,
+    session: requests.Session,
+    network: Network,
+    progress: Progress,
+    changes: Changes,
+) -> Iterator[_Job]:
+    framework = matrix.frameworks.get(name)
+    version_files = framework.version_files if framework else ()
+    on_pypi = cache(partial(listing.on_pypi, session, network))
+
+    def wheels(distribution: Distribution, artifacts: Sequence[Artifact]) -> list[_Job]:
+        def parts(row: Measurement) -> list[Artifact]:
+            found = [a for part in distribution.parts for a in on_pypi(part) if a.row.key[1:3] == row.key[1:3]]
+            if len(found) < len(distribution.parts):
+                raise OutsideError("incomplete", f"{row.file} has no {' or '.join(distribution.parts)} to go with it.")
+            return found
+
+        jobs = [
+            (a.row, partial(measure_wheel, session, a, version_files, partial(parts, a.row), progress))
+            for a in artifacts
+        ]
+        return _within(scope, distribution, jobs)
+
+    for distribution in framework.distributions if framework else matrix.cudnn_distributions:
+        if distribution.source == "pypi" and "pypi" in scope.sources:
+            yield from wheels(distribution, on_pypi(distribution.name))
+        if distribution.source == "conda-forge" and "conda-forge" in scope.sources:
+            from envbuild.matrix.refresh.conda import measure_conda, on_conda_forge
+
+            listed = on_conda_forge(network, distribution)
+            jobs: list[_Job] = [(a.row, partial(measure_conda, session, a, parts, progress)) for a, parts in listed]
+            yield from _within(scope, distribution, jobs)
+    if framework and "vendor" in scope.sources:
+        named = {(build.package, build.page) for build in framework.builds if build.page}
+        given = {(package, page) for package, _ in named for page in scope.pages}
+        for package, page in sorted(given or named):
+            try:
+                artifacts = listing.on_page(session, network, package, page)
+            except OutsideError as error:
+                changes.failures.append(error)
+                continue
+            oldest = min(build.version for build in framework.builds)
+            yield from wheels(Distribution(package, "vendor", SpecifierSet(f">={oldest}")), artifacts)
+
+
+def _within(scope: Scope, distribution: Distribution, jobs: Sequence[_Job]) -> list[_Job]:
+    """Newest first."""
+
+    def wanted(row: Measurement) -> bool:
+        platforms = all(not limit or row.platform in limit for limit in (scope.platforms, distribution.platforms))
+        return platforms and row.release in scope.releases and row.release in distribution.releases
+
+    chosen = sorted((job for job in jobs if wanted(job[0])), key=lambda job: job[0].key, reverse=True)
+    if scope.last_patch_only:
+        series = {(job[0].release.release[:2], *job[0].key[2:]): job for job in reversed(chosen)}
+        return list(reversed(series.values()))
+    return chosen

@@ -1,0 +1,84 @@
+"""Measures one wheel: what it says of itself, and what its libraries hold."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from email.parser import BytesHeaderParser
+from typing import IO
+
+import requests
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
+
+from envbuild.binaries import Library, inspect_wheel, package_of
+from envbuild.errors import InputError
+from envbuild.matrix.measured import Measurement, with_code
+from envbuild.matrix.refresh.fetch import downloaded, open_remote
+from envbuild.matrix.refresh.listing import Artifact
+from envbuild.progress import Progress
+
+# cuda = '12.8', cuda_version = '11.8', ('cuda_version', '12.5.1'), and on Windows ('cuda_version', '64_112')
+_CUDA = re.compile(r"""\bcuda(?:_version)?\b[^\n\d]{0,24}['"](?:64_(\d\d)(\d)|(\d+)\.(\d+))""")
+_CUDNN = re.compile(r"""\bcudnn_version\b[^\n\d]{0,24}['"](\d+\.\d+(?:\.\d+)?)['"]""")
+
+
+def _declared(file: IO[bytes], row: Measurement, version_files: Sequence[str]) -> tuple[Measurement, bool]:
+    """The row with what the wheel's text says, and whether it may hold GPU code."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = archive.namelist()
+            text = "\n".join(archive.read(name).decode("utf-8", "replace") for name in version_files if name in names)
+            metadata = next(name for name in names if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
+            requires = BytesHeaderParser().parsebytes(archive.read(metadata)).get_all("Requires-Dist", [])
+    except (zipfile.BadZipFile, StopIteration) as error:
+        raise InputError("bad-binary", f"{row.file} is not a wheel.") from error
+    cuda, cudnn = _CUDA.search(text), _CUDNN.search(text)
+    required, runtime = _required_cudnn(requires)
+    row = replace(
+        row,
+        cuda=Version(".".join(filter(None, cuda.groups()))) if cuda else None,
+        cudnn=required or (Version(cudnn[1]) if cudnn and Version(cudnn[1]).major else None),
+        runtime=runtime,
+    )
+    return row, bool(cuda or re.search("cud|gpu", row.package))
+
+
+def _required_cudnn(requires: Sequence[str]) -> tuple[Version | None, str | None]:
+    for text in requires:
+        try:
+            requirement = Requirement(" ".join(text.split()))
+        except InvalidRequirement:
+            continue
+        if requirement.name.startswith("nvidia-cudnn-cu"):
+            for limit in requirement.specifier:
+                if limit.operator in ("==", ">=", "~=") and not limit.version.endswith("*"):
+                    return Version(limit.version), "bundled" if limit.operator == "==" else "open"
+    return None, None
+
+
+def measure_wheel(
+    session: requests.Session,
+    artifact: Artifact,
+    version_files: Sequence[str],
+    parts: Callable[[], Sequence[Artifact]],
+    progress: Progress,
+) -> Measurement:
+    """A CPU wheel is known by a few range requests. A GPU wheel is nearly all libraries, and is read whole."""
+    row = artifact.row
+    if row.sha256 and (remote := open_remote(session, artifact.url)):
+        declared, may_have_code = _declared(remote, row, version_files)
+        if not may_have_code:
+            return replace(declared, cudnn=None, runtime=None)
+    libraries: list[Library] = []
+    for each in (artifact, *parts()):
+        with (
+            downloaded(session, each.url, each.row.file, each.row.sha256 or None, progress) as (path, sha256),
+            path.open("rb") as file,
+        ):
+            if each is artifact:
+                row = replace(_declared(file, row, version_files)[0], sha256=sha256)
+            libraries += inspect_wheel(file, each.row.file).libraries
+    return with_code(row, package_of(libraries, row.package))

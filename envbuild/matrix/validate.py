@@ -1,0 +1,55 @@
+"""What loading the matrices does not check: that their rows agree with each other."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from envbuild import resources
+from envbuild.matrix.measured import read_measured
+from envbuild.matrix.types import Build, Framework, Matrix
+
+
+def problems(matrix: Matrix, measured_folders: list[Path]) -> Iterator[str]:
+    for card in matrix.cards:
+        if card.capability not in matrix.architectures:
+            yield f"gpus.yaml: {card.name} has capability {card.capability}, which no architecture has"
+    for framework in matrix.frameworks.values():
+        rows = [row for folder in measured_folders for row in read_measured(folder / f"{framework.name}.yaml")]
+        used = {build.sha256 for build in framework.builds}
+        for row in {row.key: row for row in rows}.values():
+            if not re.fullmatch("[0-9a-f]{64}", row.sha256):
+                yield f"{row.file}: '{row.sha256}' is not a sha256"
+            elif row.for_gpu and row.sha256 not in used:
+                yield f"{row.file} names no CUDA or cuDNN; add them under 'stated' in {framework.name}.yaml"
+        yield from (f"{framework.name}.yaml: {problem}" for problem in _framework(matrix, framework))
+
+
+def _framework(matrix: Matrix, framework: Framework) -> Iterator[str]:
+    if not (resources.PACKAGE / "smoke" / "probes" / f"{framework.name}_probe.py").exists():
+        yield "there is no smoke test for this framework"
+    for text in (text for need in framework.needs for text in (*need.wheels, *need.constraints)):
+        try:
+            Requirement(text)
+        except InvalidRequirement:
+            yield f"'{text}' is not a requirement"
+    for build in framework.builds:
+        yield from (f"{build} for {build.platform} {problem}" for problem in _build(matrix, build))
+
+
+def _build(matrix: Matrix, build: Build) -> Iterator[str]:
+    if not build.pythons:
+        yield "has no Python"
+    if build.cuda is None:
+        return
+    if build.cuda not in matrix.toolkits:
+        yield f"has CUDA {build.cuda}, which cuda.yaml lacks"
+    for target in build.code.machine:
+        row = matrix.architectures.get(target.capability)
+        if row is None:
+            yield f"has code for {target}, which gpus.yaml lacks"
+        elif build.cuda < row.first_cuda or (row.last_cuda and build.cuda > row.last_cuda):
+            yield f"has code for {target}, which CUDA {build.cuda} cannot make"

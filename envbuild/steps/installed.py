@@ -1,0 +1,111 @@
+"""Reads the binaries that a build has installed and judges them, so that a wrong row cannot pass for a right one."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from envbuild import home, resources
+from envbuild.backends.base import Backend
+from envbuild.binaries import Package, package_of
+from envbuild.compat.judge import judge
+from envbuild.errors import OutsideError
+from envbuild.host.types import Host
+from envbuild.matrix.load import load_matrix, measured_range
+from envbuild.matrix.measured import Measurement, parse_line, read_measured, with_code, write_measured
+from envbuild.matrix.types import Build, GpuCode, Matrix
+from envbuild.process import last_lines
+from envbuild.project.fit import row_of
+from envbuild.project.lock import Environment, LockedBuild, installed_cudnn
+from envbuild.smoke.checks import Check
+
+CUDNN = "cudnn"
+
+# What was read, by framework or 'cudnn', each as a line of a measured file.
+Readings = dict[str, str]
+
+
+def _read(backend: Backend, location: str, names: Sequence[str]) -> Package:
+    source = (resources.PACKAGE / "smoke/probes/gpu_libraries.py").read_text("utf-8")
+    outcome = backend.run_script(location, f"{source}\nmain({list(names)!r})\n", False, 600)
+    if outcome.code:
+        raise OutsideError("build-failed", f"The environment's Python does not run:\n{last_lines(outcome.output)}")
+    libraries = [backend.read_library(location, path) for path in json.loads(outcome.output.splitlines()[-1])]
+    return package_of(filter(None, libraries), names[0])
+
+
+def _artifact(environment: Environment, names: Collection[str], release: Version, source: str) -> Measurement:
+    files = {each.name: (each.file, each.sha256) for each in environment.wheels}
+    files |= {each.name: (each.file, each.sha256) for each in environment.conda}
+    name = next((name for name in names if name in files), None)
+    file, sha256 = files[name] if name else ("none", "none")
+    return Measurement(name or "none", release, environment.platform, source, file, sha256)
+
+
+def read_installed(matrix: Matrix, backend: Backend, location: str, environment: Environment) -> Readings:
+    readings = {}
+    for locked in environment.builds:
+        if locked.cuda is None:
+            continue
+        row = row_of(matrix, locked, environment.platform)
+        named = [d for d in matrix.frameworks[locked.framework].distributions if not row or d.name == row.package]
+        names = [name for each in named for name in (each.name, *each.parts)]
+        found = replace(_artifact(environment, names, locked.version, locked.source), cuda=locked.cuda)
+        if row:
+            found = replace(found, python=row.pythons, variant=row.variant, page=row.page, glibc=row.glibc)
+            found = replace(found, cudnn=row.cudnn, runtime=row.runtime)
+        readings[locked.framework] = with_code(found, _read(backend, location, names)).to_line()
+    cuda = next((build.cuda for build in environment.builds if build.cuda), None)
+    if cuda and (cudnn := installed_cudnn(environment.conda, environment.wheels)):
+        names = [f"nvidia-cudnn-cu{cuda.major}", "cudnn", "libcudnn"]
+        found = replace(_artifact(environment, names, cudnn, "pypi"), package=names[0])
+        readings[CUDNN] = with_code(found, _read(backend, location, names)).to_line()
+    return readings
+
+
+def judge_installed(
+    matrix: Matrix, readings: Readings, environment: Environment, hosts: Iterable[Host], allow: Collection[str]
+) -> list[Check]:
+    if CUDNN in readings and (cudnn := parse_line(readings[CUDNN])).machine_code:
+        matrix = replace(matrix, cudnn_ranges=(*matrix.cudnn_ranges, measured_range(cudnn)))
+    hosts = list(hosts)
+    return [
+        _check(matrix, locked, parse_line(readings[locked.framework]), hosts, allow)
+        for locked in environment.builds
+        if locked.cuda
+    ]
+
+
+def _check(
+    matrix: Matrix, locked: LockedBuild, read: Measurement, hosts: Sequence[Host], allow: Collection[str]
+) -> Check:
+    name = f"{locked.framework}.binaries"
+    if not read.for_gpu:
+        return Check(name, False, "the installed package holds no GPU code")
+    code = GpuCode(read.machine_code, read.ptx, partial=False, ptx_isa=read.ptx_isa)
+    build = Build(locked.framework, locked.version, read.platform, read.source, read.package, (), "measured", read.file)
+    build = replace(build, cuda=locked.cuda, cudnn=read.cudnn, code=code)
+    for host in hosts:
+        judgement = judge(matrix, build, host, locked.cudnn)
+        if not judgement.acceptable(allow):
+            return Check(name, False, judgement.objections[0].message)
+    ptx = f", PTX for {', '.join(map(str, read.ptx))}" if read.ptx else ""
+    return Check(name, True, f"machine code for {', '.join(map(str, read.machine_code)) or 'no GPU'}{ptx}")
+
+
+def keep_readings(matrix: Matrix, readings: Readings, environment: Environment) -> None:
+    """Saves what the matrices did not have, so that the next choice starts from it."""
+    for locked in environment.builds:
+        row = row_of(matrix, locked, environment.platform)
+        if row and locked.framework in readings and _is_news(row, read := parse_line(readings[locked.framework])):
+            path = home.measured_folder() / f"{locked.framework}.yaml"
+            write_measured(path, [*read_measured(path), read])
+            load_matrix.cache_clear()
+
+
+def _is_news(row: Build, read: Measurement) -> bool:
+    same = (row.code.machine, row.code.ptx) == (read.machine_code, read.ptx)
+    return read.for_gpu and not (row.evidence == "measured" and same)
