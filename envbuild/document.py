@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,13 @@ T = TypeVar("T")
 
 MAX_DEPTH = 32
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+# YAML would take these for something else, and complain about another line or not at all.
+_PASTING_MISTAKES = {
+    "^```": "a Markdown code fence was pasted with the text",
+    "^ *(?:- +)?[a-z_]+\uff1a": "a full-width colon follows the key; YAML needs ': '",
+    "^ *(?:[\\w-]+:|-)?[\xa0\u3000]": "a no-break or full-width space stands where YAML needs a plain one",
+}
 
 
 @dataclass(frozen=True)
@@ -121,6 +129,7 @@ def load(path: Path) -> Node:
 def parse(text: str, file: str, trusted: bool = False) -> Node:
     try:
         if not trusted:
+            _check_pasting(text, file)
             _check_depth(text, file)
         raw = yaml.compose(text, Loader=_LOADER)
     except yaml.YAMLError as error:
@@ -129,6 +138,13 @@ def parse(text: str, file: str, trusted: bool = False) -> Node:
         start = yaml.Mark(file, 0, 0, 0, None, 0)
         raw = yaml.ScalarNode("tag:yaml.org,2002:null", "", start, start)
     return Node(raw, file)
+
+
+def _check_pasting(text: str, file: str) -> None:
+    for pattern, cause in _PASTING_MISTAKES.items():
+        if match := re.search(pattern, text, re.MULTILINE):
+            line = text.count("\n", 0, match.start()) + 1
+            raise InputError("bad-file", f"{file}:{line}: {cause}")
 
 
 def _check_depth(text: str, file: str) -> None:

@@ -1,5 +1,14 @@
 # Combinations that fit on paper and break in practice. docs/matrices.md describes the format.
 paddle:
+  - when: {releases: <2.1, platforms: [linux-64], device: gpu, glibc: ">=2.32"}
+    code: glibc-too-new
+    severity: error
+    workload: any
+    message: >-
+      Paddle 2.0 does not import on a recent glibc (undefined symbol _dl_sym). It does on Debian 11:
+      use --base-image debian:11-slim.
+    evidence: reported
+    cite: paddlepaddle-gpu 2.0.1, run on glibc 2.31 and 2.36
   - when: {releases: ">=2.0,<=2.1.3", platforms: [win-64]}
     severity: warning
     workload: data loaders

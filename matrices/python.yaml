@@ -9,8 +9,3 @@ wheel_names:
   py-opencv: opencv-python
   pytorch: torch
   python-tzdata: tzdata
-
-# Private symbols that old wheels use, with the first glibc not known to have them. paddlepaddle-gpu 2.0.1 starts
-# on glibc 2.31 and fails on 2.36.
-removed_symbols:
-  _dl_sym: 2.32

@@ -96,7 +96,12 @@ def lock(
 
 
 def render(
-    kind: Annotated[str, typer.Argument(metavar="docker|conda", autocompletion=flags.offering(lambda: BACKENDS))],
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="docker|conda", help="Which files to write.", autocompletion=flags.offering(lambda: BACKENDS)
+        ),
+    ],
     choice: ChoiceFlags,
     host: HostFlags,
     output: Annotated[

@@ -20,6 +20,9 @@ from envbuild.errors import EnvbuildError, InputError, OutsideError
 
 app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
 
+# Those that take a value.
+_RUN_OPTIONS = ("-e", "--env", "-v", "--volume", "-p", "--publish")
+
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Every day": [build.up, use.run, use.shell, use.list_environments, use.down],
     "The steps of up": [choose.detect, choose.resolve, choose.lock, choose.render, build.build, build.smoke],
@@ -57,10 +60,10 @@ def _root(
 def _own_flags(arguments: list[str]) -> list[str]:
     """The leading arguments that are envbuild's, not those of the command after `run`."""
     own = list(takewhile(lambda word: word != "--", arguments))
-    if "run" in own[:2] and own == arguments:
-        start = own.index("run") + 1
-        return own[:start] + list(takewhile(lambda word: word.startswith("-"), own[start:]))
-    return own
+    words = [index for index, word in enumerate(own) if not word.startswith("-")]
+    if not words or own[words[0]] != "run":
+        return own
+    return own[: next((index for index in words[1:] if own[index - 1] not in _RUN_OPTIONS), len(own))]
 
 
 def _as_envbuild_error(error: BaseException) -> EnvbuildError:

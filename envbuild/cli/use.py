@@ -30,7 +30,10 @@ def _start(arguments: list[str], given: RunFlags) -> None:
     raise typer.Exit(built.run(arguments, cwd, variables, given.volume or (), given.publish or (), given.cpu, progress))
 
 
-def run(command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")], given: RunFlags) -> None:
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Such as python train.py.")],
+    given: RunFlags,
+) -> None:
     """Run a command in the project's environment, and exit with its code."""
     _start(command, given)
 

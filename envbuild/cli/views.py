@@ -83,12 +83,12 @@ def finding_rows(findings: Iterable[Finding]) -> list[tuple[str, str]]:
 
 def why_row(host: Host, findings: Iterable[Finding]) -> tuple[str, str]:
     if not host.gpus:
-        return "Why", "the newest build that meets the request, for the CPU because no GPU is in use"
+        return "Why", "the best build that meets the request, for the CPU because no GPU is in use"
     if any(finding.blocks for finding in findings):
-        return "Why", "the newest build that meets the request, with the risk that --allow accepts"
+        return "Why", "the best build that meets the request, with the risk that --allow accepts"
     return (
         "Why",
-        "the newest build that meets the request, has machine code for every GPU and fits the driver",
+        "the best build that meets the request, has machine code for every GPU and fits the driver",
     )
 
 

@@ -24,7 +24,7 @@ def judge(
 ) -> Judgement:
     """`cudnn` is the one in use, by default the one that the build was made with."""
     cudnn = cudnn or build.cudnn
-    findings = list(_system(matrix, build, host, python))
+    findings = list(_system(build, host, python))
     if build.cuda is None:
         if host.gpus:
             findings.append(error("cpu-build", f"This is a CPU build; it would not use the {host.gpus[0].name}."))
@@ -70,18 +70,13 @@ def _listed(values: Iterable[object]) -> str:
     return ", ".join(map(str, values))
 
 
-def _system(matrix: Matrix, build: Build, host: Host, python: Version | None) -> Iterator[Finding]:
+def _system(build: Build, host: Host, python: Version | None) -> Iterator[Finding]:
     if build.platform != host.platform:
         yield error("wrong-platform", f"It is built for {build.platform}, not {host.platform}.")
     if python and minor(python) not in build.pythons:
         yield error("python-mismatch", f"It is built for Python {_listed(build.pythons)}, not {minor(python)}.")
     if build.glibc and host.glibc and host.glibc < build.glibc:
         yield error("glibc-too-old", f"It needs glibc {build.glibc}; the machine has {host.glibc}.")
-    for symbol in build.glibc_private:
-        removed = matrix.removed_symbols.get(symbol)
-        if removed and host.glibc and host.glibc >= removed:
-            message = f"It uses {symbol}, which glibc {host.glibc} no longer has. Debian 11 has it: debian:11-slim."
-            yield error("glibc-too-new", message, build.cite)
     if build.avx and host.avx is False:
         yield error("no-avx", "It needs a processor with AVX, which this one lacks or a hypervisor hides.")
 

@@ -52,7 +52,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     gpus = files["gpus"].fields(("cite", "architectures", "cards"))
     cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "supplies", "ceilings"))
     cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies"))
-    python = files["python"].fields(("preferred", "wheel_names", "removed_symbols"))
+    python = files["python"].fields(("preferred", "wheel_names"))
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
         name: rows.framework(name, node, toolkits, measured(name))
@@ -80,7 +80,6 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         ceilings={
             major.parse(int): tuple(i.text() for i in limits.items()) for major, limits in cuda.pairs("ceilings")
         },
-        removed_symbols={name.text(): glibc.parse(Version) for name, glibc in python.pairs("removed_symbols")},
         frameworks=frameworks,
         issues=tuple(
             _issue(name.parse(lambda text: one_of(text, frameworks, "framework")), node)

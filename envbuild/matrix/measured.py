@@ -46,8 +46,6 @@ class Measurement:
     cuda: Version | None = None
     cudnn: Version | None = None
     runtime: str | None = None
-    # Symbols of glibc's private interface that it uses.
-    glibc_private: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, Version, str, str, str, str]:
@@ -96,7 +94,6 @@ def _measurement(node: Node) -> Measurement:
         cuda=row.optional("cuda", cells.version),
         cudnn=row.optional("cudnn", cells.version),
         runtime=row.optional("runtime", cells.runtime),
-        glibc_private=row.each("glibc_private", str),
     )
 
 
@@ -112,8 +109,6 @@ def with_code(row: Measurement, package: Package) -> Measurement:
         ptx=coverage.ptx,
         ptx_isa=coverage.ptx_isa if coverage.ptx else None,
         glibc=glibc,
-        # Of the main library only: Paddle 2.6 has them in one that is never loaded.
-        glibc_private=package.main.glibc_private if package.main else (),
     )
 
 

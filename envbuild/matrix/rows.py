@@ -109,7 +109,6 @@ def build_of(
         variant=row.variant,
         page=row.page,
         glibc=row.glibc,
-        glibc_private=row.glibc_private,
         sha256=row.sha256,
     )
     return _as_installed(framework, build, row.runtime)

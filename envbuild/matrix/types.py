@@ -114,7 +114,6 @@ class Build:
     # A vendor's page of links; '{package}' in it stands for a package's name.
     page: str | None = None
     glibc: Version | None = None
-    glibc_private: tuple[str, ...] = ()
     avx: bool = False
     sha256: str | None = None
 
@@ -231,8 +230,6 @@ class Matrix:
     cudnn_distributions: tuple[Distribution, ...]
     # Constraints that keep open-ended dependencies within one major version of CUDA.
     ceilings: Mapping[int, tuple[str, ...]]
-    # The glibc release that removed each private symbol.
-    removed_symbols: Mapping[str, Version]
     frameworks: Mapping[str, Framework]
     issues: tuple[KnownIssue, ...]
     preferred_python: Version

@@ -36,9 +36,9 @@ def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
     """By pip's own option names, such as index-url."""
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for path in filter(Path.is_file, _files(environ)):
-        parser = configparser.RawConfigParser(strict=False)
+        parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes="#")
         try:
-            parser.read_string(read_text(path).replace("\r\n", "\n"))
+            parser.read_string("\n".join(read_text(path).splitlines()))
         except configparser.Error as error:
             # The parser's own message quotes the line, which may hold a password.
             raise InputError(
@@ -47,6 +47,6 @@ def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
                 "Correct it.",
             ) from error
         for section in filter(parser.has_section, sections):
-            sections[section] |= {key.replace("_", "-"): value for key, value in parser.items(section)}
+            sections[section] |= {key.replace("_", "-"): value.strip("\"'") for key, value in parser.items(section)}
     variables = {key[4:].lower().replace("_", "-"): v for key, v in environ.items() if key.startswith("PIP_") and v}
     return sections["global"] | sections["install"] | variables

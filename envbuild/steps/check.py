@@ -68,10 +68,8 @@ def judge_package(matrix: Matrix, package: Package, host: Host) -> Judgement:
         return Judgement((error("cpu-build", "It holds no GPU code."),) if host.gpus else ())
     platform = Host("windows" if package.main.format == "pe" else "linux", package.main.arch).platform
     if row := _row_for(matrix, package, platform):
-        read = replace(row, code=code_of(package), evidence="measured", glibc_private=package.main.glibc_private)
+        read = replace(row, code=code_of(package), evidence="measured")
         return judge(matrix, read, host)
     name = package.name or package.main.name
     read = Build(name, Version("0"), platform, "pypi", name, (), "measured", name, code=code_of(package))
-    return judge_code(
-        matrix, replace(read, glibc=package.glibc, glibc_private=package.main.glibc_private), package.needed, host
-    )
+    return judge_code(matrix, replace(read, glibc=package.glibc), package.needed, host)

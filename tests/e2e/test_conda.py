@@ -50,8 +50,10 @@ def test_a_second_up_changes_nothing_and_needs_no_network(built):
 def test_run(built):
     source = "import os, sys; print(os.environ['ODD'], os.environ['A'], sys.stdin.read(), sys.argv[1:]); sys.exit(7)"
     (built.root / "src").mkdir()
-    done = built.run("run -e A=b=c python -c", source, "--json", "--debug", code=7, stdin="in", cwd=built.root / "src")
-    assert done.stdout.strip() == f"{AWKWARD} b=c in ['--json', '--debug']"
+    done = built.run(
+        "run -e A=b=c python -c", source, "--debug", "--", "--json", code=7, stdin="in", cwd=built.root / "src"
+    )
+    assert done.stdout.strip() == f"{AWKWARD} b=c in ['--debug', '--', '--json']"
     assert "no command 'nope'" in built.run("run -- nope", code=127).stderr
     assert "for Docker" in built.run("run -p 8888 -- python", code=2).stderr
 

@@ -22,7 +22,7 @@ def settings(tmp_path, monkeypatch):
 PIP = """\
 # 镜像
 [global]
-index-url = https://a.example.org/simple
+index-url = "https://a.example.org/simple"  # near
 trusted_host = a.example.org
 proxy = proxy.example.org:3128
 [install]

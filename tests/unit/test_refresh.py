@@ -75,6 +75,20 @@ def test_a_cpu_wheel_costs_a_few_range_requests(project, pypi):
     assert pypi.sent < 1 << 20
 
 
+def test_a_gpu_wheel_that_names_no_cuda_is_dated_by_its_ptx(project, pypi):
+    files = {
+        "tensorflow/python/platform/build_info.py": "build_info = OrderedDict([('is_cuda_build', True)])",
+        "tensorflow/libtensorflow_cc.so.2": library("8.0", "8.0", isa="8.7"),
+    }
+    requires = ['nvidia-cudnn-cu12<10.0,>=9.10.2.21; extra == "and-cuda"']
+    pypi.add("/simple/tensorflow", wheel("tensorflow", "9.0.0", files, requires, f"cp312-cp312-{LINUX}"))
+    project.run("matrix refresh tensorflow")
+    build = project.json("resolve tensorflow --gpu V100 --gpu A100 --allow jit")["builds"][0]
+    assert build["version"] != "9.0.0"
+    build = project.json("resolve tensorflow --gpu A100")["builds"][0]
+    assert (build["version"], build["cuda"]) == ("9.0.0", "12.8")
+
+
 def test_a_download_that_drops_is_continued(project, pypi):
     file = padded("13.2", f"cp312-cp312-{LINUX}")
     pypi.add("/simple/torch", file)

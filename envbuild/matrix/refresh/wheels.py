@@ -22,6 +22,7 @@ from envbuild.progress import Progress
 
 # cuda = '12.8', cuda_version = '11.8', ('cuda_version', '12.5.1'), and on Windows ('cuda_version', '64_112')
 _CUDA = re.compile(r"""\bcuda(?:_version)?\b[^\n\d]{0,24}['"](?:64_(\d\d)(\d)|(\d+)\.(\d+))""")
+_NO_CUDA = re.compile(r"""is_cuda_build['"], False|^cuda(_version)?\b.*= *(None|'False')""", re.MULTILINE)
 _CUDNN = re.compile(r"""\bcudnn_version\b[^\n\d]{0,24}['"](\d+\.\d+(?:\.\d+)?)['"]""")
 
 
@@ -43,7 +44,8 @@ def _declared(file: IO[bytes], row: Measurement, version_files: Sequence[str]) -
         cudnn=required or (Version(cudnn[1]) if cudnn and Version(cudnn[1]).major else None),
         runtime=runtime,
     )
-    return row, bool(cuda or re.search("cud|gpu", row.package))
+    signs = cuda or required or "is_cuda_build" in text or re.search("cud|gpu", row.package)
+    return row, bool(signs) and not _NO_CUDA.search(text)
 
 
 def _required_cudnn(requires: Sequence[str]) -> tuple[Version | None, str | None]:
