@@ -32,7 +32,7 @@ supplies:
   - {cudnn: 8.4.1.50, cuda: *eleven, platforms: [linux-64, win-64], conda: [cudnn ==8.4.1.50],
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@44c4378}
   # On Windows, cuDNN 8 opens zlibwapi.dll, which its wheel does not hold (PaddlePaddle/PaddleOCR#8400).
-  - {cudnn: 8.9.5.29, cuda: [11.8], platforms: [win-64], wheels: [nvidia-cudnn-cu11==8.9.5.29],
+  - {cudnn: 8.9.5.29, cuda: *eleven, platforms: [win-64], wheels: [nvidia-cudnn-cu11==8.9.5.29],
      conda: [libzlib-wapi], evidence: vendor, cite: PyPI file list}
   - {cudnn: 8.9.7.29, cuda: [12.0, 12.1, 12.2, 12.3], platforms: [linux-64, win-64], conda: [cudnn ==8.9.7.29],
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@e029c8d}

@@ -2,7 +2,7 @@
 title: JAX
 aliases: [jaxlib]
 rivals: [jaxlib]
-avx: true
+avx: true  # .bazelrc in jax-ml/jax
 compiles_at_run_time: true
 
 distributions:

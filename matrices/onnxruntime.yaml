@@ -14,9 +14,8 @@ stated:
   - {releases: ">=1.13,<1.17", platforms: [win-64], cudnn: 8.5, evidence: vendor, cite: *docs}
   - {releases: ">=1.13,<1.15", cuda: 11.6, cudnn: 8.2, evidence: vendor, cite: *docs}
   - {releases: ">=1.15,<1.17", cuda: 11.8, cudnn: 8.2, evidence: vendor, cite: *docs}
-  # The vendor says only 8.x and 9.x here. The last 8.x and the last 9.x for older cards are at least as new.
-  - {releases: ">=1.17,<1.19", cuda: 11.8, cudnn: 8.9, evidence: inferred, cite: *docs}
-  - {releases: ">=1.19,<1.21", cudnn: 9.10, evidence: inferred, cite: *docs}
+  - {releases: ">=1.17,<1.19", cuda: 11.8, cudnn: 8, evidence: vendor, cite: *docs}
+  - {releases: ">=1.19,<1.21", cudnn: 9, evidence: vendor, cite: *docs}
   - {releases: <1.21, runtime: supplied, evidence: vendor, cite: *docs}
   - {releases: ">=1.21", install: ["onnxruntime-gpu[cuda,cudnn]"], evidence: vendor, cite: microsoft/onnxruntime#23674}
 

@@ -2,7 +2,7 @@
 title: TensorFlow
 aliases: [tf, tensorflow-gpu, tensorflow-cpu]
 rivals: [tensorflow, tensorflow-cpu, tensorflow-gpu]
-avx: true
+avx: true  # tensorflow/tensorflow#47146
 
 version_files: [tensorflow/python/platform/build_info.py]
 distributions:

@@ -10,7 +10,7 @@ distributions:
   - {name: pytorch, source: conda-forge, releases: ">=1.7", parts: [libtorch]}
 
 stated:
-  - {releases: <1.13, sources: [pypi], cudnn: 7.6.5, evidence: vendor, cite: RELEASE.md in pytorch/pytorch}
+  - {releases: <1.13, sources: [pypi], cudnn: 7.6.5, evidence: inferred, cite: the vendor's conda build names}
 
 # The vendor's own index. PyPI's and conda-forge's builds are in measured/torch.yaml.
 builds:

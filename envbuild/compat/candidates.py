@@ -100,10 +100,9 @@ def _fitting(supplies: Iterable[Supply], build: Build) -> list[Supply]:
 def _cudnn_choices(
     matrix: Matrix, build: Build, cuda: Version, built_with: Version, series: Version | None
 ) -> list[tuple[Version, Supply]]:
-    """Best first: for a wheel that brings none the nearest to its own, for open-ended dependencies the newest."""
+    """Best first: the nearest to the one that it was built with, or the newest where any will do."""
     supplies = _fitting(matrix.cudnn_supplies, build)
-    is_open = build.runtime == "open"
-    if is_open:
+    if build.runtime == "open":
         # The bound must be on the very package that its dependencies name.
         supplies = [supply for supply in supplies if bool(supply.wheels) != (build.source == "conda-forge")]
         if series and build.source != "conda-forge":
@@ -116,7 +115,7 @@ def _cudnn_choices(
         and floor <= supply.cudnn.release[:2] < (floor[0] + 1, 0)
         and series in (None, minor(supply.cudnn))
     ]
-    return sorted(choices, key=lambda choice: choice[0], reverse=is_open)
+    return sorted(choices, key=lambda choice: choice[0], reverse=build.takes_any_cudnn)
 
 
 def _excluded(request: Request, build: Build) -> list[Finding]:

@@ -37,9 +37,9 @@ def named_release(wanted: Wanted) -> Version:
 def check(matrix: Matrix, request: Request, host: Host, cudnn: Version | None = None) -> Checked:
     """`request` names one release of one framework."""
     build, remarks = _identify(matrix, request, host)
-    if cudnn is None and build.runtime == "open" and host.gpus:
+    if cudnn is None and build.takes_any_cudnn and host.gpus:
         cudnn = assess(matrix, request, build, host).cudnn
-        remarks += _open_ended(matrix, build, host, cudnn)
+        remarks += _open_ended(matrix, build, host, cudnn) if build.runtime == "open" else []
     findings = judge(matrix, build, host, cudnn, request.python if build.pythons else None, request.names).findings
     if not build.pythons and build.cuda is None:
         # Nothing is known of it, not even that it is a CPU build.

@@ -36,7 +36,7 @@ def judge(
             findings += _kernels(matrix, build, build.cuda, host, gpu)
             findings += _compiler(matrix, build, build.cuda, gpu)
             if cudnn:
-                findings += _cudnn_on_card(matrix, build.cuda, cudnn, gpu)
+                findings += _cudnn_on_card(matrix, build.platform, build.cuda, cudnn, gpu)
         findings += _toolkit_and_driver(matrix, build.cuda, host)
         findings += _cudnn_and_build(build, cudnn)
     findings += _known_issues(matrix, build, host, cudnn, python, packages)
@@ -167,11 +167,12 @@ def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[F
     yield error("driver-too-old", f"CUDA {cuda} needs {wanted}; the machine has {has}.", "cuda.yaml")
 
 
-def _cudnn_on_card(matrix: Matrix, cuda: Version, cudnn: Version, gpu: Gpu) -> Iterator[Finding]:
+def _cudnn_on_card(matrix: Matrix, platform: str, cuda: Version, cudnn: Version, gpu: Gpu) -> Iterator[Finding]:
     fitting = [row for row in matrix.cudnn_ranges if cudnn in row.versions and cuda in row.cuda]
     # Code for a card can linger after NVIDIA has dropped it, so the vendor's word counts beside the measurement.
     stated = [row for row in fitting if row.evidence != "measured"][:1]
-    rows = [row for row in fitting if row.evidence == "measured"][-1:] + stated
+    measured = [row for row in fitting if row.platform in (platform, "linux-64")]
+    rows = sorted(measured, key=lambda row: row.platform == platform)[-1:] + stated
     if not rows:
         yield unknown(f"Which GPUs cuDNN {cudnn} for CUDA {cuda} supports is not known.", "cudnn.yaml")
     elif row := next((row for row in rows if gpu.capability < row.oldest), None):

@@ -149,10 +149,10 @@ def _cuda_major(row: Measurement) -> int:
 
 
 def measured_range(row: Measurement) -> CudnnRange:
-    """A cuDNN wheel speaks for the patch releases of its minor version, on every platform."""
+    """A cuDNN wheel speaks for the patch releases of its minor version, and for platforms that have no row."""
     capabilities = [target.capability for target in row.machine_code]
     versions, cuda = SpecifierSet(f"=={minor(row.release)}.*"), SpecifierSet(f"=={_cuda_major(row)}.*")
-    return CudnnRange(versions, cuda, min(capabilities), max(capabilities), "measured", row.file)
+    return CudnnRange(versions, cuda, min(capabilities), max(capabilities), "measured", row.file, row.platform)
 
 
 def _wheel_supply(row: Measurement, toolkits: Iterable[Version]) -> Supply:

@@ -64,6 +64,8 @@ class CudnnRange:
     newest: Capability
     evidence: str
     cite: str
+    # Of the file that was measured.
+    platform: str | None = None
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,11 @@ class Build:
     @property
     def key(self) -> tuple[str, Version, Version | None, str, str]:
         return self.framework, self.version, self.cuda, self.source, self.platform
+
+    @property
+    def takes_any_cudnn(self) -> bool:
+        """Nothing ties it to one minor version: its dependencies are open-ended, or its vendor says only '9.x'."""
+        return self.runtime == "open" or (self.cudnn is not None and len(self.cudnn.release) == 1)
 
     def __str__(self) -> str:
         variant = f"CUDA {self.cuda}" if self.cuda else "CPU"

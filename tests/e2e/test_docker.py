@@ -8,6 +8,7 @@ import urllib.request
 
 import pytest
 
+from envbuild import resources
 from envbuild.backends.docker.backend import DockerBackend
 from envbuild.smoke.checks import Expected
 from envbuild.smoke.runner import smoke_test
@@ -43,6 +44,9 @@ def test_the_rendered_dockerfile_builds_without_envbuild(built, base_image, engi
     folder = built.json("render docker --base-image", base_image)["folder"]
     assert sh(program("hadolint"), f"{folder}/Dockerfile") == ""
     sh(program("docker"), "build", "-t", "envbuild-test-plain", folder, env=built.env)
+    base = ["-f", resources.BASE_DOCKERFILE, "--build-arg", f"BASE_IMAGE={base_image}"]
+    installers = sh("docker", "build", "-q", *base, folder, env=built.env).strip()
+    assert sh("docker", "run", "--rm", installers, "uv", "--version").startswith("uv ")
     try:
         backend = DockerBackend(built.home)
         report = smoke_test(lambda *a: backend.run_script("envbuild-test-plain", *a), [Expected("paddle")], frozenset())
@@ -154,8 +158,8 @@ def test_buildkit_behind_mirrors_with_a_password(project, vendor, buildkit, mirr
     project.write(project.read("envbuild.yaml") + "apt: [tree]\n")
     second = project.json("up --gpu 3090 --with demo")
     assert project.run("run -- sh -c", "python -c 'import demo' && tree --version").stdout.startswith("tree")
-    # All but the entry point's layer, which comes last.
-    assert engine.images.get(second["image"]).attrs["RootFS"]["Layers"][: len(layers) - 1] == layers[:-1]
+    # The base, the certificates, the user, the conda packages and the framework.
+    assert engine.images.get(second["image"]).attrs["RootFS"]["Layers"][:5] == layers[:5]
     assert engine.images.list(first["image"]) == []
 
     saved = tmp_path / "image.tar"

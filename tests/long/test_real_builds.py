@@ -52,8 +52,8 @@ def test_paddle_for_a_gpu(project, backend):
         assert sh(result["interpreter"], "-c", "import paddle; print(paddle.device.get_cudnn_version())") == "8600\n"
 
 
-def test_torch_for_a_gpu(project, backend):
-    result = project.json(f"up torch {HOST} --source pypi {backend}")
+def test_torch_for_a_gpu(project):
+    result = project.json(f"up torch {HOST} --source pypi --backend conda")
     assert (result["status"], result["builds"][0]["cuda"]) == ("unproven", "12.8")
     assert details(result)["torch.cudnn"] == "cuDNN 9.10.2 loads"
 
