@@ -37,6 +37,6 @@ supplies:
   - {cudnn: 8.9.7.29, cuda: [12.0, 12.1, 12.2, 12.3], platforms: [linux-64, win-64], conda: [cudnn ==8.9.7.29],
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@e029c8d}
   - {cudnn: 9.10.2.21, cuda: [12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6, 12.8, 12.9], platforms: [linux-64],
-     conda: [cudnn ==9.10.2.21], evidence: vendor, cite: conda-forge package metadata}
-  - {cudnn: 9.20.0.48, cuda: [13.0, 13.1, 13.2], platforms: [linux-64], conda: [cudnn ==9.20.0.48],
+     conda: [cudnn ==9.10.2.21], glibc: 2.28, evidence: vendor, cite: conda-forge package metadata}
+  - {cudnn: 9.20.0.48, cuda: [13.0, 13.1, 13.2], platforms: [linux-64], conda: [cudnn ==9.20.0.48], glibc: 2.28,
      evidence: vendor, cite: conda-forge package metadata}

@@ -65,7 +65,7 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
     if not any(build.version in wanted.specifier for build in builds):
         versions = sorted({build.version for build in builds})
         return f"No known release matches {wanted}. The matrices cover {versions[0]} to {versions[-1]}."
-    found = candidates(matrix, request, wanted, host)
+    found = list(candidates(matrix, request, wanted, host))
     if not found:
         return f"{wanted} has no known {'GPU' if host.gpus else 'CPU'} build for {host.os} on {host.arch}."
     asked = [c for c in found if all(f.code != "not-requested" for f in c.judgement.findings)]

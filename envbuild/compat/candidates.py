@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from packaging.version import Version
 
@@ -59,10 +60,11 @@ def releases_for(matrix: Matrix, wanted: Wanted, host: Host) -> list[Build]:
     ]
 
 
-def candidates(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> list[Candidate]:
-    """Best first, the unacceptable ones included."""
-    found = [assess(matrix, request, build, host) for build in releases_for(matrix, wanted, host)]
-    return sorted(found, key=lambda candidate: rank(candidate, host))
+def candidates(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> Iterator[Candidate]:
+    """Best first, the unacceptable ones included. A release is judged only once the newer ones are passed over."""
+    builds = sorted(releases_for(matrix, wanted, host), key=lambda build: build.version, reverse=True)
+    for _, release in groupby(builds, key=lambda build: build.version):
+        yield from sorted((assess(matrix, request, b, host) for b in release), key=lambda each: rank(each, host))
 
 
 def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: Version | None = None) -> Candidate:
@@ -76,20 +78,24 @@ def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: V
         return judged(build.cudnn, ())
     cuda = _fitting(matrix.cuda_supplies, build)[:1] if build.runtime == "supplied" else []
     if build.runtime == "supplied" and not cuda:
-        return judged(build.cudnn, (), _unobtainable(f"CUDA {build.cuda}", build))
+        return judged(build.cudnn, (), _unobtainable(f"CUDA {build.cuda}"))
     options = []
     for cudnn, supply in _cudnn_choices(matrix, build, build.cuda, build.cudnn, series):
+        if supply.glibc and host.glibc and host.glibc < supply.glibc:
+            continue
         options.append(judged(cudnn, (*cuda, supply)))
-        if options[-1].judgement.verdict == "ok":
+        errors = {finding.code for finding in options[-1].judgement.findings if finding.severity == "error"}
+        # No other cuDNN can do better than ok, or mend what is not cuDNN's fault.
+        if options[-1].judgement.verdict == "ok" or errors - {"cudnn-mismatch"}:
             break
     if not options:
-        return judged(build.cudnn, (), _unobtainable(f"cuDNN {build.cudnn} for CUDA {build.cuda}", build))
+        return judged(build.cudnn, (), _unobtainable(f"cuDNN {build.cudnn} for CUDA {build.cuda}"))
     return min(options, key=lambda c: (c.judgement.verdict == "fails", len(c.judgement.doubts)))
 
 
-def _unobtainable(part: str, build: Build) -> Finding:
+def _unobtainable(part: str) -> Finding:
     return error(
-        "unobtainable", f"It needs {part}, which neither conda-forge nor PyPI is known to have for {build.platform}."
+        "unobtainable", f"It needs {part}, which neither conda-forge nor PyPI is known to have for this system."
     )
 
 

@@ -44,7 +44,7 @@ class Judgement:
     def verdict(self) -> str:
         if any(finding.severity == "error" for finding in self.findings):
             return "fails"
-        return next((doubt for doubt in DOUBTS.values() if doubt in self.doubts), "ok")
+        return next((verdict for verdict in reversed(VERDICTS) if verdict in self.doubts), "ok")
 
     @property
     def has_warnings(self) -> bool:

@@ -168,7 +168,7 @@ def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[F
 
 
 def _cudnn_on_card(matrix: Matrix, platform: str, cuda: Version, cudnn: Version, gpu: Gpu) -> Iterator[Finding]:
-    fitting = [row for row in matrix.cudnn_ranges if cudnn in row.versions and cuda in row.cuda]
+    fitting = matrix.cudnn_ranges_for(cudnn, cuda)
     # Code for a card can linger after NVIDIA has dropped it, so the vendor's word counts beside the measurement.
     stated = [row for row in fitting if row.evidence != "measured"][:1]
     measured = [row for row in fitting if row.platform in (platform, "linux-64")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -38,10 +38,14 @@ class Earlier:
 
 def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | None = None) -> Plan | None:
     """None when there is no answer; `advice.no_answer` says why."""
-    options = []
+    options: list[Iterable[Candidate]] = []
     for wanted in request.frameworks:
-        usable = [c for c in candidates(matrix, request, wanted, host) if c.judgement.acceptable(request.allow)]
-        options.append(sorted(usable, key=earlier.distance) if earlier else usable)
+        usable = (c for c in candidates(matrix, request, wanted, host) if c.judgement.acceptable(request.allow))
+        if earlier:
+            options.append(sorted(usable, key=earlier.distance))
+        else:
+            # The first framework's builds are gone through once, the others' for each of those.
+            options.append(list(usable) if options else usable)
     choices = next(_combinations(options, (), partial(_together, matrix, request, host)), None)
     if not choices:
         return None
@@ -56,7 +60,7 @@ def _shared_pythons(choices: Sequence[Candidate]) -> set[Version]:
 
 
 def _combinations(
-    options: Sequence[Sequence[Candidate]], chosen: tuple[Candidate, ...], join: _Join
+    options: Sequence[Iterable[Candidate]], chosen: tuple[Candidate, ...], join: _Join
 ) -> Iterator[tuple[Candidate, ...]]:
     if not options:
         yield chosen

@@ -122,7 +122,7 @@ def _toolkit(node: Node) -> Toolkit:
 
 
 def _supply(node: Node) -> Supply:
-    row = node.fields(("cudnn", "cuda", "platforms", "conda", "wheels", *cells.PROVENANCE))
+    row = node.fields(("cudnn", "cuda", "platforms", "conda", "wheels", "glibc", *cells.PROVENANCE))
     cells.provenance(row)
     return Supply(
         cuda=row.each("cuda", Version),
@@ -130,6 +130,7 @@ def _supply(node: Node) -> Supply:
         conda=row.each("conda", str),
         wheels=row.each("wheels", str),
         cudnn=row.optional("cudnn", Version),
+        glibc=row.optional("glibc", Version),
     )
 
 
@@ -157,7 +158,7 @@ def measured_range(row: Measurement) -> CudnnRange:
 
 def _wheel_supply(row: Measurement, toolkits: Iterable[Version]) -> Supply:
     cuda = tuple(version for version in toolkits if version.major == _cuda_major(row))
-    return Supply(cuda, (row.platform,), (), (f"{row.package}=={row.release}",), row.release)
+    return Supply(cuda, (row.platform,), (), (f"{row.package}=={row.release}",), row.release, row.glibc)
 
 
 def _issue(framework: str, node: Node) -> KnownIssue:

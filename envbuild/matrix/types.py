@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -77,6 +78,7 @@ class Supply:
     conda: tuple[str, ...]
     wheels: tuple[str, ...]
     cudnn: Version | None = None
+    glibc: Version | None = None
 
 
 @dataclass(frozen=True)
@@ -242,6 +244,11 @@ class Matrix:
     preferred_python: Version
     # Wheel names of the conda packages that are called something else.
     wheel_names: Mapping[str, str]
+
+    @cached_property
+    def cudnn_ranges_for(self) -> Callable[[Version, Version], list[CudnnRange]]:
+        """Given a cuDNN and a CUDA. Remembered, because the judge asks the same for hundreds of builds."""
+        return cache(lambda cudnn, cuda: [r for r in self.cudnn_ranges if cudnn in r.versions and cuda in r.cuda])
 
     def toolkit_of(self, driver: Driver) -> Toolkit | None:
         """The newest CUDA that a driver supports. Windows numbers run past their branch's."""

@@ -47,6 +47,8 @@ def _build(matrix: Matrix, build: Build) -> Iterator[str]:
         return
     if build.cuda not in matrix.toolkits:
         yield f"has CUDA {build.cuda}, which cuda.yaml lacks"
+    elif build.code.ptx_isa and build.code.ptx_isa.major > matrix.toolkits[build.cuda].ptx_isa.major:
+        yield f"has PTX of ISA {build.code.ptx_isa}, which CUDA {build.cuda} cannot make"
     for target in build.code.machine:
         row = matrix.architectures.get(target.capability)
         if row is None:

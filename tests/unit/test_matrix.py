@@ -22,6 +22,7 @@ def test_every_paddle_2_release_on_pypi_is_measured_for_both_systems(matrix):
     ("file", "old", "new", "cause"),
     [
         ("torch.yaml", "[3.7, 5.0, 6.0, 7.0]", "[3.7, 5.0, 6.0, 8.6]", "which CUDA 10.2 cannot make"),
+        ("measured/paddle.yaml", "ptx_isa: 6.5", "ptx_isa: 8.0", "ISA 8.0, which CUDA 10.2 cannot make"),
         ("paddle.yaml", "numpy<2", "numpy 2", "not a requirement"),
         ("tensorflow.yaml", "cudnn: 8.1, ", "", "add them under 'stated'"),
         ("gpus.yaml", "  3.7: [K80]", "  3.9: [K80]", "no architecture has"),

@@ -74,7 +74,9 @@ def on_conda_forge(network: Network, distribution: Distribution) -> list[tuple[A
             pythons = tuple(sorted({python for python, _ in members}))
             row = replace(artifact.row, python=pythons, cuda=cuda, cudnn=cudnn, runtime="open" if cuda else None)
             specs = [rattler.MatchSpec(text) for text in record.depends if text.split()[0] in distribution.parts]
-            own = [max((p for p in parts if p.matches(spec)), default=None) for spec in specs]
+            # Some releases depend on their parts by version alone, which any CUDA variant of them would match.
+            siblings = [part for part in parts if str(part.build).startswith(kind)]
+            own = [max((part for part in siblings if part.matches(spec)), default=None) for spec in specs if cuda]
             if None not in own:
                 listed.append((Artifact(row, artifact.url), [_artifact(network, part) for part in own if part]))
     return listed
