@@ -234,6 +234,10 @@ needs:
     constraints: [numpy<2]
     evidence: inferred
     cite: PaddlePaddle/Paddle#64937
+  - when: {releases: <3}
+    constraints: [paddleocr<3]
+    evidence: vendor
+    cite: PaddlePaddle/PaddleOCR@4fe36883 docs/version3.x/paddleocr_and_paddlex.md
   - when: {releases: <=2.3.1}
     constraints: [protobuf<3.21]
     evidence: vendor

@@ -25,6 +25,10 @@ needs:
     constraints: [numpy<2]
     evidence: vendor
     cite: the TensorFlow blog's post on 2.17
+  - when: {releases: <2.9}
+    constraints: [protobuf<3.21]
+    evidence: inferred
+    cite: tensorflow-cpu 2.4.4 fails at import with protobuf 5.29
   # Some releases find NVIDIA's wheels only on the loader's path.
   - when: {device: gpu}
     libraries: [cuda]

@@ -57,8 +57,11 @@ class CondaBackend:
             )
 
     def location_of(self, recipe: Recipe) -> str:
+        from envbuild.render.text import installer_source
+
         content = replace(recipe.environment, name="", hosts={})
-        return str(self.folder / f"env-{digest(content, sorted(recipe.variables.items()))}")
+        name = digest(content, sorted(recipe.variables.items()), installer_source("post_install"))
+        return str(self.folder / f"env-{name}")
 
     def exists(self, location: str) -> bool:
         return Path(location, _COMPLETE).exists() and python_of(Path(location)).exists()

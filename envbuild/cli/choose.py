@@ -22,12 +22,13 @@ from envbuild.steps.context import Context
 def open_context(command: str, choice: ChoiceFlags, host: HostFlags) -> Context:
     matrix = load_matrix()
     project = Project.open(Path.cwd(), choice.spec(), matrix)
+    invocation = Invocation(command, choice.package_arguments() + host.arguments())
     return Context(
         matrix,
         project,
         host.description(),
         host.target,
-        Invocation(command, host.arguments()),
+        invocation,
         make_progress(),
     )
 

@@ -68,7 +68,11 @@ def check(
     checked = checking.check(load_matrix(), request, machine, in_use)
     build = checked.build
     named = LockedBuild(build.framework, build.version, build.cuda, checked.cudnn, build.source)
-    fix = Invocation("up", host.arguments()).for_request(checked.fix) if checked.fix else None
+    fix = (
+        Invocation("up", choice.package_arguments() + host.arguments()).for_request(checked.fix)
+        if checked.fix
+        else None
+    )
     rows = [("For", str(machine)), *([("Build", views.build_text(named))] if build.pythons else [])]
     _finish(checked.judgement, fix, json, rows, {"build": named.to_json() if build.pythons else None})
 

@@ -150,6 +150,9 @@ class ChoiceFlags:
         _choice("--allow", "unknown|jit", "Also take such builds. Repeatable.", "unknown", "jit"),
     ] = None
 
+    def package_arguments(self) -> tuple[str, ...]:
+        return tuple(word for package in self.packages or () for word in ("--with", package))
+
     def spec(self) -> Spec:
         matrix = load_matrix()
         frameworks = each("FRAMEWORK", self.frameworks, lambda text: parse_wanted(text, matrix))

@@ -20,13 +20,14 @@ _REASONS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Invocation:
-    """The command that was typed and its host flags, so that a suggestion can be pasted."""
+    """The command that was typed and its other flags, so that a suggestion can be pasted."""
 
     command: str = "up"
-    host_arguments: tuple[str, ...] = ()
+    # Host flags and --with, which a Request does not hold.
+    arguments: tuple[str, ...] = ()
 
     def for_request(self, request: Request) -> str:
-        return command_line(["envbuild", self.command, *request.to_arguments(), *self.host_arguments])
+        return command_line(["envbuild", self.command, *request.to_arguments(), *self.arguments])
 
 
 def command_line(words: Sequence[str]) -> str:
@@ -64,7 +65,7 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
     builds = matrix.frameworks[wanted.name].builds
     if not any(build.version in wanted.specifier for build in builds):
         versions = sorted({build.version for build in builds})
-        return f"No known release matches {wanted}. The matrices cover {versions[0]} to {versions[-1]}."
+        return f"No known release matches {wanted}. The oldest is {versions[0]}, the newest {versions[-1]}."
     found = list(candidates(matrix, request, wanted, host))
     if not found:
         return f"{wanted} has no known {'GPU' if host.gpus else 'CPU'} build for {host.os} on {host.arch}."

@@ -49,13 +49,13 @@ def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | Non
     choices = next(_combinations(options, (), partial(_together, matrix, request, host)), None)
     if not choices:
         return None
-    pythons = _shared_pythons(choices)
+    pythons = shared_pythons(choices)
     settled = [python for python in pythons if python <= matrix.preferred_python]
     default = max(settled) if settled else min(pythons)
     return Plan(request.python or (earlier.python if earlier and earlier.python in pythons else default), choices)
 
 
-def _shared_pythons(choices: Sequence[Candidate]) -> set[Version]:
+def shared_pythons(choices: Sequence[Candidate]) -> set[Version]:
     return set.intersection(*(set(choice.build.pythons) for choice in choices))
 
 
@@ -66,7 +66,7 @@ def _combinations(
         yield chosen
         return
     for candidate in options[0]:
-        if _shared_pythons([*chosen, candidate]) and (joined := join((*chosen, candidate))):
+        if shared_pythons([*chosen, candidate]) and (joined := join((*chosen, candidate))):
             yield from _combinations(options[1:], joined, join)
 
 

@@ -71,6 +71,9 @@ def _starting_point(said: Description, matrix: Matrix) -> Host:
     if said.file:
         return read_host(document.load(said.file))
     if said.gpus:
+        rows = [matrix.architectures.get(gpu.capability) for gpu in said.gpus]
+        if any(row and row.integrated for row in rows):
+            return Host("linux", "aarch64")
         here = this_system()
         # No NVIDIA card runs under macOS, so a described one is most likely in a Linux PC.
         return Host(here.os, here.arch) if here.os in SYSTEMS else Host("linux", "x86_64")
@@ -78,10 +81,17 @@ def _starting_point(said: Description, matrix: Matrix) -> Host:
 
 
 def _with_driver(host: Host, matrix: Matrix) -> Host:
+    toolkit = matrix.toolkit_of(host.driver) if host.driver else None
     if host.driver_cuda:
+        known = toolkit and toolkit is not matrix.newest_toolkit_for(())
+        if toolkit and known and not host.detected and host.driver_cuda.major > toolkit.version.major:
+            raise InputError(
+                "bad-host",
+                f"Driver {host.driver} supports CUDA {toolkit.version}, not {host.driver_cuda}.",
+                "Give one of the two, as nvidia-smi shows it.",
+            )
         return host
     if host.driver:
-        toolkit = matrix.toolkit_of(host.driver)
         if toolkit is None:
             oldest = next(iter(matrix.toolkits.values()))
             raise InputError(

@@ -20,6 +20,9 @@ START_HOOK = """
 import os
 import sys
 
+# Paddle 2 exports a zlib of its own, which corrupts Python's if Paddle is loaded first.
+import zlib
+
 for name, value in VARIABLES.items():
     os.environ.setdefault(name, value)
 

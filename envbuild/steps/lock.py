@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from envbuild.compat.advice import no_answer
-from envbuild.compat.resolve import Plan, resolve
+from envbuild.compat.resolve import Plan, resolve, shared_pythons
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.project.fit import earlier_choice, judge_locked
@@ -14,6 +15,8 @@ from envbuild.steps.context import Context
 
 # The name of the host in a project without targets.
 DEFAULT = "default"
+
+_OLDER_PYTHONS = 2
 
 
 def _objection(context: Context, environment: Environment, host: Host) -> str | None:
@@ -65,7 +68,6 @@ def _locked_host(context: Context, old: Lock | None) -> Host:
 
 
 def _new_lock(context: Context, hosts: Mapping[str, Host], old: Lock | None) -> Lock:
-    from envbuild.locking.environment import lock_environment
     from envbuild.steps.vendors import require_pages
 
     spec = context.project.spec
@@ -86,11 +88,29 @@ def _new_lock(context: Context, hosts: Mapping[str, Host], old: Lock | None) -> 
         builds = [choice.build for choice in plan.choices]
         name, host = next(iter(members.items()))
         require_pages(context, [b.page.replace("{package}", b.package) for b in builds if b.page], host)
-        with context.progress.step(f"Locking {' and '.join(map(str, builds))} with Python {plan.python}"):
-            earlier = before.get(name) or next(iter(before.values()), None)
-            environments.append(lock_environment(context.matrix, spec, plan, members, context.network, earlier))
+        environments.append(_lock_plan(context, plan, members, before.get(name) or next(iter(before.values()), None)))
         _mention_unjudged(context, environments[-1])
     return Lock(requested(spec), tuple(environments), old.base_image if old else None)
+
+
+def _lock_plan(context: Context, plan: Plan, hosts: Mapping[str, Host], earlier: Environment | None) -> Environment:
+    """Where the Python was envbuild's own choice and the packages do not exist for it, an older one is tried."""
+    from envbuild.locking.environment import lock_environment
+
+    spec = context.project.spec
+    older = sorted((python for python in shared_pythons(plan.choices) if python < plan.python), reverse=True)
+    builds = " and ".join(str(choice.build) for choice in plan.choices)
+    failures = []
+    for python in [plan.python, *([] if spec.python else older[:_OLDER_PYTHONS])]:
+        try:
+            with context.progress.step(f"Locking {builds} with Python {python}"):
+                return lock_environment(
+                    context.matrix, spec, replace(plan, python=python), hosts, context.network, earlier
+                )
+        except NoBuildError as error:
+            failures.append(error)
+            context.progress.note(f"  no solution with Python {python}")
+    raise failures[0]
 
 
 def _mention_unjudged(context: Context, environment: Environment) -> None:

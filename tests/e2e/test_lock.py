@@ -159,6 +159,13 @@ def test_wheels_and_conda_packages_never_install_the_same_thing(project, vendor)
     assert "scipy" in project.locked("wheels")
 
 
+def test_an_older_python_is_tried_unless_one_was_asked_for(project, vendor):
+    vendor.add("/simple/demo", wheel("demo", "1.0", tag="cp311-none-any"))
+    project.write(f"packages: [demo]\nindexes: [{vendor.url}/simple]\n")
+    assert project.error(f"lock {TOY} --python 3.12", code=1)["code"] == "package-conflict"
+    assert project.json(f"lock {TOY}")["environments"][0]["python"] == "3.11"
+
+
 def test_a_lock_for_another_host_is_replaced_and_that_is_said(project, vendor):
     project.run("lock torch==2.9.1 --cpu --source vendor")
     assert "CPU build" in project.error("render conda --gpu 1080 --locked", code=1)["message"]

@@ -48,6 +48,9 @@ def test_paddle_for_a_gpu(project, backend):
     assert (result["status"], result["builds"][0]["cuda"]) == ("unproven", "11.8")
     assert details(result)["paddle.cudnn"] == "cuDNN 8.6.0 loads"
     project.python(OPEN_LIBRARIES)
+    assert (
+        project.python("import paddle, zlib; print(zlib.decompress(zlib.compress(bytes(99))) == bytes(99))") == "True"
+    )
     if result["backend"] == "conda":
         assert sh(result["interpreter"], "-c", "import paddle; print(paddle.device.get_cudnn_version())") == "8600\n"
 

@@ -94,6 +94,7 @@ def test_without_a_driver_the_newest_for_the_card_is_assumed(gpus, driver):
     [
         ("--gpu 3090 --driver 12.2", "not a driver version"),
         ("--gpu 3090 --driver 340.108", "older than any"),
+        ("--gpu 3090 --driver 535.104 --driver-cuda 13.0", "supports CUDA 12.2"),
         ("--gpu 3090 --cpu", "cannot be combined"),
         ("--gpu 3090 --os widnows", "Did you mean 'windows'"),
         ("--host nowhere.json", "Cannot read"),
