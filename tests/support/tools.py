@@ -6,8 +6,11 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
+import filelock
 import pytest
 
 BASE_IMAGE = "debian:12-slim"
@@ -19,7 +22,7 @@ def lacking(reason):
 
 
 def program(name):
-    folders = [os.path.dirname(sys.executable), os.environ["PATH"], "/usr/sbin"]  # noqa: PTH120
+    folders = [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"]
     return shutil.which(name, path=os.pathsep.join(folders)) or lacking(f"{name} is not installed")
 
 
@@ -89,6 +92,12 @@ def engine():
 @pytest.fixture(scope="session")
 def base_image(engine, tmp_path_factory):
     """The official image, or where no registry can be reached, the same system made by debootstrap."""
+    # Two workers must not both make it.
+    with filelock.FileLock(Path(tempfile.gettempdir(), "envbuild-test-base.lock")):
+        return _base_image(engine, tmp_path_factory)
+
+
+def _base_image(engine, tmp_path_factory):
     import docker
 
     if engine.images.list(STAND_IN):
