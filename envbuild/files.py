@@ -41,12 +41,12 @@ def read_text(path: Path) -> str:
     return read_with_encoding(path)[0]
 
 
-def write_atomically(path: Path, text: str, encoding: str = "utf-8") -> None:
+def write_atomically(path: Path, content: str | bytes, encoding: str = "utf-8") -> None:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        draft.write_bytes(text.encode(encoding))
+        draft.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

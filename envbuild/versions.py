@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from packaging.version import Version
+from packaging.specifiers import SpecifierSet
+from packaging.version import VERSION_PATTERN, Version
 
 
 @dataclass(frozen=True, order=True)
@@ -87,3 +88,14 @@ def minor(version: Version) -> Version:
 
 def starts_with(version: Version, prefix: Version) -> bool:
     return version.release[: len(prefix.release)] == prefix.release
+
+
+def satisfiable(limits: SpecifierSet) -> bool:
+    """Whether any version could be within them. If one is, so is one that they name or one just past it."""
+    named = [each.version.removesuffix(".*") for each in limits]
+    past = [f"{text}{more}" for text in named if re.fullmatch(r"[\d.]+", text) for more in (".0.0.0.1", ".999")]
+    return any(limits.contains(text, prereleases=True) for text in ("0", *named, *past) if _is_version(text))
+
+
+def _is_version(text: str) -> bool:
+    return re.fullmatch(VERSION_PATTERN, text, re.VERBOSE | re.IGNORECASE) is not None

@@ -48,6 +48,13 @@ floors:
 libraries: [libcublas*.so*, libcudart.so*, libcudnn*.so*, libcufft*.so*, libcupti.so*, libcurand.so*,
             libcusolver*.so*, libcusparse*.so*, libnccl.so*, libnvJitLink.so*, libnvrtc*.so*, libnvToolsExt.so*]
 
+# From each version on, what follows ".so." in the names that frameworks open. Read from NVIDIA's packages.
+sonames:
+  11.0: {cudart: 11.0, cublas: 11, cufft: 10, curand: 10, cusolver: 10, cusparse: 11}
+  11.1: {cudart: 11.0, cublas: 11, cufft: 10, curand: 10, cusolver: 11, cusparse: 11}
+  12.0: {cudart: 12, cublas: 12, cufft: 11, curand: 10, cusolver: 11, cusparse: 12}
+  13.0: {cudart: 13, cublas: 13, cufft: 12, curand: 10, cusolver: 12, cusparse: 12}
+
 # The first row that fits is used. {cuda} stands for the build's CUDA version.
 supplies:
   - cuda: [11.8]

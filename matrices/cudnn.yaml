@@ -31,12 +31,16 @@ supplies:
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@7790a52}
   - {cudnn: 8.4.1.50, cuda: *eleven, platforms: [linux-64, win-64], conda: [cudnn ==8.4.1.50],
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@44c4378}
-  # On Windows, cuDNN 8 opens zlibwapi.dll, which its wheel does not hold (PaddlePaddle/PaddleOCR#8400).
   - {cudnn: 8.9.5.29, cuda: *eleven, platforms: [win-64], wheels: [nvidia-cudnn-cu11==8.9.5.29],
-     conda: [libzlib-wapi], evidence: vendor, cite: PyPI file list}
+     evidence: vendor, cite: PyPI file list}
   - {cudnn: 8.9.7.29, cuda: [12.0, 12.1, 12.2, 12.3], platforms: [linux-64, win-64], conda: [cudnn ==8.9.7.29],
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@e029c8d}
   - {cudnn: 9.10.2.21, cuda: [12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6, 12.8, 12.9], platforms: [linux-64],
      conda: [cudnn ==9.10.2.21], glibc: 2.28, evidence: vendor, cite: conda-forge package metadata}
   - {cudnn: 9.20.0.48, cuda: [13.0, 13.1, 13.2], platforms: [linux-64], conda: [cudnn ==9.20.0.48], glibc: 2.28,
      evidence: vendor, cite: conda-forge package metadata}
+
+needs:
+  # It opens zlibwapi.dll, which it does not come with.
+  - {when: {platforms: [win-64], cudnn: ">=8.3,<9"}, conda: [libzlib-wapi], evidence: reported,
+     cite: "PaddlePaddle/PaddleOCR#8400, PaddlePaddle/FastDeploy#362"}

@@ -4,9 +4,7 @@ paddle:
     code: glibc-too-new
     severity: error
     workload: any
-    message: >-
-      Paddle 2.0 does not import on a recent glibc (undefined symbol _dl_sym). It does on Debian 11:
-      use --base-image debian:11-slim.
+    message: This release of Paddle does not import on a recent glibc (undefined symbol _dl_sym).
     evidence: reported
     cite: paddlepaddle-gpu 2.0.1, run on glibc 2.31 and 2.36
   - when: {releases: ">=2.0,<=2.1.3", platforms: [win-64]}
@@ -102,12 +100,6 @@ tensorflow:
     message: On RTX 50 cards its PTX fails with CUDA_ERROR_INVALID_PTX or CUDA_ERROR_INVALID_HANDLE.
     evidence: reported
     cite: tensorflow/tensorflow#89272, tensorflow/tensorflow#101746
-  - when: {releases: ">=2.11,<2.15", device: gpu}
-    severity: warning
-    workload: XLA, which Keras optimizers use
-    message: XLA needs ptxas and libdevice.10.bc, which conda-forge's cudatoolkit lacks; add a CUDA compiler.
-    evidence: vendor
-    cite: tensorflow/docs@7442d72c site/en/install/pip.md
 
 jax:
   - when: {cuda: ==12.*, capabilities: [5.0]}

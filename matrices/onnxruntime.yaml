@@ -1,7 +1,7 @@
 # ONNX Runtime. docs/matrices.md describes the format. See measured/onnxruntime.yaml for its builds.
 title: ONNX Runtime
 aliases: [ort, onnxruntime-gpu]
-rivals: [onnxruntime, onnxruntime-gpu]
+rivals: [onnxruntime, onnxruntime-gpu, onnxruntime-directml, onnxruntime-openvino, onnxruntime-training]
 
 version_files: [onnxruntime/capi/build_and_package_info.py]
 distributions:

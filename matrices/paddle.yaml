@@ -234,10 +234,6 @@ needs:
     constraints: [numpy<2]
     evidence: inferred
     cite: PaddlePaddle/Paddle#64937
-  - when: {releases: <3}
-    constraints: [paddleocr<3]
-    evidence: vendor
-    cite: PaddlePaddle/PaddleOCR@4fe36883 docs/version3.x/paddleocr_and_paddlex.md
   - when: {releases: <=2.3.1}
     constraints: [protobuf<3.21]
     evidence: vendor
@@ -255,3 +251,23 @@ needs:
     libraries: [libssl.so.1.1, libcrypto.so.1.1]
     evidence: vendor
     cite: PaddlePaddle/Paddle#55597
+  - when: {releases: <3, platforms: [linux-64], cuda: ">=10.2"}
+    conda: [nccl]
+    evidence: vendor
+    cite: Docs
+
+  # The toolkits, which do not name Paddle among their requirements.
+  - {when: {releases: <3}, constraints: [paddleocr<3], evidence: vendor,
+     cite: PaddlePaddle/PaddleOCR@4fe36883 docs/version3.x/paddleocr_and_paddlex.md}
+  - {when: {releases: <2.1}, constraints: [paddleseg<2.1], evidence: vendor,
+     cite: &seg "docs/install.md in PaddlePaddle/PaddleSeg, on each release branch"}
+  - {when: {releases: <2.2}, constraints: [paddleseg<2.4], evidence: vendor, cite: *seg}
+  - {when: {releases: <2.3}, constraints: [paddleseg<2.7], evidence: vendor, cite: *seg}
+  - {when: {releases: <2.4}, constraints: [paddleseg<2.8], evidence: vendor, cite: *seg}
+  - {when: {releases: <2.0.1}, constraints: [paddledet<2], evidence: vendor,
+     cite: &det "docs/tutorials/INSTALL.md in PaddlePaddle/PaddleDetection, on each release branch"}
+  - {when: {releases: <2.1}, constraints: [paddledet<2.1], evidence: vendor, cite: *det}
+  - {when: {releases: <2.1.2}, constraints: [paddledet<2.2], evidence: vendor, cite: *det}
+  - {when: {releases: <2.2}, constraints: [paddledet<2.3], evidence: vendor, cite: *det}
+  - {when: {releases: <2.2.2}, constraints: [paddledet<2.4], evidence: vendor, cite: *det}
+  - {when: {releases: <2.3.2}, constraints: [paddledet<2.6], evidence: vendor, cite: *det}

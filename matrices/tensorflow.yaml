@@ -31,6 +31,11 @@ needs:
     cite: tensorflow-cpu 2.4.4 fails at import with protobuf 5.29
   # Some releases find NVIDIA's wheels only on the loader's path.
   - when: {device: gpu}
-    libraries: [cuda]
+    libraries: [cuda, xla]
     evidence: reported
     cite: tensorflow/tensorflow#63362
+  # XLA, which Keras optimizers use, needs ptxas and libdevice. Only this wheel of CUDA 11 has both.
+  - {when: {cuda: ==11.*}, wheels: [nvidia-cuda-nvcc-cu11==11.8.89], evidence: vendor,
+     cite: tensorflow/docs@7442d72c site/en/install/pip.md}
+  - {when: {releases: ==2.15.0, cuda: ==12.*}, wheels: [nvidia-cuda-nvcc-cu12==12.2.140], evidence: vendor,
+     cite: PyPI metadata}

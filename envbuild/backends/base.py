@@ -21,6 +21,8 @@ class Recipe:
     environment: Environment
     variables: Mapping[str, str]
     network: Network
+    # The git and local packages, by their file names in the lock.
+    archives: Mapping[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

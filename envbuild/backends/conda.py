@@ -57,10 +57,11 @@ class CondaBackend:
             )
 
     def location_of(self, recipe: Recipe) -> str:
-        from envbuild.render.text import installer_source
+        from envbuild.render.text import post_install_script, source_files
 
         content = replace(recipe.environment, name="", hosts={})
-        name = digest(content, sorted(recipe.variables.items()), installer_source("post_install"))
+        sources = source_files(content, recipe.archives, False).get("sources.txt")
+        name = digest(content, post_install_script(content, dict(sorted(recipe.variables.items()))), sources)
         return str(self.folder / f"env-{name}")
 
     def exists(self, location: str) -> bool:
@@ -78,6 +79,7 @@ class CondaBackend:
             outcome = self.run_script(location, script, False, 300)
             if outcome.code:
                 raise tool_failure("The post-install script", outcome.output)
+            _install_sources(recipe, prefix, progress)
             (prefix / _COMPLETE).touch()
         except BaseException:
             with suppress(OSError):
@@ -185,9 +187,10 @@ def _install_wheels(recipe: Recipe, prefix: Path, progress: Progress) -> None:
     from envbuild.render.text import requirement_lines
 
     environment = recipe.environment
-    if not environment.wheels:
+    wheels = [wheel for wheel in environment.wheels if wheel.layer != "sources"]
+    if not wheels:
         return
-    lines = requirement_lines(environment.wheels, bool(recipe.network.extra_indexes))
+    lines = requirement_lines(wheels, bool(recipe.network.extra_indexes))
     with tempfile.TemporaryDirectory(prefix="envbuild-") as folder:
         Path(folder, "wheels.txt").write_text("\n".join(lines), "utf-8")
         arguments = ["pip", "install", "--python", str(python_of(prefix)), "--no-deps", "--require-hashes"]
@@ -197,3 +200,25 @@ def _install_wheels(recipe: Recipe, prefix: Path, progress: Progress) -> None:
             )
             if outcome.code:
                 raise tool_failure("uv", outcome.output)
+
+
+def _install_sources(recipe: Recipe, prefix: Path, progress: Progress) -> None:
+    from uv import find_uv_bin
+
+    from envbuild.installers.uv import uv_variables
+    from envbuild.render.output import write_scratch
+    from envbuild.render.text import installer_source, source_files
+
+    files = source_files(recipe.environment, recipe.archives, bool(recipe.network.extra_indexes))
+    if not files:
+        return
+    names = ", ".join(wheel.name for wheel in recipe.environment.layer("sources"))
+    with tempfile.TemporaryDirectory(prefix="envbuild-") as name, progress.step(f"Building {names}"):
+        folder = Path(name)
+        write_scratch(folder, files | {"source_packages.py": installer_source("source_packages")})
+        command = [str(python_of(prefix)), "source_packages.py", find_uv_bin(), "sources.txt"]
+        outcome = process.run(
+            command, uv_variables(recipe.network, recipe.environment.pages, activated(prefix)), folder
+        )
+        if outcome.code:
+            raise tool_failure(f"Building {names}", outcome.output)

@@ -17,13 +17,13 @@ from envbuild.cli.flags import (
     Json,
     Locked,
     NetworkMode,
-    RequireGpu,
-    SmokeTimeout,
+    SmokeFlags,
 )
 from envbuild.compat.advice import command_line
 from envbuild.errors import InputError
+from envbuild.files import write_atomically
 from envbuild.matrix.load import load_matrix
-from envbuild.smoke.runner import DEFAULT_TIMEOUT, Report
+from envbuild.smoke.types import Report
 
 if TYPE_CHECKING:
     from envbuild.steps.up import UpResult
@@ -32,26 +32,25 @@ if TYPE_CHECKING:
 def up(
     choice: ChoiceFlags,
     host: HostFlags,
+    test: SmokeFlags,
     backend: BackendName = None,
     base_image: BaseImage = None,
     network: NetworkMode = None,
     locked: Locked = False,
     no_smoke: Annotated[bool, typer.Option("--no-smoke", help="Build without testing.")] = False,
-    require_gpu: RequireGpu = False,
-    smoke_timeout: SmokeTimeout = DEFAULT_TIMEOUT,
     json: Json = False,
 ) -> None:
-    """Detect the GPU, pick a build that fits, lock it, build it, and prove it with a convolution."""
+    """Detect the GPU, pick a build that fits, lock it, build it, and prove it by training in it."""
     from envbuild.steps import up as steps
     from envbuild.steps.backend import BuildOptions
 
-    if no_smoke and require_gpu:
+    if no_smoke and test.require_gpu:
         raise InputError("bad-usage", "--require-gpu needs the smoke test.", "Drop --no-smoke.")
     options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network)
     context = open_context("up", choice, host)
-    result = steps.up(context, steps.UpOptions(options, locked, None if no_smoke else smoke_timeout))
+    result = steps.up(context, steps.UpOptions(options, locked, None if no_smoke else test.limits))
     _show(result, json)
-    _exit_for(result.report, require_gpu)
+    _conclude(result.report, test)
 
 
 def build(
@@ -68,43 +67,45 @@ def build(
     from envbuild.steps.backend import BuildOptions
 
     options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network)
-    _show(
-        steps.up(open_context("build", choice, host), steps.UpOptions(options, locked, follow_lock=True)),
-        json,
-    )
+    result = steps.up(open_context("build", choice, host), steps.UpOptions(options, locked, follow_lock=True))
+    _show(result, json)
+    _conclude(result.report, SmokeFlags())
 
 
 def smoke(
+    test: SmokeFlags,
     env: Annotated[
         str | None, typer.Option("--env", metavar="PYTHON", help="Test this interpreter, not the project's.")
     ] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="With --env: test on the CPU.")] = False,
-    require_gpu: RequireGpu = False,
-    smoke_timeout: SmokeTimeout = DEFAULT_TIMEOUT,
     json: Json = False,
 ) -> None:
-    """Run a convolution in the environment, forward and backward, and check the numbers."""
+    """Compute and train in the environment, and check the numbers."""
     from envbuild.steps.smoke import prove_interpreter
     from envbuild.steps.use import Built
 
     progress = make_progress()
     if env is not None:
-        report = prove_interpreter(load_matrix(), env, cpu, smoke_timeout, progress)
+        report = prove_interpreter(load_matrix(), env, cpu, test.limits, progress)
     elif cpu:
         raise InputError("bad-usage", "--cpu goes with --env; a project is tested on the device it was built for.")
     else:
-        report = Built.open(Path.cwd(), progress).smoke(smoke_timeout, progress)
+        report = Built.open(Path.cwd(), progress).smoke(test.limits, progress)
     if json:
         views.print_json(report.to_json())
     else:
         views.print_report(report)
-    _exit_for(report, require_gpu)
+    _conclude(report, test)
 
 
-def _exit_for(report: Report, require_gpu: bool) -> None:
+def _conclude(report: Report, test: SmokeFlags) -> None:
+    if test.junit:
+        from envbuild.smoke.junit import junit_xml
+
+        write_atomically(test.junit, junit_xml({"envbuild smoke": report}, test.require_gpu))
     if report.status == "failed":
         raise typer.Exit(1)
-    if require_gpu and report.device != "gpu":
+    if test.require_gpu and report.device != "gpu":
         say("--require-gpu was given, and the test did not run on a GPU.")
         raise typer.Exit(1)
 

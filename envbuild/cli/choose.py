@@ -1,5 +1,6 @@
 """The commands that choose: detect, resolve, lock and render."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +11,12 @@ from envbuild.cli import flags, views
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import BackendName, BaseImage, ChoiceFlags, HostFlags, Json, Locked
 from envbuild.compat.advice import Invocation, no_answer
-from envbuild.compat.resolve import rejections
+from envbuild.compat.resolve import avoided, rejections, servable
 from envbuild.compat.resolve import resolve as resolve_request
 from envbuild.errors import one_of
 from envbuild.host.detect import detect as detect_host
 from envbuild.matrix.load import load_matrix
+from envbuild.project.fit import docker_only
 from envbuild.project.folder import Project
 from envbuild.steps.context import Context
 
@@ -53,22 +55,27 @@ def resolve(
     """Pick the framework build, CUDA, cuDNN and Python. Works offline and writes nothing."""
     context = open_context("resolve", choice, host)
     request = context.project.spec.request
-    plan = resolve_request(context.matrix, request, context.host)
-    rejected = rejections(context.matrix, request, context.host, plan) if explain else []
+    served = servable(context.matrix, request, context.host)
+    plan = resolve_request(context.matrix, request, served)
+    rejected = rejections(context.matrix, request, served, plan) if explain else []
     if plan is None:
         if explain and not json:
             views.print_rejections(rejected)
         raise no_answer(context.matrix, request, context.host, context.invocation)
+    passed_over = avoided(context.matrix, request, served, plan)
+    notes = [docker_only(base) for base in context.matrix.bases if base.glibc == served.glibc != context.host.glibc]
     if json:
         data = {
             "python": str(plan.python),
             "builds": [views.candidate_json(candidate) for candidate in plan.choices],
             "host": context.host.to_json(),
+            "avoided": [views.candidate_json(loser) | {"reason": why.message} for loser, why in passed_over],
+            "findings": [asdict(note) for note in notes],
         }
         lost = [views.candidate_json(candidate) | {"reason": reason} for candidate, reason in rejected]
         views.print_json(data | ({"rejected": lost} if explain else {}))
     else:
-        views.print_plan(context.host, plan)
+        views.print_plan(context.host, plan, passed_over, notes)
         if explain:
             views.print_rejections(rejected)
 

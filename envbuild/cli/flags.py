@@ -19,6 +19,7 @@ from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import SOURCES
 from envbuild.project import values
 from envbuild.project.spec import Spec
+from envbuild.smoke.types import DEFAULT_STALL, Limits
 from envbuild.versions import Driver
 
 T = TypeVar("T")
@@ -78,8 +79,6 @@ _build = functools.partial(_option, "Build")
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Locked = Annotated[bool, Option("--locked", help="Fail rather than change envbuild.lock.")]
-RequireGpu = Annotated[bool, Option("--require-gpu", help="Exit with 1 unless it passed on a GPU.")]
-SmokeTimeout = Annotated[float, Option(metavar="SECONDS", min=1, help="Time limit of the smoke test.")]
 BackendName = Annotated[
     str | None, _build("--backend", "docker|conda", "Default: Docker where it works, else conda.", *BACKENDS)
 ]
@@ -138,7 +137,9 @@ class ChoiceFlags:
             autocompletion=offering(lambda: load_matrix().frameworks),
         ),
     ] = None
-    packages: Annotated[list[str] | None, _choice("--with", "PACKAGE", "Another package. Repeatable.")] = None
+    packages: Annotated[
+        list[str] | None, _choice("--with", "PACKAGE", "A requirement, git address or path. Repeatable.")
+    ] = None
     python: Annotated[str | None, _choice("--python", "VERSION", "Such as 3.10.")] = None
     cuda: Annotated[str | None, _choice("--cuda", "VERSION", "Such as 11.8, or 12.")] = None
     source: Annotated[
@@ -166,6 +167,26 @@ class ChoiceFlags:
             sources=tuple(dict.fromkeys(each("--source", self.source, cells.source))),
             allow=tuple(dict.fromkeys(each("--allow", self.allow, parse_allow))),
         )
+
+
+_smoke = functools.partial(Option, rich_help_panel="Smoke test")
+
+
+@dataclass(frozen=True)
+class SmokeFlags:
+    require_gpu: Annotated[bool, _smoke("--require-gpu", help="Exit with 1 unless it passed on a GPU.")] = False
+    smoke_timeout: Annotated[
+        float | None,
+        _smoke(metavar="SECONDS", min=1, help="Limit for each framework. Default: 240 more than --stall-timeout."),
+    ] = None
+    stall_timeout: Annotated[
+        float, _smoke(metavar="SECONDS", min=1, help="Limit for one call on a GPU, past which it is a PTX stall.")
+    ] = DEFAULT_STALL
+    junit: Annotated[Path | None, _smoke(metavar="FILE", dir_okay=False, help="Also write JUnit XML.")] = None
+
+    @property
+    def limits(self) -> Limits:
+        return Limits.given(self.smoke_timeout, self.stall_timeout)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from envbuild.compat.advice import describe_avoided
 from envbuild.compat.candidates import Candidate
 from envbuild.compat.findings import Finding
 from envbuild.compat.resolve import Plan
@@ -16,11 +17,11 @@ from envbuild.host.types import Host
 from envbuild.project.lock import Environment, LockedBuild
 
 if TYPE_CHECKING:
-    from envbuild.smoke.runner import Report
+    from envbuild.smoke.types import Report
 
 _COLOURS = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
 _MEANINGS = {
-    "passed": "the convolution is right on the {device}.",
+    "passed": "every check holds on the {device}.",
     "unproven": "this GPU build computes correctly on the CPU, but its GPU is not here to try. "
     "Run `envbuild up --require-gpu` on that machine.",
     "built": "not tested; `envbuild smoke` does that.",
@@ -92,10 +93,10 @@ def why_row(host: Host, findings: Iterable[Finding]) -> tuple[str, str]:
     )
 
 
-def print_plan(host: Host, plan: Plan) -> None:
-    findings = [finding for choice in plan.choices for finding in choice.judgement.findings]
-    rows = choice_rows(host, plan.python, map(_locked, plan.choices))
-    print_table([*rows, why_row(host, findings), *finding_rows(findings)])
+def print_plan(host: Host, plan: Plan, avoided: Iterable[tuple[Candidate, Finding]], notes: Iterable[Finding]) -> None:
+    findings = [*notes, *(finding for choice in plan.choices for finding in choice.judgement.findings)]
+    rows = [*choice_rows(host, plan.python, map(_locked, plan.choices)), why_row(host, findings)]
+    print_table([*rows, *(("Avoided", line) for line in describe_avoided(avoided)), *finding_rows(findings)])
 
 
 def print_rejections(rejected: Sequence[tuple[Candidate, str]]) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from envbuild.compat.candidates import candidates
-from envbuild.compat.findings import DOUBTS
+from envbuild.compat.candidates import Candidate, candidates
+from envbuild.compat.findings import DOUBTS, Finding
 from envbuild.compat.request import Request, Wanted
 from envbuild.compat.resolve import Plan, resolve
 from envbuild.errors import NoBuildError
@@ -162,3 +162,11 @@ def _nearest_release(matrix: Matrix, request: Request, host: Host, blocked: Want
         if index not in inside and resolve(matrix, other, host):
             return other
     return None
+
+
+def describe_avoided(avoided: Iterable[tuple[Candidate, Finding]]) -> list[str]:
+    """A line for each reason."""
+    releases: dict[tuple[str, str], list[str]] = {}
+    for loser, finding in avoided:
+        releases.setdefault((loser.build.framework, finding.message), []).append(str(loser.build.version))
+    return [f"{framework} {', '.join(versions)}. {reason}" for (framework, reason), versions in releases.items()]

@@ -71,7 +71,7 @@ def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: V
     """`series` is a minor version of cuDNN that it must share with another framework."""
 
     def judged(cudnn: Version | None, supplies: tuple[Supply, ...], *more: Finding) -> Candidate:
-        findings = judge(matrix, build, host, cudnn, request.python, request.names).findings
+        findings = judge(matrix, build, host, cudnn, request.python, request.asked).findings
         return Candidate(build, cudnn, supplies, Judgement((*_excluded(request, build), *findings, *more)))
 
     if build.runtime == "bundled" or not (build.cuda and build.cudnn):

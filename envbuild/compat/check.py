@@ -40,7 +40,7 @@ def check(matrix: Matrix, request: Request, host: Host, cudnn: Version | None = 
     if cudnn is None and build.takes_any_cudnn and host.gpus:
         cudnn = assess(matrix, request, build, host).cudnn
         remarks += _open_ended(matrix, build, host, cudnn) if build.runtime == "open" else []
-    findings = judge(matrix, build, host, cudnn, request.python if build.pythons else None, request.names).findings
+    findings = judge(matrix, build, host, cudnn, request.python if build.pythons else None, request.asked).findings
     if not build.pythons and build.cuda is None:
         # Nothing is known of it, not even that it is a CPU build.
         findings = tuple(finding for finding in findings if finding.code != "cpu-build")

@@ -9,9 +9,10 @@ from packaging.version import Version
 
 from envbuild.compat import kernels
 from envbuild.compat.findings import Finding, Judgement, error, unknown
+from envbuild.compat.request import Asked
 from envbuild.host.types import Gpu, Host
 from envbuild.matrix.types import Build, Condition, Matrix
-from envbuild.versions import minor
+from envbuild.versions import minor, satisfiable
 
 
 def judge(
@@ -20,10 +21,10 @@ def judge(
     host: Host,
     cudnn: Version | None = None,
     python: Version | None = None,
-    packages: Collection[str] = (),
+    packages: Asked | None = None,
 ) -> Judgement:
     """`cudnn` is the one in use, by default the one that the build was made with."""
-    cudnn = cudnn or build.cudnn
+    cudnn, packages = cudnn or build.cudnn, packages or {}
     findings = list(_system(build, host, python))
     if build.cuda is None:
         if host.gpus:
@@ -40,6 +41,7 @@ def judge(
         findings += _toolkit_and_driver(matrix, build.cuda, host)
         findings += _cudnn_and_build(build, cudnn)
     findings += _known_issues(matrix, build, host, cudnn, python, packages)
+    findings += _bounds(matrix, build, host, cudnn, python, packages)
     if build.evidence in ("reported", "inferred"):
         message = f"What is known of this build is {build.evidence}, not measured or published by its vendor."
         findings.append(Finding("weak-evidence", "info", message, build.cite))
@@ -201,3 +203,22 @@ def _known_issues(
         if issue.framework == build.framework and applies(issue.when, build, host, cudnn, python, packages):
             requested = any(package in packages for package in issue.packages)
             yield Finding(issue.code, "error" if requested else issue.severity, issue.message, issue.cite)
+
+
+def _bounds(
+    matrix: Matrix, build: Build, host: Host, cudnn: Version | None, python: Version | None, packages: Asked
+) -> Iterator[Finding]:
+    framework = matrix.frameworks.get(build.framework)
+    for name in sorted(packages.keys() - matrix.frameworks.keys()):
+        allowed = packages[name]
+        if name in matrix.last_on_pypi and satisfiable(published := allowed & f"<={matrix.last_on_pypi[name]}"):
+            allowed = published
+        for need in framework.needs if framework else ():
+            if name in need.bounds and applies(need.when, build, host, cudnn, python, packages):
+                allowed &= need.bounds[name]
+                if not satisfiable(allowed):
+                    message = f"This release needs {name}{need.bounds[name]}, not {name}{packages[name]}."
+                    if not packages[name]:
+                        message = f"This release needs {name}{need.bounds[name]}, which PyPI does not have."
+                    yield error("package-conflict", message, need.cite)
+                    break

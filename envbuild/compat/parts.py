@@ -16,8 +16,8 @@ class Parts:
     conda: list[str] = field(default_factory=list)
     wheels: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
-    # Wheels that would overwrite a chosen build, whoever depends on them.
-    rivals: list[str] = field(default_factory=list)
+    # Wheels that would overwrite or double a chosen build. It stands in for them, with its own version.
+    rivals: dict[str, str] = field(default_factory=dict)
     # The vendor's page for each package that must come from it.
     pages: dict[str, str] = field(default_factory=dict)
     libraries: list[str] = field(default_factory=list)
@@ -33,10 +33,12 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] =
             # With ==, a '+cpu' build on one of the user's own indexes would match as well.
             parts.wheels.append(f"{build.package}==={build.version}{build.variant}")
             parts.wheels += [f"{name}=={build.version}" for name in build.install]
-            parts.rivals += [name for name in framework.rivals if name not in (build.package, *build.install)]
+            own = [d for d in framework.distributions if d.name == build.package]
+            chosen = {build.package, *(n.partition("[")[0] for n in build.install), *(n for d in own for n in d.parts)}
+            parts.rivals |= dict.fromkeys(sorted(framework.wheels - chosen), str(build.version))
         if build.page:
-            own = (build.package, *framework.companions)
-            parts.pages |= {name: build.page.replace("{package}", name) for name in own}
+            served = (build.package, *framework.companions)
+            parts.pages |= {name: build.page.replace("{package}", name) for name in served}
         for supply in choice.supplies:
             parts.conda += [spec.replace("{cuda}", str(build.cuda)) for spec in supply.conda]
             parts.wheels += supply.wheels
@@ -44,7 +46,7 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] =
             parts.libraries += matrix.cuda_libraries
         if build.cuda and build.runtime == "open":
             parts.constraints += matrix.ceilings.get(build.cuda.major, ())
-        for need in framework.needs:
+        for need in (*framework.needs, *(matrix.cudnn_needs if choice.supplies else ())):
             if applies(need.when, build, host, choice.cudnn, plan.python, packages):
                 parts.conda += need.conda
                 parts.wheels += need.wheels

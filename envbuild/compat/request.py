@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
@@ -14,6 +15,9 @@ from envbuild.compat.findings import DOUBTS
 from envbuild.errors import one_of
 from envbuild.matrix.types import Matrix
 from envbuild.versions import dotted
+
+# The versions that will do, by a package's name.
+Asked = Mapping[str, SpecifierSet]
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,13 @@ class Request:
     cuda: Version | None = None
     sources: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
-    # Names of the other packages asked for; some known issues depend on them.
-    packages: frozenset[str] = frozenset()
+    # The other packages, which some releases cannot be had with.
+    packages: Asked = field(default_factory=dict)
 
-    @property
-    def names(self) -> frozenset[str]:
-        """Of everything that was asked for."""
-        return self.packages | {wanted.name for wanted in self.frameworks}
+    @cached_property
+    def asked(self) -> Asked:
+        """The packages and the frameworks."""
+        return {**self.packages, **{wanted.name: wanted.specifier for wanted in self.frameworks}}
 
     def to_arguments(self) -> list[str]:
         flags = [("--python", self.python), ("--cuda", self.cuda)]
@@ -57,7 +61,7 @@ class Request:
 
 def framework_named(name: str, matrix: Matrix) -> str | None:
     wanted = canonicalize_name(name)
-    return next((f.name for f in matrix.frameworks.values() if wanted in (f.name, *f.aliases)), None)
+    return next((f.name for f in matrix.frameworks.values() if wanted in (f.name, *f.aliases, *f.rivals)), None)
 
 
 def parse_wanted(text: str, matrix: Matrix, also: Sequence[str] = ()) -> Wanted:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from packaging.version import Version
 
 from envbuild.compat.candidates import PREFERENCES, Candidate, assess, candidates, rank
+from envbuild.compat.findings import Finding
 from envbuild.compat.request import Request
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
@@ -107,3 +109,28 @@ def _why_not(loser: Candidate, winner: Candidate | None, request: Request, host:
         places = zip(PREFERENCES, rank(winner, host), rank(loser, host), strict=True)
         return f"It would do, but envbuild prefers {next(why for why, won, lost in places if won != lost)}."
     return "It would do alone, but shares no CUDA, cuDNN and Python with the other framework's build."
+
+
+def avoided(matrix: Matrix, request: Request, host: Host, plan: Plan) -> list[tuple[Candidate, Finding]]:
+    """The newer releases that would have been chosen but for the other packages, each with the reason."""
+    found: dict[object, tuple[Candidate, Finding]] = {}
+    bare = replace(request, packages={})
+    for wanted, winner in zip(request.frameworks, plan.choices, strict=True):
+        newer = takewhile(partial(_is_newer, winner), candidates(matrix, request, wanted, host))
+        for loser in newer if request.packages else ():
+            lost = not loser.judgement.acceptable(request.allow)
+            if lost and assess(matrix, bare, loser.build, host).judgement.acceptable(request.allow):
+                found.setdefault(loser.build.key[:2], (loser, loser.judgement.objections[0]))
+    return list(found.values())
+
+
+def _is_newer(one: Candidate, other: Candidate) -> bool:
+    return other.build.version > one.build.version
+
+
+def servable(matrix: Matrix, request: Request, host: Host) -> Host:
+    """The host itself, or where only that has an answer, a container on it with an older system."""
+    older = [replace(host, glibc=base.glibc) for base in matrix.bases[1:] if host.glibc and base.glibc < host.glibc]
+    if not older or resolve(matrix, request, host):
+        return host
+    return next((each for each in older if resolve(matrix, request, each)), host)

@@ -10,6 +10,10 @@ _OFFLINE = re.compile(
     r"|failed to (fetch|download)|http status|no matching distribution",
     re.IGNORECASE,
 )
+_NO_COMPILER = re.compile(
+    r"(gcc|g\+\+|\bcc|c\+\+|nvcc)'?( failed)?: No such file|No such file or directory: '\S*(gcc|g\+\+|cc|c\+\+)'"
+    r"|Microsoft Visual C\+\+ \S+ or greater is required|CUDA_HOME environment variable is not set"
+)
 
 
 def tool_failure(what: str, output: str, network_fix: str = NETWORK_FIX) -> OutsideError:
@@ -24,6 +28,9 @@ def tool_failure(what: str, output: str, network_fix: str = NETWORK_FIX) -> Outs
     if re.search(r"no space left|not enough space|quota exceeded", tail, re.IGNORECASE):
         fix = "Free some space; `envbuild list` shows what envbuild has built."
         return OutsideError("disk-full", f"The disk is full{shown}", fix)
+    if re.search(_NO_COMPILER, output):
+        fix = "Add a compiler to envbuild.yaml, as `conda: [cxx-compiler]`, and cuda-nvcc for CUDA code."
+        return OutsideError("no-compiler", f"A package is built from source, and finds no compiler{shown}", fix)
     if re.search(_OFFLINE, tail):
         return OutsideError("network", f"{what} could not reach its packages{shown}", network_fix)
     return OutsideError("build-failed", f"{what} failed{shown}", "Correct what the messages name, and try again.")

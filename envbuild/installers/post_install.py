@@ -1,6 +1,7 @@
 """Finishes an environment after its packages are in. Run it once, with the environment's own Python.
 
-It gathers CUDA and cuDNN where the framework will find them, and makes activation set the project's variables.
+It gathers CUDA and cuDNN where the framework will find them, keeps the machine's own libraries from taking their
+place, and makes activation set the project's variables.
 It needs only the standard library of Python 3.6.
 """
 
@@ -10,33 +11,10 @@ import shlex
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Dict, List, Tuple
+from typing import Dict, List, Optional, Tuple
 
 # Only this folder goes on the loader's path. All of lib/ there would break the system's own git, ssh and curl.
 LINKS = "lib/envbuild"
-
-# Python runs this at every start, so that an IDE or a Jupyter kernel works without activation.
-START_HOOK = """
-import os
-import sys
-
-# Paddle 2 exports a zlib of its own, which corrupts Python's if Paddle is loaded first.
-import zlib
-
-for name, value in VARIABLES.items():
-    os.environ.setdefault(name, value)
-
-search = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
-present = [folder for folder in os.environ.get(search, "").split(os.pathsep) if folder]
-if FOLDERS and present[: len(FOLDERS)] != FOLDERS:
-    os.environ[search] = os.pathsep.join(FOLDERS + present)
-    # Linux's loader reads its path once, so start over: but only once, and not in a program that embeds Python.
-    own = os.path.realpath("/proc/self/exe") == os.path.realpath(sys.executable)
-    if own and os.environ.get("_ENVBUILD_RESTARTED") != str(os.getpid()):
-        os.environ["_ENVBUILD_RESTARTED"] = str(os.getpid())
-        with open("/proc/self/cmdline", "rb") as stream:
-            os.execv(sys.executable, stream.read().split(bytes(1))[:-1])
-"""
 
 
 def link_libraries(prefix: Path, site: Path, patterns: List[str]) -> None:
@@ -88,30 +66,75 @@ def write_scripts(prefix: Path, suffix: str, scripts: Tuple[str, str], encoding:
         (folder / ("envbuild" + suffix)).write_text(scripts[index] + "\n", encoding=encoding, errors="replace")
 
 
-def write_start_hook(site: Path, variables: Dict[str, str], folders: List[str]) -> None:
-    settings = f"VARIABLES = {variables!a}\nFOLDERS = {folders!a}\n"
-    (site / "_envbuild_start.py").write_text(settings + START_HOOK, encoding="ascii")
-    (site / "envbuild.pth").write_text("import _envbuild_start\n", encoding="ascii")
+def shipped_libraries(site: Path, owners: List[str]) -> Dict[str, str]:
+    """The folder of each library that the frameworks and NVIDIA's wheels hold."""
+    paths = sorted(path for owner in [*owners, "nvidia"] for path in site.glob(owner + "*/**/lib*.so*"))
+    return {path.name: str(path.parent) for path in paths}
 
 
-def main(libraries: List[str], variables: Dict[str, str], activation: bool) -> None:
+def modules_of(site: Path, distributions: List[str]) -> List[str]:
+    names = set()
+    for record in site.glob("*.dist-info/RECORD"):
+        if re.sub(r"[-_.]+", "-", record.parent.name.rsplit("-", 2)[0]).lower() in distributions:
+            lines = record.read_text(encoding="utf-8", errors="replace").splitlines()
+            names.update(re.findall(r"(?m)^(\w+)(?:/__init__)?\.py,", "\n".join(lines)))
+    # Some wheels install these by mistake, and projects have their own.
+    return sorted(names - {"test", "tests", "docs", "examples", "tools", "utils", "benchmarks", "scripts"})
+
+
+def stand_in(site: Path, name: str, version: str) -> None:
+    """Makes pip take this distribution for installed, so that it never puts it over the chosen build."""
+    folder = site / f"{name.replace('-', '_')}-{version}.dist-info"
+    folder.mkdir(exist_ok=True)
+    (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+    (folder / "INSTALLER").write_text("envbuild\n")
+    (folder / "WHEEL").write_text("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    files = ("METADATA", "INSTALLER", "WHEEL", "RECORD")
+    (folder / "RECORD").write_text("".join(f"{folder.name}/{file},,\n" for file in files))
+
+
+def offer_compiler(prefix: Path, site: Path) -> Optional[str]:
+    """The folder in which XLA finds ptxas and libdevice. Some releases look for ptxas on PATH only."""
+    for ptxas in sorted(site.glob("nvidia/*/bin/ptxas*")):
+        if os.name != "nt" and not os.path.lexists(str(prefix / "bin/ptxas")):
+            (prefix / "bin/ptxas").symlink_to(os.path.relpath(str(ptxas), str(prefix / "bin")))
+        return ptxas.parents[1].as_posix()
+    return None
+
+
+def main(
+    hook: str,
+    libraries: List[str],
+    variables: Dict[str, str],
+    activation: bool,
+    protected: List[str],
+    frameworks: List[str],
+    stands_in_for: Dict[str, str],
+) -> None:
     prefix, site = Path(sys.prefix).resolve(), Path(sysconfig.get_paths()["purelib"]).resolve()
     if not (prefix / "conda-meta").is_dir():
         sys.exit("Run this with the Python of the conda environment.")
+    activated = dict({"PYTHONNOUSERSITE": "1"}, **variables)
     if os.name == "nt":
-        folders = (
-            [*site.glob("nvidia/*/bin"), *site.glob("nvidia/*/bin/x86_64"), prefix / "Library" / "bin"]
-            if libraries
-            else []
-        )
-        write_scripts(prefix, ".bat", bat_scripts(variables), "oem")
-        write_scripts(prefix, ".ps1", ps1_scripts(variables), "utf-8-sig")
+        folders = [*site.glob("nvidia/*/bin"), *site.glob("nvidia/*/bin/x86_64"), prefix / "Library" / "bin"]
+        write_scripts(prefix, ".bat", bat_scripts(activated), "oem")
+        write_scripts(prefix, ".ps1", ps1_scripts(activated), "utf-8-sig")
     else:
-        folders = [prefix / LINKS] if libraries else []
+        folders = [prefix / LINKS]
         if libraries:
             link_libraries(prefix, site, libraries)
         if activation:
             search = {"LD_LIBRARY_PATH": str(prefix / LINKS)} if libraries else {}
-            write_scripts(prefix, ".sh", sh_scripts(variables, search), "utf-8")
-    if folders or variables:
-        write_start_hook(site, variables, [str(folder) for folder in folders])
+            write_scripts(prefix, ".sh", sh_scripts(activated, search), "utf-8")
+    for name, version in stands_in_for.items():
+        stand_in(site, name, version)
+    settings = {
+        "variables": variables,
+        "folders": [str(folder) for folder in folders] if libraries else [],
+        "shipped": shipped_libraries(site, frameworks),
+        "modules": sorted({*modules_of(site, protected), *frameworks}),
+        "compiler": offer_compiler(prefix, site) if "xla" in libraries else None,
+    }
+    arguments = "".join(f"    {name}={value!a},\n" for name, value in settings.items())
+    (site / "_envbuild_start.py").write_text(f"{hook}\n\nstart(\n{arguments})\n", encoding="ascii")
+    (site / "envbuild.pth").write_text("import _envbuild_start\n", encoding="ascii")

@@ -22,6 +22,28 @@ _HARMLESS = re.compile(r"UV_(HTTP_\w+|CONCURRENT_\w+|KEYRING_PROVIDER|LINK_MODE)
 INDEX_STRATEGY = "unsafe-first-match"
 
 
+def uv_variables(
+    network: Network, pages: Iterable[str] = (), environ: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    env = {k: v for k, v in environ.items() if not k.startswith("UV_") or _HARMLESS.fullmatch(k)}
+    # A package's setup.py would import from there.
+    env.pop("PYTHONPATH", None)
+    # The environment would then break when the cache is deleted.
+    if env.get("UV_LINK_MODE") == "symlink":
+        del env["UV_LINK_MODE"]
+    return (
+        env
+        | network.index_variables(pages)
+        | {
+            "UV_CACHE_DIR": str(home.cache_folder() / "uv"),
+            "UV_INDEX_STRATEGY": INDEX_STRATEGY,
+            "UV_NO_CONFIG": "1",
+            "UV_PYTHON_DOWNLOADS": "never",
+            "UV_SYSTEM_CERTS": "1",
+        }
+    )
+
+
 def run_uv(
     arguments: Sequence[str],
     network: Network,
@@ -30,15 +52,7 @@ def run_uv(
     progress: Progress | None = None,
     variables: Mapping[str, str] | None = None,
 ) -> Outcome:
-    env = {k: v for k, v in os.environ.items() if not k.startswith("UV_") or _HARMLESS.fullmatch(k)}
-    env |= network.index_variables(pages) | {
-        "UV_CACHE_DIR": str(home.cache_folder() / "uv"),
-        "UV_INDEX_STRATEGY": INDEX_STRATEGY,
-        "UV_NO_CONFIG": "1",
-        "UV_PYTHON_DOWNLOADS": "never",
-        "UV_SYSTEM_CERTS": "1",
-        **(variables or {}),
-    }
+    env = uv_variables(network, pages) | dict(variables or {})
     command = [find_uv_bin(), *arguments]
     if progress and progress.interactive:
         # On a terminal uv draws a bar for each download, and its errors are then on the screen.

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from packaging.version import Version
 
 from envbuild.compat.judge import judge
 from envbuild.compat.parts import Parts, parts_of
+from envbuild.compat.request import Request
 from envbuild.compat.resolve import Plan
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.conda import python_packages, solve_conda
-from envbuild.locking.wheels import WheelSolver, WheelTarget
-from envbuild.matrix.types import Matrix
+from envbuild.locking.dated import cutoff, versions_on
+from envbuild.locking.snapshots import Snapshot
+from envbuild.locking.wheels import Solution, WheelSolver, WheelTarget
+from envbuild.matrix.types import PLATFORMS, Matrix
 from envbuild.network.settings import Network
+from envbuild.progress import Progress
 from envbuild.project.lock import CondaPackage, Environment, LockedBuild, Wheel, installed_cudnn, recorded
-from envbuild.project.spec import Spec
+from envbuild.project.values import package_name
 
 # The manylinux levels that uv knows, up to the default image's.
 _GLIBC_LEVELS = tuple(map(Version, ("2.17", "2.28", "2.31", "2.34", "2.35", "2.36")))
@@ -34,26 +40,63 @@ def _glibc_levels(hosts: Sequence[Host]) -> tuple[Version | None, Version | None
 
 
 @dataclass(frozen=True)
+class Packages:
+    """What is wanted beside the frameworks."""
+
+    wheels: tuple[str, ...] = ()
+    snapshots: tuple[Snapshot, ...] = ()
+    conda: tuple[str, ...] = ()
+    # A Python with the frameworks, where a package's requirements cannot be read without them.
+    builder: Path | None = None
+
+
+def solver_for(hosts: Sequence[Host], python: Version, packages: Packages, network: Network) -> WheelSolver:
+    target = WheelTarget(python, hosts[0].platform, _glibc_levels(hosts)[1])
+    return WheelSolver(target, network, snapshots=packages.snapshots, builder=packages.builder)
+
+
+@dataclass(frozen=True)
 class _Job:
     matrix: Matrix
-    spec: Spec
+    packages: Packages
     parts: Parts
-    network: Network
-    platform: str
+    solver: WheelSolver
     cuda: Version | None
-    earlier: Environment | None
+    earlier: Sequence[CondaPackage]
+    # The wheel names of the chosen frameworks.
+    frameworks: frozenset[str]
 
-    def solve(self, glibc: Version | None, frameworks: set[str]) -> tuple[tuple[CondaPackage, ...], list[Wheel]]:
+    def solve(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
+        conda, solution = self._fitted(glibc)
+        more_conda: list[str] = []
+        constraints: list[str] = []
+        for need in self.matrix.package_needs:
+            if self.solver.target.platform in (need.platforms or PLATFORMS) and any(
+                wheel.name in need.packages and need.versions.contains(wheel.version, True) for wheel in solution.wheels
+            ):
+                more_conda += need.conda
+                constraints += need.constraints
+        if any(wheel.layer == "sources" and not wheel.file.endswith(".whl") for wheel in solution.wheels):
+            # For a build that must see the framework, and so cannot have an environment of its own.
+            more_conda += ["setuptools", "wheel"]
+        if set(more_conda) <= set(self.parts.conda) and set(constraints) <= set(self.parts.constraints):
+            return conda, solution
+        parts = replace(
+            self.parts, conda=self.parts.conda + more_conda, constraints=self.parts.constraints + constraints
+        )
+        return replace(self, parts=parts).solve(glibc)
+
+    def _fitted(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
         conda = self._conda(glibc)
         provided = python_packages(conda, self.matrix.wheel_names)
         try:
             return conda, self._wheels(conda, glibc, provided)
         except NoBuildError as conflict:
             # conda may have brought a newer NumPy or setuptools than the wheels accept. Ask them what they want.
-            fixed = {name: package for name, package in provided.items() if name in frameworks}
+            fixed = {name: package for name, package in provided.items() if name in self.frameworks}
             caps = [
                 f"{provided[wheel.name].name} <={wheel.version}"
-                for wheel in self._wheels(conda, glibc, fixed)
+                for wheel in self._wheels(conda, glibc, fixed).wheels
                 if wheel.name in provided and Version(wheel.version) < Version(provided[wheel.name].version)
             ]
             if not caps:
@@ -62,62 +105,98 @@ class _Job:
         return conda, self._wheels(conda, glibc, python_packages(conda, self.matrix.wheel_names))
 
     def _conda(self, glibc: Version | None, caps: Sequence[str] = ()) -> tuple[CondaPackage, ...]:
-        earlier = self.earlier.conda if self.earlier else ()
-        specs = [*self.parts.conda, *self.spec.conda]
-        return solve_conda(specs, self.platform, glibc, self.cuda, self.network, earlier, caps)
+        specs = [*self.parts.conda, *self.packages.conda]
+        platform, network = self.solver.target.platform, self.solver.network
+        return solve_conda(specs, platform, glibc, self.cuda, network, self.earlier, caps)
 
     def _wheels(
         self, conda: Sequence[CondaPackage], glibc: Version | None, provided: Mapping[str, CondaPackage]
-    ) -> list[Wheel]:
+    ) -> Solution:
         python = next(Version(package.version) for package in conda if package.name == "python")
-        solver = WheelSolver(
-            WheelTarget(python, self.platform, glibc),
-            self.network,
-            self.parts.constraints,
-            self.parts.rivals,
-            self.parts.pages,
-            {name: package.version for name, package in provided.items()},
-            self.earlier.wheels if self.earlier else (),
+        solver = replace(
+            self.solver,
+            target=replace(self.solver.target, python=python, glibc=glibc),
+            constraints=self.parts.constraints,
+            provided=self.parts.rivals | {name: package.version for name, package in provided.items()},
         )
-        # Without this, uv would rather compile the newest NumPy than take an older one that has a wheel.
-        try:
-            base = solver.solve(self.parts.wheels, "framework", wheels_only=[":all:"])
-        except NoBuildError:
-            # Some old releases depend on packages that were only ever published as source.
-            base = solver.solve(self.parts.wheels, "framework")
-        if not self.spec.packages:
+        base = solver.solve_framework(self.parts.wheels)
+        if not (self.packages.wheels or self.packages.snapshots):
             return base
-        names = {wheel.name for wheel in base}
-        binary = {wheel.name for wheel in base if wheel.file.endswith(".whl")}
-        everything = solver.solve([*self.parts.wheels, *self.spec.packages], "packages", wheels_only=binary)
-        return [replace(wheel, layer="framework") if wheel.name in names else wheel for wheel in everything]
+        names = {wheel.name for wheel in base.wheels}
+        # A git or local package can take the place of one of these.
+        binary = {wheel.name for wheel in base.wheels if wheel.file.endswith(".whl")}
+        binary -= {snapshot.origin.name for snapshot in self.packages.snapshots}
+        everything = solver.solve([*self.packages.wheels, *self.parts.wheels], "packages", wheels_only=binary)
+
+        def layer(wheel: Wheel) -> str:
+            if wheel.name in names and not wheel.origin:
+                return "framework"
+            return wheel.layer if wheel.file.endswith(".whl") else "sources"
+
+        return replace(everything, wheels=[replace(wheel, layer=layer(wheel)) for wheel in everything.wheels])
+
+
+def _preferred(
+    matrix: Matrix, plan: Plan, host: Host, solver: WheelSolver, earlier: Environment | None, progress: Progress
+) -> dict[str, str]:
+    """What was locked before, but for the dependencies of a release that is new to the lock."""
+    preferred = {wheel.name: wheel.version for wheel in earlier.wheels} if earlier else {}
+    before = {(build.framework, build.version) for build in earlier.builds} if earlier else set()
+    days = [(day, choice) for choice in plan.choices if (day := cutoff(matrix, choice.build))]
+    # The oldest has the last word, because a newer framework names the lowest versions that it takes.
+    for day, choice in sorted(days, key=lambda pair: pair[0], reverse=True):
+        if choice.build.key[:2] in before:
+            continue
+        parts = parts_of(matrix, replace(plan, choices=(choice,)), host)
+        own = matrix.frameworks[choice.build.framework].wheels
+        requirements = [text for text in parts.wheels if package_name(text) in own or package_name(text) == text]
+        # Extras bring NVIDIA's libraries only.
+        requirements = [re.sub(r"\[.*\]", "", text) for text in requirements]
+        dated = versions_on(matrix, day, requirements, replace(solver, constraints=parts.constraints))
+        if dated is None:
+            progress.note(
+                f"Warning: the index cannot give the dependencies of {choice.build} as they were on {day}; "
+                "some mirrors have no upload dates. The newest that are known to fit are used."
+            )
+        preferred |= dated or {}
+    return preferred
 
 
 def lock_environment(
     matrix: Matrix,
-    spec: Spec,
+    request: Request,
+    packages: Packages,
     plan: Plan,
     hosts: Mapping[str, Host],
     network: Network,
+    progress: Progress,
     earlier: Environment | None = None,
 ) -> Environment:
     """`earlier` gives the versions to keep wherever they still fit."""
     host = next(iter(hosts.values()))
     builds = [choice.build for choice in plan.choices]
-    if earlier and earlier.platform != host.platform:
-        earlier = replace(earlier, conda=())
-    parts = parts_of(matrix, plan, host, spec.request.names)
-    cuda = max((build.cuda for build in builds if build.cuda), default=None)
-    job = _Job(matrix, spec, parts, network, host.platform, cuda, earlier)
-    frameworks = {name for build in builds for name in matrix.frameworks[build.framework].rivals}
+    parts = parts_of(matrix, plan, host, request.asked)
+    solver = replace(solver_for(list(hosts.values()), plan.python, packages, network), pages=parts.pages)
+    job = _Job(
+        matrix,
+        packages,
+        parts,
+        replace(solver, preferred=_preferred(matrix, plan, host, solver, earlier, progress)),
+        max((build.cuda for build in builds if build.cuda), default=None),
+        earlier.conda if earlier and earlier.platform == host.platform else (),
+        frozenset(name for build in builds for name in matrix.frameworks[build.framework].wheels),
+    )
     glibc, fallback = _glibc_levels(list(hosts.values()))
     try:
-        conda, wheels = job.solve(glibc, frameworks)
-    except NoBuildError:
-        if fallback == glibc:
+        conda, solution = job.solve(glibc)
+    except NoBuildError as error:
+        if fallback == glibc or error.code == "source-package":
             raise
         glibc = fallback
-        conda, wheels = job.solve(glibc, frameworks)
+        conda, solution = job.solve(glibc)
+    wheels = solution.wheels
+    named = set(map(package_name, packages.wheels))
+    origins = {snapshot.origin.address for snapshot in packages.snapshots}
     cudnn = installed_cudnn(conda, wheels)
     environment = Environment(
         name=next(iter(hosts)),
@@ -131,12 +210,14 @@ def lock_environment(
         ),
         conda=conda,
         wheels=tuple(sorted(wheels, key=lambda wheel: wheel.name)),
-        libraries=tuple(sorted(set(job.parts.libraries))),
+        libraries=tuple(sorted(set(parts.libraries))),
+        requested=tuple(sorted(wheel.name for wheel in wheels if wheel.name in named or wheel.origin in origins)),
+        stands_in_for={name: parts.rivals[name] for name in sorted(solution.used & parts.rivals.keys())},
     )
     for build in builds:
         for each in hosts.values():
-            judgement = judge(matrix, build, each, cudnn, plan.python, spec.request.names)
-            if not judgement.acceptable(spec.allow):
+            judgement = judge(matrix, build, each, cudnn, plan.python, request.asked)
+            if not judgement.acceptable(request.allow):
                 raise NoBuildError(
                     "cudnn-mismatch",
                     f"The packages bring cuDNN {cudnn} to {build}. {judgement.objections[0].message}",

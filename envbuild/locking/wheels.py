@@ -7,7 +7,8 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -20,9 +21,11 @@ from packaging.version import Version
 from envbuild.errors import EnvbuildError, NoBuildError, OutsideError
 from envbuild.installers.failures import tool_failure
 from envbuild.installers.uv import run_uv
+from envbuild.locking.snapshots import Snapshot, take
 from envbuild.network.settings import Network
 from envbuild.process import last_lines
 from envbuild.project.lock import Wheel
+from envbuild.project.origins import ARCHIVES, Origin
 from envbuild.project.values import package_name
 
 if sys.version_info >= (3, 11):
@@ -64,63 +67,103 @@ class WheelTarget:
 
 
 @dataclass(frozen=True)
+class Solution:
+    wheels: list[Wheel]
+    # Those of the provided distributions that something requires.
+    used: set[str]
+
+
+@dataclass(frozen=True)
 class WheelSolver:
     target: WheelTarget
     network: Network
-    constraints: Sequence[str]
-    # Never installed, whoever depends on them.
-    excluded: Sequence[str]
-    pages: Mapping[str, str]
-    # Versions of the distributions that conda installs. They are honoured, and left out of the answer.
-    provided: Mapping[str, str]
-    earlier: Sequence[Wheel]
+    constraints: Sequence[str] = ()
+    pages: Mapping[str, str] = field(default_factory=dict)
+    # Versions of the distributions that come some other way. They are honoured, and left out of the answer.
+    provided: Mapping[str, str] = field(default_factory=dict)
+    # Versions that are kept wherever they fit.
+    preferred: Mapping[str, str] = field(default_factory=dict)
+    # Required beside what `solve` is given.
+    snapshots: Sequence[Snapshot] = ()
+    before: date | None = None
+    # A Python with the framework, for packages whose setup.py imports it.
+    builder: Path | None = None
 
-    def solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str] = ()) -> list[Wheel]:
-        wheels = self._solve(requirements, layer, wheels_only)
+    def solve_framework(self, requirements: Sequence[str]) -> Solution:
+        alone = replace(self, snapshots=(), builder=None)
+        # Without this, uv would rather compile the newest NumPy than take an older one that has a wheel.
+        try:
+            return alone.solve(requirements, "framework", wheels_only=[":all:"])
+        except NoBuildError:
+            # Some old releases depend on packages that were only ever published as source.
+            return alone.solve(requirements, "framework")
+
+    def solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str] = ()) -> Solution:
+        solution = self._solve(requirements, layer, wheels_only)
         # uv ties only direct requirements to an index, so name the companions that came in indirectly.
         direct = set(map(package_name, requirements))
-        indirect = [wheel.name for wheel in wheels if wheel.name in self.pages and wheel.name not in direct]
-        return self._solve([*requirements, *indirect], layer, wheels_only) if indirect else wheels
+        indirect = [wheel.name for wheel in solution.wheels if wheel.name in self.pages and wheel.name not in direct]
+        return self._solve([*requirements, *indirect], layer, wheels_only) if indirect else solution
 
-    def _solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> list[Wheel]:
+    def _solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> Solution:
         urls = {package_name(text): url for text in requirements if (url := Requirement(text).url)}
         pages = {n: self.pages[n] for n in map(package_name, requirements) if n in self.pages and n not in urls}
         with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
             folder = Path(name)
-            stand_ins = [f"{n} @ {_stand_in(folder, n, version).as_uri()}" for n, version in self.provided.items()]
+            stand_ins = [f"{n} @ {empty_wheel(folder, n, version).as_uri()}" for n, version in self.provided.items()]
             files = {
+                "archives.txt": "\n".join(map(_requirement, self.snapshots)),
                 "pyproject.toml": self._project(requirements, pages),
                 "constraints.txt": "\n".join([*self.constraints, *stand_ins]),
-                "excludes.txt": "\n".join(self.excluded),
                 # uv prefers the versions that it finds in its output file.
-                "pylock.toml": _preferences(self.earlier),
+                "pylock.toml": _preferences(self.preferred),
             }
             for file, text in files.items():
                 (folder / file).write_text(text, "utf-8")
             arguments = [
-                *("pip", "compile", "pyproject.toml", "--output-file", "pylock.toml", "--generate-hashes"),
-                *("--constraints", "constraints.txt", "--excludes", "excludes.txt", "--quiet"),
-                *("--python", sys.executable, "--python-version", str(self.target.python)),
+                *("pip", "compile", "archives.txt", "pyproject.toml", "--constraints", "constraints.txt"),
+                *("--output-file", "pylock.toml", "--generate-hashes", "--quiet"),
+                *("--python", str(self.builder or sys.executable), "--python-version", str(self.target.python)),
                 *("--python-platform", self.target.uv_platform),
                 *(f"--only-binary={package}" for package in sorted(wheels_only)),
+                *(["--no-build-isolation"] if self.builder else []),
+                *([f"--exclude-newer={self.before}T00:00:00Z"] if self.before else []),
+                # Vendors' pages give no dates.
+                *(f"--exclude-newer-package={package}=false" for package in pages if self.before),
             ]
             outcome = run_uv(arguments, self.network, folder)
             if outcome.code:
                 raise self._failure(outcome.output)
             packages = tomllib.loads((folder / "pylock.toml").read_text("utf-8")).get("packages", [])
-        order = {tag: index for index, tag in reversed(list(enumerate(self.target.tags())))}
-        return [
-            Wheel(
-                p["name"],
-                p["version"],
-                *_best_file(p, order),
-                layer,
-                pages.get(p["name"]),
-                urls.get(p["name"]),
-            )
-            for p in packages
-            if p["name"] not in self.provided
-        ]
+            order = {tag: index for index, tag in reversed(list(enumerate(self.target.tags())))}
+            wheels = [
+                self._from_source(p, folder)
+                or Wheel(
+                    p["name"], p["version"], *_best_file(p, order), layer, pages.get(p["name"]), urls.get(p["name"])
+                )
+                for p in packages
+                if p["name"] not in self.provided
+            ]
+        return Solution(wheels, {p["name"] for p in packages} & self.provided.keys())
+
+    def _from_source(self, package: Mapping[str, Any], folder: Path) -> Wheel | None:
+        name, version = package["name"], package.get("version", "0")
+        if repository := package.get("vcs"):
+            # One git package requires another.
+            origin = Origin(f"git+{repository['url']}", repository["commit-id"], repository.get("subdirectory"))
+            snapshot = take(origin, folder)
+        elif path := package.get("archive", {}).get("path"):
+            found = [each for each in self.snapshots if each.archive.samefile(folder / path)]
+            if not found:
+                return None
+            snapshot = found[0]
+        else:
+            return None
+        suffix = next(suffix for suffix in ARCHIVES if snapshot.archive.name.endswith(suffix))
+        file = snapshot.archive.name if suffix == ".whl" else f"{name.replace('-', '_')}-{version}{suffix}"
+        return Wheel(
+            name, version, file, snapshot.sha256, "sources", origin=snapshot.origin.address, commit=snapshot.commit
+        )
 
     def _project(self, requirements: Sequence[str], pages: Mapping[str, str]) -> str:
         """An explicit index serves only the package that is tied to it."""
@@ -143,6 +186,8 @@ class WheelSolver:
         return "\n".join(lines)
 
     def _failure(self, output: str) -> EnvbuildError:
+        for snapshot in self.snapshots:
+            output = output.replace(snapshot.archive.as_uri(), snapshot.origin.address)
         text = last_lines(output, 25)
         if "No solution found" in output and "could not be queried" not in output:
             return NoBuildError(
@@ -159,17 +204,28 @@ class WheelSolver:
         return tool_failure("uv", output)
 
 
-def _preferences(wheels: Iterable[Wheel]) -> str:
-    entries = [f'[[packages]]\nname = "{wheel.name}"\nversion = "{wheel.version}"' for wheel in wheels]
+def _requirement(snapshot: Snapshot) -> str:
+    origin, address = snapshot.origin, snapshot.archive.as_uri()
+    return f"{origin.name}{origin.extras} @ {address}" if origin.name else address + origin.extras
+
+
+def _preferences(versions: Mapping[str, str]) -> str:
+    entries = [f'[[packages]]\nname = "{name}"\nversion = "{version}"' for name, version in versions.items()]
     return "\n".join(['lock-version = "1.0"', 'created-by = "envbuild"', *(entries or ["packages = []"])])
 
 
-def _stand_in(folder: Path, name: str, version: str) -> Path:
-    """An empty wheel, which tells uv that this version is there and needs nothing more."""
+def empty_wheel(folder: Path, name: str, version: str, requires: Iterable[str] = ()) -> Path:
+    """Tells uv that this version is there, and needs nothing more."""
+    lines = [
+        "Metadata-Version: 2.1",
+        f"Name: {name}",
+        f"Version: {version}",
+        *(f"Requires-Dist: {r}" for r in requires),
+    ]
     stem = f"{name.replace('-', '_')}-{Version(version)}"
     path = folder / f"{stem}-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(lines) + "\n")
         wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
         wheel.writestr(f"{stem}.dist-info/RECORD", "")
     return path

@@ -17,17 +17,19 @@ from envbuild.matrix.measured import Measurement, read_measured
 from envbuild.matrix.types import (
     SEVERITIES,
     Architecture,
+    Base,
     Card,
     CudnnRange,
     Distribution,
     KnownIssue,
     Matrix,
+    PackageNeed,
     Supply,
     Toolkit,
 )
 from envbuild.versions import Capability, Driver, minor
 
-_SHARED_FILES = ("gpus", "cuda", "cudnn", "python", "known-issues")
+_SHARED_FILES = ("gpus", "cuda", "cudnn", "python", "packages", "images", "known-issues")
 
 
 @cache
@@ -50,9 +52,10 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     if missing := [name for name in _SHARED_FILES if name not in files]:
         raise InputError("bad-file", f"{folder} has no {missing[0]}.yaml.")
     gpus = files["gpus"].fields(("cite", "architectures", "cards"))
-    cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "supplies", "ceilings"))
-    cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies"))
+    cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "sonames", "supplies", "ceilings"))
+    cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies", "needs"))
     python = files["python"].fields(("preferred", "wheel_names"))
+    packages = files["packages"].fields(("settling_days", "undated", "needs", "last_on_pypi"))
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
         name: rows.framework(name, node, toolkits, measured(name))
@@ -71,11 +74,16 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         floors={major.parse(int): _drivers(row.fields()) for major, row in cuda.pairs("floors")},
         cuda_supplies=tuple(map(_supply, cuda.items("supplies"))),
         cuda_libraries=cuda.each("libraries", str),
+        sonames={
+            first.parse(Version): {name.text(): suffix.text() for name, suffix in row.pairs()}
+            for first, row in cuda.pairs("sonames")
+        },
         cudnn_ranges=(*map(_cudnn_range, cudnn.items("ranges")), *map(measured_range, cudnn_wheels)),
         cudnn_supplies=(
             *map(_supply, cudnn.items("supplies")),
             *(_wheel_supply(row, toolkits) for row in cudnn_wheels),
         ),
+        cudnn_needs=tuple(map(rows.need, cudnn.items("needs"))),
         cudnn_distributions=tuple(Distribution(n, "pypi", SpecifierSet()) for n in cudnn.each("distributions", str)),
         ceilings={
             major.parse(int): tuple(i.text() for i in limits.items()) for major, limits in cuda.pairs("ceilings")
@@ -88,6 +96,11 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         ),
         preferred_python=python["preferred"].parse(Version),
         wheel_names={conda.text(): wheel.text() for conda, wheel in python.pairs("wheel_names")},
+        bases=tuple(Base(image.text(), glibc.parse(Version)) for image, glibc in files["images"].pairs()),
+        settling_days=packages["settling_days"].parse(int),
+        undated=packages.each("undated", str),
+        package_needs=tuple(map(_package_need, packages.items("needs"))),
+        last_on_pypi={name.text(): last.parse(Version) for name, last in packages.pairs("last_on_pypi")},
     )
 
 
@@ -131,6 +144,18 @@ def _supply(node: Node) -> Supply:
         wheels=row.each("wheels", str),
         cudnn=row.optional("cudnn", Version),
         glibc=row.optional("glibc", Version),
+    )
+
+
+def _package_need(node: Node) -> PackageNeed:
+    row = node.fields((*PackageNeed.__dataclass_fields__, *cells.PROVENANCE))
+    cells.provenance(row)
+    return PackageNeed(
+        packages=row.each("packages", str),
+        versions=row.optional("versions", SpecifierSet) or SpecifierSet(),
+        platforms=row.each("platforms", cells.platform),
+        constraints=row.each("constraints", str),
+        conda=row.each("conda", str),
     )
 
 

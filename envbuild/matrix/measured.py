@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,6 +47,7 @@ class Measurement:
     cuda: Version | None = None
     cudnn: Version | None = None
     runtime: str | None = None
+    uploaded: date | None = None
 
     @property
     def key(self) -> tuple[str, Version, str, str, str, str]:
@@ -94,6 +96,7 @@ def _measurement(node: Node) -> Measurement:
         cuda=row.optional("cuda", cells.version),
         cudnn=row.optional("cudnn", cells.version),
         runtime=row.optional("runtime", cells.runtime),
+        uploaded=row.optional("uploaded", date.fromisoformat),
     )
 
 

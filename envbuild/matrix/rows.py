@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -28,6 +29,7 @@ def framework(
     name: str, node: Node, toolkits: Mapping[Version, Toolkit], measurements: Sequence[Measurement]
 ) -> Framework:
     top = node.fields(_TOP_KEYS)
+    dated = sorted(measurements, key=lambda row: row.uploaded or date.min)
     bare = Framework(
         name=name,
         title=top["title"].text(),
@@ -40,7 +42,8 @@ def framework(
         distributions=tuple(map(_distribution, top.items("distributions"))),
         stated=tuple(map(_statement, top.items("stated"))),
         builds=(),
-        needs=tuple(map(_need, top.items("needs"))),
+        needs=tuple(map(need, top.items("needs"))),
+        released={row.release: row.uploaded for row in dated if row.uploaded},
     )
     builds: dict[object, Build] = {}
     for row in _leaves(top.items("builds"), {}):
@@ -187,13 +190,13 @@ def _statement(node: Node) -> Statement:
     )
 
 
-def _need(node: Node) -> Need:
+def need(node: Node) -> Need:
     row = node.fields(("when", "wheels", "constraints", "conda", "libraries", *cells.PROVENANCE))
-    cells.provenance(row)
     return Need(
         when=cells.condition(row["when"]),
         wheels=row.each("wheels", str),
         constraints=row.each("constraints", str),
         conda=row.each("conda", str),
         libraries=row.each("libraries", str),
+        cite=cells.provenance(row)[1],
     )

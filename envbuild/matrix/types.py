@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, cached_property
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -162,6 +164,30 @@ class Need:
     conda: tuple[str, ...]
     # File name patterns of libraries that the loader must find in the environment; 'cuda' stands for CUDA's.
     libraries: tuple[str, ...]
+    cite: str
+
+    @cached_property
+    def bounds(self) -> dict[str, SpecifierSet]:
+        return {each.name: each.specifier for each in map(Requirement, self.constraints)}
+
+
+@dataclass(frozen=True)
+class PackageNeed:
+    """What some wheels that are no framework require, and their own metadata does not say."""
+
+    packages: tuple[str, ...]
+    versions: SpecifierSet
+    platforms: tuple[str, ...]
+    constraints: tuple[str, ...]
+    conda: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Base:
+    """An official image to build on."""
+
+    image: str
+    glibc: Version
 
 
 @dataclass(frozen=True)
@@ -222,6 +248,15 @@ class Framework:
     stated: tuple[Statement, ...]
     builds: tuple[Build, ...]
     needs: tuple[Need, ...]
+    # The day on which each release was last uploaded to PyPI.
+    released: Mapping[Version, date]
+
+    @cached_property
+    def wheels(self) -> frozenset[str]:
+        """Every wheel that is the framework, or a part of one of its builds."""
+        own = [each for each in self.distributions if each.source == "pypi"]
+        named = [name.partition("[")[0] for each in own for name in (each.name, *each.parts, *each.install)]
+        return frozenset([*self.rivals, *named])
 
 
 @dataclass(frozen=True)
@@ -234,8 +269,12 @@ class Matrix:
     floors: Mapping[int, Mapping[str, Driver]]
     cuda_supplies: tuple[Supply, ...]
     cuda_libraries: tuple[str, ...]
+    # From each CUDA version on, what follows '.so.' in the names of its libraries.
+    sonames: Mapping[Version, Mapping[str, str]]
     cudnn_ranges: tuple[CudnnRange, ...]
     cudnn_supplies: tuple[Supply, ...]
+    # Of any cuDNN that envbuild supplies.
+    cudnn_needs: tuple[Need, ...]
     cudnn_distributions: tuple[Distribution, ...]
     # Constraints that keep open-ended dependencies within one major version of CUDA.
     ceilings: Mapping[int, tuple[str, ...]]
@@ -244,6 +283,14 @@ class Matrix:
     preferred_python: Version
     # Wheel names of the conda packages that are called something else.
     wheel_names: Mapping[str, str]
+    # The default first.
+    bases: tuple[Base, ...]
+    # A release's dependencies are preferred as they were this many days after it, but for these name patterns.
+    settling_days: int
+    undated: tuple[str, ...]
+    package_needs: tuple[PackageNeed, ...]
+    # Of the packages whose later releases are not on PyPI.
+    last_on_pypi: Mapping[str, Version]
 
     @cached_property
     def cudnn_ranges_for(self) -> Callable[[Version, Version], list[CudnnRange]]:

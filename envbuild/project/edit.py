@@ -14,7 +14,7 @@ from envbuild import document
 from envbuild.errors import InputError
 from envbuild.matrix.types import Matrix
 from envbuild.project.spec import Spec, mend_ranges, read_spec
-from envbuild.project.values import package_name
+from envbuild.project.values import package_key
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ def merged(spec: Spec, flags: Spec) -> Spec:
     return replace(
         spec,
         frameworks=by_name(spec.frameworks, frameworks, lambda wanted: wanted.name),
-        packages=by_name(spec.packages, flags.packages, package_name),
+        packages=by_name(spec.packages, flags.packages, package_key),
         python=flags.python or spec.python,
         cuda=flags.cuda or spec.cuda,
         sources=flags.sources or spec.sources,

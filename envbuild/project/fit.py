@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from envbuild.compat.findings import Judgement, error, unknown
+from dataclasses import replace
+
+from packaging.version import Version
+
+from envbuild.compat.findings import Finding, Judgement, error, unknown
 from envbuild.compat.judge import judge
+from envbuild.compat.request import Asked
 from envbuild.compat.resolve import Earlier
 from envbuild.host.types import Host
-from envbuild.matrix.types import Build, Matrix
+from envbuild.matrix.types import Base, Build, Matrix
 from envbuild.project.lock import Environment, LockedBuild, recorded
 
 
@@ -21,9 +26,31 @@ def row_of(matrix: Matrix, locked: LockedBuild, platform: str) -> Build | None:
     return next((build for build in framework.builds if build.key == key), None) if framework else None
 
 
-def judge_locked(
-    matrix: Matrix, environment: Environment, host: Host, packages: frozenset[str] = frozenset()
-) -> Judgement:
+def why_too_new(matrix: Matrix, environment: Environment, glibc: Version | None) -> Finding | None:
+    host = replace(next(iter(environment.hosts.values())), glibc=glibc)
+    return next((f for f in _judge(matrix, environment, host, None).findings if f.code == "glibc-too-new"), None)
+
+
+def base_of(matrix: Matrix, environment: Environment) -> Base:
+    """The newest system on which it starts."""
+    return next((base for base in matrix.bases if not why_too_new(matrix, environment, base.glibc)), matrix.bases[0])
+
+
+def judge_locked(matrix: Matrix, environment: Environment, host: Host, packages: Asked | None = None) -> Judgement:
+    """A system that is too new does not count against a machine, which can run it in a container."""
+    if not (too_new := why_too_new(matrix, environment, host.glibc)):
+        return _judge(matrix, environment, host, packages)
+    base = base_of(matrix, environment)
+    findings = _judge(matrix, environment, replace(host, glibc=base.glibc), packages).findings
+    return Judgement((*findings, docker_only(base, too_new)))
+
+
+def docker_only(base: Base, too_new: Finding | None = None) -> Finding:
+    cause = too_new.message if too_new else "This release does not import on the machine's own glibc."
+    return Finding("docker-only", "warning", f"{cause} It runs in Docker only, on {base.image}.")
+
+
+def _judge(matrix: Matrix, environment: Environment, host: Host, packages: Asked | None) -> Judgement:
     findings = []
     if environment.glibc and host.glibc and host.glibc < environment.glibc:
         message = f"Its packages need glibc {environment.glibc}; the machine has {host.glibc}."

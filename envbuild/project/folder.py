@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envbuild import document
@@ -15,6 +15,7 @@ from envbuild.progress import Progress
 from envbuild.project.edit import edited, merged
 from envbuild.project.lock import Lock
 from envbuild.project.lockfile import dump_lock, read_lock
+from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec, read_spec
 
 SPEC_FILE = "envbuild.yaml"
@@ -33,6 +34,14 @@ def files_digest(root: Path) -> str:
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()
 
 
+def _placed(package: str, root: Path, cwd: Path) -> str:
+    origin = parse_origin(package)
+    try:
+        return str(origin.seen_from(root, cwd)) if origin else package
+    except ValueError as error:
+        raise InputError("bad-usage", f"--with: {error}.") from error
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path
@@ -49,7 +58,7 @@ class Project:
         saved, encoding = read_with_encoding(path) if path.exists() else (None, "utf-8")
         text = _NEW_FILE if saved is None else saved
         old = read_spec(document.parse(text, str(path)), matrix)
-        spec = merged(old, flags)
+        spec = merged(old, replace(flags, packages=tuple(_placed(text, root, cwd) for text in flags.packages)))
         if not spec.frameworks:
             where = f"{path} names no framework" if saved is not None else f"There is no {SPEC_FILE} here"
             known = ", ".join(matrix.frameworks)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from envbuild.host.types import Gpu, Host
+from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec
 from envbuild.project.values import without_credentials
 
-# The wheels that the frameworks need, and those that only the user's packages do.
-LAYERS = ("framework", "packages")
+# What the frameworks need; the wheels that only the user's packages do; and what is built from source, last.
+LAYERS = ("framework", "packages", "sources")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class Wheel:
     page: str | None = None
     # Set where the user named the file itself.
     url: str | None = None
+    # Set for a git or local package. `locking.snapshots` says what its sha256 covers.
+    origin: str | None = None
+    commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,13 @@ class Environment:
     conda: tuple[CondaPackage, ...]
     wheels: tuple[Wheel, ...]
     libraries: tuple[str, ...]
+    # The wheels that were asked for by name.
+    requested: tuple[str, ...] = ()
+    # Versions of the other distributions of a chosen framework that some package requires.
+    stands_in_for: Mapping[str, str] = field(default_factory=dict)
+
+    def layer(self, name: str) -> list[Wheel]:
+        return [wheel for wheel in self.wheels if wheel.layer == name]
 
     @property
     def uses_gpu(self) -> bool:
@@ -92,8 +103,8 @@ class Lock:
     # What was asked for, as `requested` gives it.
     request: Mapping[str, tuple[str, ...]]
     environments: tuple[Environment, ...]
-    # The default base image with the digest that it had when it was first pulled.
-    base_image: str | None = None
+    # The official images that it has been built on, each with the digest that it had when it was first pulled.
+    base_images: tuple[str, ...] = ()
 
     @property
     def apt(self) -> tuple[str, ...]:
@@ -129,7 +140,7 @@ def requested(spec: Spec) -> dict[str, tuple[str, ...]]:
         "cuda": [str(spec.cuda)] if spec.cuda else [],
         "frameworks": [str(wanted) for wanted in spec.frameworks],
         "indexes": [without_credentials(index) for index in spec.indexes],
-        "packages": sorted({str(Requirement(package)) for package in spec.packages}),
+        "packages": sorted({str(parse_origin(package) or Requirement(package)) for package in spec.packages}),
         "python": [str(spec.python)] if spec.python else [],
         "sources": sorted(set(spec.sources)),
     }

@@ -16,6 +16,7 @@ from envbuild.host.types import text_or_none
 from envbuild.matrix import cells
 from envbuild.project import values
 from envbuild.project.lock import LAYERS, CondaPackage, Environment, Lock, LockedBuild, Wheel
+from envbuild.project.origins import parse_origin
 
 FORMAT = 1
 
@@ -25,6 +26,7 @@ _HEADER = "# Written by envbuild from envbuild.yaml. Commit it; change it with `
 _word = partial(values.matching, r"\w[\w.+!-]*", "a plain name or version")
 _pattern = partial(values.matching, r"\w[\w.+*-]*", "a file name pattern")
 _sha256 = partial(values.matching, r"[0-9a-f]{64}", "a sha256")
+_commit = partial(values.matching, r"[0-9a-f]{40,64}", "a commit")
 _image = partial(values.matching, r"\w[\w./:-]*@sha256:[0-9a-f]{64}", "an image with its digest")
 _REQUEST_CHECKS = {"apt": values.apt_package, "indexes": values.web_address}
 
@@ -33,7 +35,7 @@ def dump_lock(lock: Lock) -> str:
     data = {
         "version": FORMAT,
         "request": dict(lock.request),
-        "base_image": lock.base_image,
+        "base_images": lock.base_images,
         "environments": [
             {
                 "name": env.name,
@@ -43,6 +45,8 @@ def dump_lock(lock: Lock) -> str:
                 "hosts": {name: host.to_json() | {"notes": None} for name, host in sorted(env.hosts.items())},
                 "builds": [build.to_json() for build in env.builds],
                 "libraries": env.libraries,
+                "requested": env.requested,
+                "stands_in_for": dict(env.stands_in_for) or None,
                 "conda": [asdict(package) for package in env.conda],
                 "wheels": [asdict(wheel) for wheel in env.wheels],
             }
@@ -81,12 +85,12 @@ def _lock(node: Node) -> Lock:
             for key, value in top["request"].pairs()
         },
         environments=tuple(map(_environment, top.items("environments"))),
-        base_image=top.optional("base_image", _image),
+        base_images=top.each("base_images", _image),
     )
 
 
 def _environment(node: Node) -> Environment:
-    row = node.fields(("name", "platform", "python", "glibc", "hosts", "builds", "libraries", "conda", "wheels"))
+    row = node.fields(Environment.__dataclass_fields__)
     if not row.pairs("hosts"):
         raise node.error("'hosts' is missing")
     return Environment(
@@ -99,6 +103,8 @@ def _environment(node: Node) -> Environment:
         conda=tuple(map(_conda, row["conda"].items())),
         wheels=tuple(map(_wheel, row.items("wheels"))),
         libraries=row.each("libraries", _pattern),
+        requested=row.each("requested", _word),
+        stands_in_for={name.parse(_word): version.parse(_word) for name, version in row.pairs("stands_in_for")},
     )
 
 
@@ -139,4 +145,12 @@ def _wheel(node: Node) -> Wheel:
         layer=row["layer"].parse(lambda text: one_of(text, LAYERS, "layer")),
         page=row.optional("page", values.web_address),
         url=row.optional("url", values.web_address),
+        origin=row.optional("origin", _origin),
+        commit=row.optional("commit", _commit),
     )
+
+
+def _origin(text: str) -> str:
+    if parse_origin(values.one_line(text)) is None:
+        raise ValueError(f"{text!r} is neither a git address nor a path")
+    return text

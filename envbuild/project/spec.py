@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 
 import yaml
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from envbuild.compat.request import Request, Wanted, parse_allow, parse_cuda, parse_python, parse_wanted
@@ -16,6 +20,7 @@ from envbuild.host.describe import Description
 from envbuild.matrix.cells import source
 from envbuild.matrix.types import Matrix
 from envbuild.project import values
+from envbuild.project.origins import Origin, parse_origin
 from envbuild.versions import Driver
 
 
@@ -34,9 +39,23 @@ class Spec:
     targets: Mapping[str, Description] = field(default_factory=dict)
 
     @property
+    def requirements(self) -> tuple[str, ...]:
+        """The packages that come from an index or an address."""
+        return tuple(text for text in self.packages if not parse_origin(text))
+
+    @property
+    def origins(self) -> tuple[Origin, ...]:
+        return tuple(filter(None, map(parse_origin, self.packages)))
+
+    @cached_property
     def request(self) -> Request:
-        names = frozenset(map(values.package_name, self.packages))
-        return Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, names)
+        packages: dict[str, SpecifierSet] = {}
+        for requirement in map(Requirement, self.requirements):
+            name = canonicalize_name(requirement.name)
+            # Whether a marker holds depends on the Python, which is not chosen yet.
+            limits = SpecifierSet() if requirement.marker else requirement.specifier
+            packages[name] = packages.get(name, SpecifierSet()) & limits
+        return Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, packages)
 
 
 def read_spec(node: Node, matrix: Matrix) -> Spec:
@@ -52,13 +71,20 @@ def read_spec(node: Node, matrix: Matrix) -> Spec:
         cuda=row.optional("cuda", parse_cuda),
         sources=row.each("sources", source),
         allow=row.each("allow", parse_allow),
-        packages=row.each("packages", lambda text: values.package(text, matrix)),
+        packages=row.each("packages", lambda text: _package(text, matrix)),
         conda=row.each("conda", lambda text: values.conda_package(text, matrix)),
         apt=row.each("apt", values.apt_package),
         indexes=row.each("indexes", values.web_address),
         env={key.parse(values.variable_name): value.parse(values.one_line) for key, value in row.pairs("env")},
         targets={key.parse(values.target_name): _target(value, matrix) for key, value in row.pairs("targets")},
     )
+
+
+def _package(text: str, matrix: Matrix) -> str:
+    origin = parse_origin(checked := values.package(text, matrix))
+    if origin and origin.is_absolute:
+        raise ValueError(f"{origin.place} would be wrong on another machine; give the path from this file's folder")
+    return checked
 
 
 def mend_ranges(node: Node) -> Node:

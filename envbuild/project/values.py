@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -10,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from envbuild.compat.request import framework_named
 from envbuild.matrix.types import Matrix
+from envbuild.project.origins import parse_origin
 
 # envbuild sets these itself; another value would switch the environment off.
 _RESERVED = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "CONDA_PREFIX")
@@ -45,22 +47,35 @@ def package_name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
+def package_key(text: str) -> str:
+    """The same for two entries of which one should replace the other."""
+    origin = parse_origin(text)
+    return (origin.name or origin.place + (origin.subdirectory or "")) if origin else package_name(text)
+
+
 def package(text: str, matrix: Matrix) -> str:
-    """A PEP 508 requirement that can be locked by sha256."""
+    """A PEP 508 requirement, a git address or a path."""
+    if origin := parse_origin(one_line(text)):
+        name = origin.name or (Path(origin.place).name.partition("-")[0] if origin.place.endswith(".whl") else "")
+        text = str(origin)
+    else:
+        requirement = _requirement(text)
+        name, url = requirement.name, requirement.url
+        if url and (not url.startswith(("https://", "http://")) or without_credentials(url) != url):
+            raise ValueError(f"{name} must come from an index, git, a path, or an http(s) address without credentials")
+    if framework := framework_named(name, matrix):
+        raise ValueError(f"{name} is a framework. Ask for {framework} under frameworks, so that it is judged")
+    return text.strip()
+
+
+def _requirement(text: str) -> Requirement:
     try:
-        requirement = Requirement(one_line(text))
+        return Requirement(text)
     except InvalidRequirement as error:
+        if text.strip().startswith(("http://", "https://")):
+            raise ValueError("give the package's name before its address: NAME @ https://...") from None
         cause = str(error).splitlines()[0]
         raise ValueError(f"{text!r} is not a requirement such as paddleseg==2.8.0 ({cause})") from None
-    if name := framework_named(requirement.name, matrix):
-        raise ValueError(f"{requirement.name} is a framework. Ask for {name} under frameworks, so that it is judged")
-    url = requirement.url
-    if url and (not url.startswith(("https://", "http://")) or without_credentials(url) != url):
-        raise ValueError(
-            f"{requirement.name} must come from an index, or from an http(s) address without credentials; "
-            "git and local packages cannot be locked by sha256"
-        )
-    return text.strip()
 
 
 def conda_package(text: str, matrix: Matrix) -> str:

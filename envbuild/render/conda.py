@@ -4,39 +4,51 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 import rattler
 
 from envbuild.installers import conda_packages
 from envbuild.network.settings import Network
 from envbuild.project.lock import CondaPackage, Environment
-from envbuild.render.text import fill, post_install_script, requirement_lines
+from envbuild.render.text import Files, fill, post_install_script, requirement_lines, source_files
 
 
-def render_conda(name: str, environment: Environment, variables: Mapping[str, str], network: Network) -> dict[str, str]:
+def render_conda(
+    name: str,
+    environment: Environment,
+    variables: Mapping[str, str],
+    network: Network,
+    archives: Mapping[str, Path] | None = None,
+) -> Files:
     network = network.public()
     options = [f"--extra-index-url {index}" for index in network.extra_indexes]
     options += [f"--find-links {network.mirrored(page)}" for page in environment.pages]
-    requirements = options + requirement_lines(environment.wheels, bool(network.extra_indexes))
+    wheels = [wheel for wheel in environment.wheels if wheel.layer != "sources"]
+    requirements = options + requirement_lines(wheels, bool(network.extra_indexes))
+    sources = source_files(environment, archives or {}, bool(network.extra_indexes))
+    if sources:
+        sources["sources.txt"] = "".join(f"{option}\n" for option in options) + str(sources["sources.txt"])
     # conda pastes `variables` into shell lines, so a value with special characters is left to post_install.py.
     plain = {key: value for key, value in variables.items() if re.fullmatch(r"[\w.,:/=@+ -]*", value, re.ASCII)}
     values = {
         "name": name,
         "environment": environment,
-        "requirements": requirements if environment.wheels else [],
+        "requirements": requirements if wheels else [],
         "variables": plain,
-        "post_install": bool(environment.libraries or variables),
+        "sources": bool(sources),
+        # conda cannot be made to run pip with --no-deps, and pip would fetch what the framework stands in for.
+        "pip_section": not environment.stands_in_for,
         "channel": (network.conda_channel or conda_packages.default_address()).rstrip("/"),
         "ordered": _in_install_order(environment),
     }
-    files = {
+    return {
         "environment.yml": fill("conda/environment.yml.j2", **values),
         "explicit.txt": fill("conda/explicit.txt.j2", **values),
         "requirements.txt": fill("conda/requirements.txt.j2", **values),
+        "post_install.py": post_install_script(environment, variables),
+        **sources,
     }
-    if values["post_install"]:
-        files["post_install.py"] = post_install_script(environment, variables)
-    return files
 
 
 def _in_install_order(environment: Environment) -> list[CondaPackage]:

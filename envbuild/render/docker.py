@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from envbuild import resources
 from envbuild.network.settings import Network, ca_variables
 from envbuild.project.lock import LAYERS, Environment, Lock
-from envbuild.render.text import conda_listing, fill, installer_source, post_install_script, requirement_lines
+from envbuild.render.text import (
+    Files,
+    conda_listing,
+    fill,
+    installer_source,
+    post_install_script,
+    requirement_lines,
+    source_files,
+)
 
 PREFIX = "/opt/env"
 WORKSPACE = "/workspace"
@@ -21,25 +30,26 @@ def _base_stages() -> str:
     return resources.BASE_DOCKERFILE.read_text("utf-8")
 
 
-def default_base_image() -> str:
-    return str(_BASE_ARGUMENT.findall(_base_stages())[0])
-
-
 def render_docker(
-    lock: Lock, environment: Environment, variables: Mapping[str, str], network: Network, base_image: str
-) -> dict[str, str]:
+    lock: Lock,
+    environment: Environment,
+    variables: Mapping[str, str],
+    network: Network,
+    base_image: str,
+    archives: Mapping[str, Path] | None = None,
+) -> Files:
     """Credentials in `network` go to network/settings.sh, which no layer of the finished image holds."""
     base = _BASE_ARGUMENT.sub(lambda _: f"ARG BASE_IMAGE={base_image}", _base_stages())
     if network.apt_mirror:
         base = base.replace('ARG APT_MIRROR=""', f'ARG APT_MIRROR="{network.apt_mirror}"')
-    layers = {name: [wheel for wheel in environment.wheels if wheel.layer == name] for name in LAYERS}
-    layers = {name: wheels for name, wheels in layers.items() if wheels}
-    files = {
+    layers = [name for name in LAYERS if environment.layer(name)]
+    files: Files = {
         "Dockerfile": fill(
             "docker/Dockerfile.j2",
             base=base[base.index("ARG BASE_IMAGE=") :].strip(),
             environment=environment,
-            layers=list(layers),
+            layers=layers,
+            archives=bool(archives),
             apt=lock.apt,
             variables=variables,
             prefix=PREFIX,
@@ -49,12 +59,16 @@ def render_docker(
         "entrypoint.sh": fill("docker/entrypoint.sh.j2"),
         "conda_packages.py": installer_source("conda_packages"),
         "conda.json": conda_listing(environment),
+        "post_install.py": post_install_script(environment, {}, activation=False),
         **_network_files(network, environment),
     }
-    for name, wheels in layers.items():
-        files[f"{name}.txt"] = "\n".join(requirement_lines(wheels, bool(network.extra_indexes))) + "\n"
-    if environment.libraries:
-        files["post_install.py"] = post_install_script(environment, {}, activation=False)
+    for name in layers:
+        if name == "sources":
+            files |= source_files(environment, archives or {}, bool(network.extra_indexes))
+            files["source_packages.py"] = installer_source("source_packages")
+        else:
+            lines = requirement_lines(environment.layer(name), bool(network.extra_indexes))
+            files[f"{name}.txt"] = "\n".join(lines) + "\n"
     return files
 
 

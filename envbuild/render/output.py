@@ -17,13 +17,13 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def write_files(folder: Path, files: Mapping[str, str]) -> None:
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError("would-overwrite", f"{folder} is a file.", "Choose another folder with --output.")
     manifest = folder / MANIFEST
     lines = read_text(manifest).splitlines() if manifest.exists() else []
     written = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
-    wanted = {name: _digest(text.encode()) for name, text in files.items()}
+    wanted = {name: _digest(text.encode() if isinstance(text, str) else text) for name, text in files.items()}
 
     def is_ours(name: str) -> bool:
         path = folder / name
@@ -44,7 +44,7 @@ def write_files(folder: Path, files: Mapping[str, str]) -> None:
     write_atomically(manifest, "".join(f"{digest}  {name}\n" for name, digest in sorted(wanted.items())))
 
 
-def write_scratch(folder: Path, files: Mapping[str, str]) -> None:
+def write_scratch(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """For a temporary folder of envbuild's own."""
     for name, text in files.items():
         write_atomically(folder / name, text)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import shlex
 from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 
 import jinja2
 
 from envbuild import resources
 from envbuild.project.lock import Environment, Wheel
+
+Files = dict[str, str | bytes]
 
 
 def _dockerfile_string(text: str) -> str:
@@ -43,6 +47,18 @@ def requirement_lines(wheels: Iterable[Wheel], other_indexes: bool = False) -> l
     ]
 
 
+def source_files(environment: Environment, archives: Mapping[str, Path], other_indexes: bool) -> Files:
+    """sources.txt, a line for each package that is installed last, and the archives that it names."""
+    files: Files = {f"sources/{name}": path.read_bytes() for name, path in archives.items()}
+    lines = [
+        f"./sources/{wheel.file} --hash=sha256:{hashlib.sha256(archives[wheel.file].read_bytes()).hexdigest()}"
+        if wheel.origin
+        else requirement_lines([wheel], other_indexes)[0]
+        for wheel in environment.layer("sources")
+    ]
+    return files | {"sources.txt": "\n".join(lines) + "\n"} if lines else {}
+
+
 def conda_listing(environment: Environment) -> str:
     """What installers/conda_packages.py reads."""
     return json.dumps([vars(package) for package in environment.conda], indent=1) + "\n"
@@ -57,6 +73,10 @@ def post_install_script(environment: Environment, variables: Mapping[str, str], 
         "libraries": list(environment.libraries),
         "variables": dict(variables),
         "activation": activation,
+        "protected": sorted({wheel.name for wheel in environment.layer("framework")} | {"numpy"}),
+        "frameworks": [build.framework for build in environment.builds],
+        "stands_in_for": dict(environment.stands_in_for),
     }
     arguments = "".join(f"    {name}={value!a},\n" for name, value in settings.items())
-    return f"{installer_source('post_install')}\n\nmain(\n{arguments})\n"
+    hook = f"START_HOOK = r'''\n{installer_source('start_hook')}'''"
+    return f"{installer_source('post_install')}\n\n{hook}\n\nmain(\n    hook=START_HOOK,\n{arguments})\n"

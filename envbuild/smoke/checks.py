@@ -2,79 +2,71 @@
 
 from __future__ import annotations
 
-import json
+import math
+import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from pathlib import PurePosixPath, PureWindowsPath
+from statistics import fmean
 from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from envbuild.process import Outcome, last_lines
+from envbuild.process import Outcome
 from envbuild.smoke import reference
-from envbuild.smoke.probes.driver import MARK
+from envbuild.smoke.endings import events_of, why_it_stopped
+from envbuild.smoke.types import Check, Expected, Trial
 from envbuild.versions import Capability, minor
 
-_NO_INSTRUCTION = "an illegal instruction: the processor lacks something that the build needs, such as AVX"
-# By exit code: minus the signal on Linux, an NTSTATUS on Windows.
-_CRASHES = {
-    -4: _NO_INSTRUCTION,
-    -6: "an abort",
-    -7: "a bus error",
-    -9: "SIGKILL, which usually means that memory ran out",
-    -11: "a segmentation fault",
-    0xC0000005: "an access violation",
-    0xC000001D: _NO_INSTRUCTION,
-}
+# Two workers hold four batches between them, and 32 images of 224 x 224 are 19 MB.
+ENOUGH_SHARED_MEMORY = 128 << 20
+# The second epoch's mean loss, as a share of the first's.
+FALLEN = 0.9
+
+_NO_DRIVER = re.compile(r"libcuda\.so|libnvidia-ml|nvcuda\.dll|no NVIDIA driver|No CUDA GPUs")
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool
-    detail: str
-
-
-@dataclass(frozen=True)
-class Expected:
-    """What one framework in the environment should turn out to be. None: any will do."""
-
-    framework: str
-    version: Version | None = None
-    gpu_build: bool | None = None
-    cuda: Version | None = None
-    cudnn: Version | None = None
-
-
-def events_of(output: str) -> list[dict[str, Any]]:
-    events = []
-    for line in output.splitlines():
-        if line.startswith(MARK):
-            # A crash can cut a line short; the check that needed it then fails as missing.
-            with suppress(ValueError):
-                events.append(json.JSONDecoder().raw_decode(line.removeprefix(MARK))[0])
-    return events
-
-
-def judge_probe(
-    outcome: Outcome, expected: Expected, device: str, capabilities: frozenset[Capability], limit: float
-) -> list[Check]:
+def judge_probe(outcome: Outcome, expected: Expected, trial: Trial) -> list[Check]:
     events = events_of(outcome.output)
     last = {event["event"]: event for event in events}
-    runs = [event for event in events if event["event"] == "conv2d"]
+    runs, epochs = ([event for event in events if event["event"] == kind] for kind in ("result", "epoch"))
+    ending = why_it_stopped(outcome, last, trial)
     checks = []
     if "import" in last:
         checks.append(_import(last["import"], expected))
     if "cudnn" in last:
         checks.append(_cudnn(last["cudnn"]["version"], expected))
-    stage = last["stage"]["name"] if "stage" in last else "start"
-    if runs or stage == "exit":
-        checks.append(_device(last["gpus"]["gpus"], runs, device, capabilities))
+    if "loaded" in last:
+        checks.append(_libraries(last["opened"]["errors"], last["loaded"], expected, trial))
+    if "compiler" in last:
+        checks.append(_compiler(last["compiler"]))
+    if runs or not ending:
+        checks.append(_device(last["gpus"]["gpus"], runs + epochs, trial))
     for run in runs:
-        checks += _numbers(run, device, len(runs) > 1)
-    if stage != "exit" or outcome.code or outcome.timed_out:
-        checks.append(Check(stage, False, _why_it_stopped(outcome, last.get("error"), stage, device, limit)))
-    return [Check(f"{expected.framework}.{check.name}", check.passed, check.detail) for check in checks]
+        checks += _numbers(run, trial.device, len(last["gpus"]["gpus"]) > 1)
+    if "all-reduce" in last:
+        checks.append(_all_reduce(last["all-reduce"]["sums"], len(last["gpus"]["gpus"])))
+    if "shm" in last:
+        checks.append(_shared_memory(last["shm"]))
+    if epochs and not (ending and ending.name == "train"):
+        checks.append(_train(epochs))
+    if "checkpoint" in last:
+        checks.append(_checkpoint(last["checkpoint"]))
+    return [check.under(expected.framework) for check in (*checks, *filter(None, [ending]))]
+
+
+def judge_imports(outcome: Outcome, trial: Trial, without_its_gpu: bool) -> list[Check]:
+    events = events_of(outcome.output)
+    checks = []
+    for event in (event for event in events if event["event"] == "package"):
+        if "error" not in event:
+            detail = f"{event['module']} imports" if event["module"] else "it has no module to import"
+            checks.append(Check(event["name"], True, detail))
+        elif without_its_gpu and _NO_DRIVER.search(event["error"]):
+            checks.append(Check(event["name"], True, "it imports as far as it can without the driver"))
+        else:
+            checks.append(Check(event["name"], False, f"it does not import: {event['error'].strip()[-1500:]}"))
+    ending = why_it_stopped(outcome, {event["event"]: event for event in events}, trial)
+    return [check.under("packages") for check in (*checks, *filter(None, [ending]))]
 
 
 def _release(text: str) -> Version | None:
@@ -108,7 +100,30 @@ def _cudnn(number: int | None, expected: Expected) -> Check:
     return Check("cudnn", True, f"cuDNN {loaded} loads")
 
 
-def _device(seen: list[str | None], runs: list[dict[str, Any]], device: str, planned: frozenset[Capability]) -> Check:
+def _libraries(errors: dict[str, str | None], loaded: dict[str, Any], expected: Expected, trial: Trial) -> Check:
+    broken = [text for text in errors.values() if text and (trial.gpus or not _NO_DRIVER.search(text))]
+    if broken:
+        return Check("libraries", False, "\n".join(dict.fromkeys(broken)))
+    kind = PurePosixPath if loaded["prefix"].startswith("/") else PureWindowsPath
+    foreign = [path for path in loaded["paths"] if not kind(path).is_relative_to(loaded["prefix"])]
+    if foreign and expected.version:
+        return Check("libraries", False, f"loaded from outside the environment: {', '.join(foreign)}")
+    if not loaded["paths"]:
+        return Check("libraries", True, "NVIDIA's libraries are linked into the framework")
+    folders = sorted({str(kind(path).parent) for path in foreign})
+    origin = f"{len(foreign)} of them from {', '.join(folders)}" if foreign else "all from the environment"
+    return Check("libraries", True, f"{len(loaded['paths'])} of NVIDIA's libraries load, {origin}")
+
+
+def _compiler(event: dict[str, Any]) -> Check:
+    release = re.search(r"release ([\d.]+)", event["ptxas"])
+    if not release or not event["libdevice"]:
+        return Check("compiler", False, f"XLA finds no {'libdevice' if release else 'ptxas'} in {event['folder']}")
+    return Check("compiler", True, f"XLA has ptxas {release[1]} and libdevice")
+
+
+def _device(seen: list[str | None], runs: list[dict[str, Any]], trial: Trial) -> Check:
+    device, planned = trial.device, trial.gpus
     if not runs:
         return Check("device", False, "the framework sees no GPU")
     if stray := {run["device"] for run in runs} - {device}:
@@ -117,28 +132,55 @@ def _device(seen: list[str | None], runs: list[dict[str, Any]], device: str, pla
         return Check("device", True, "computed on the CPU")
     if unplanned := {Capability.parse(text) for text in seen if text} - planned:
         return Check("device", False, f"the framework sees a GPU of capability {min(unplanned)}, which was not planned")
-    return Check("device", True, "computed on the GPU" if len(runs) == 1 else f"computed on {len(runs)} GPUs")
+    if len(seen) < trial.count:
+        return Check("device", False, f"the framework sees {len(seen)} of the {trial.count} GPUs")
+    return Check("device", True, "computed on the GPU" if len(seen) == 1 else f"computed on {len(seen)} GPUs")
 
 
 def _numbers(run: dict[str, Any], device: str, several: bool) -> Iterator[Check]:
-    right, tolerance = reference.expected(), reference.TOLERANCE[device]
-    suffix = f".gpu{run['gpu']}" if several else ""
+    right, tolerance = reference.expected(run["name"]), reference.TOLERANCE[device, run["dtype"]]
+    suffix = ("" if run["dtype"] == "float32" else f".{run['dtype']}") + (f".gpu{run['gpu']}" if several else "")
     results = {key: reference.compare(run[key], right[key], tolerance) for key in right}
     passed, text = results["output"]
+    if run["name"] != "conv2d":
+        yield Check(run["name"] + suffix, passed, f"the output {text}")
+        return
     yield Check(f"conv2d-forward{suffix}", passed, f"the output {text}; first call took {run['seconds']:.2f} s")
     image, weight = results["image_grad"], results["weight_grad"]
     detail = f"the input gradient {image[1]}; the weight gradient {weight[1]}"
     yield Check(f"conv2d-backward{suffix}", image[0] and weight[0], detail)
 
 
-def _why_it_stopped(outcome: Outcome, error: dict[str, Any] | None, stage: str, device: str, limit: float) -> str:
-    if outcome.timed_out:
-        stall = ". The driver may be compiling PTX" if device == "gpu" and stage != "start" else ""
-        return f"no answer within {limit:g} s (--smoke-timeout sets the limit){stall}"
-    if error:
-        return str(error["text"]).strip()[-1500:]
-    # A container reports a signal as 128 plus its number.
-    cause = _CRASHES.get(128 - outcome.code if 128 < outcome.code < 160 else outcome.code)
-    said = "\n".join(line for line in outcome.output.splitlines() if not line.startswith(MARK))
-    ending = f"crashed with {cause}" if cause else f"ended early, with exit code {outcome.code}"
-    return f"{ending}\n{last_lines(said, 8)}".rstrip()
+def _all_reduce(sums: list[list[float]], count: int) -> Check:
+    right = [count * (count + 1) / 2, count / 2]
+    if sums != [right] * count:
+        return Check("all-reduce", False, f"the GPUs hold {sums}, where each should hold {right}")
+    return Check("all-reduce", True, f"all {count} GPUs hold the sum")
+
+
+def _shared_memory(event: dict[str, Any]) -> Check:
+    room = f"/dev/shm has {event['free'] >> 20} MiB free"
+    # A tmpfs with no limit reports a size of zero.
+    if event["size"] and event["free"] < ENOUGH_SHARED_MEMORY:
+        advice = "Start the container with --shm-size 8g, or in Kubernetes mount a memory volume there"
+        return Check("shared-memory", False, f"{room}, so data loader workers will die of a bus error. {advice}")
+    return Check("shared-memory", True, room if event["size"] else "/dev/shm has no limit")
+
+
+def _train(epochs: list[dict[str, Any]]) -> Check:
+    for number, epoch in enumerate(epochs, 1):
+        if len(epoch["losses"]) != epoch["batches"]:
+            return Check("train", False, f"epoch {number} gave {len(epoch['losses'])} batches of {epoch['batches']}")
+        if not all(0 < loss < math.inf for loss in epoch["losses"]):
+            return Check("train", False, f"the loss is zero, NaN or infinite in epoch {number}")
+    first, final = fmean(epochs[0]["losses"]), fmean(epochs[-1]["losses"])
+    if final > FALLEN * first:
+        return Check("train", False, f"the loss does not fall: {first:.3f}, then {final:.3f}")
+    workers = f" with {epochs[0]['workers']} workers" if epochs[0]["workers"] else ""
+    return Check("train", True, f"{len(epochs)} epochs{workers}; the loss fell from {first:.3f} to {final:.3f}")
+
+
+def _checkpoint(event: dict[str, Any]) -> Check:
+    if event["loaded"] != event["saved"] or event["fresh"] == event["saved"]:
+        return Check("checkpoint", False, "the weights that were loaded are not those that were saved")
+    return Check("checkpoint", True, f"all {len(event['saved'])} weights came back as they were saved")

@@ -1,12 +1,14 @@
-"""The test convolution, worked out from its definition in double precision, with no library at all."""
+"""The test operations, worked out from their definitions in double precision, with no library at all."""
 
 from __future__ import annotations
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import product
+from itertools import chain, product
+from operator import mul
+from statistics import fmean, pvariance
 from typing import Any
 
 # Channels in multiples of eight, so that cuDNN may use tensor cores. The image is not square and the channel
@@ -14,21 +16,27 @@ from typing import Any
 BATCH, INPUTS, OUTPUTS, HEIGHT, WIDTH = 2, 8, 16, 6, 7
 
 # The largest error allowed, as a share of the largest right value. TF32, which cuDNN uses for float32 from
-# Ampere on, keeps 10 bits of each factor.
-TOLERANCE = {"cpu": 1e-4, "gpu": 5e-3}
+# Ampere on, keeps 10 bits of each factor. float16 may also round each partial sum to 10 bits.
+TOLERANCE = {("cpu", "float32"): 1e-4, ("gpu", "float32"): 5e-3, ("gpu", "float16"): 2e-2}
 
 
 @cache
-def tensors() -> dict[str, Any]:
+def inputs() -> dict[str, dict[str, Any]]:
+    """By operation."""
     generator = random.Random(0)
 
     def filled(*shape: int) -> Any:
         return [filled(*shape[1:]) for _ in range(shape[0])] if shape else round(generator.uniform(-1, 1), 4)
 
+    image = filled(BATCH, INPUTS, HEIGHT, WIDTH)
+    weight, upstream = filled(OUTPUTS, INPUTS, 3, 3), filled(BATCH, OUTPUTS, HEIGHT, WIDTH)
+    # With a mean and a variance far from 0 and 1, so that leaving them out shows.
+    shifted = [[[[3 * value + 1 for value in row] for row in plane] for plane in each] for each in image]
     return {
-        "image": filled(BATCH, INPUTS, HEIGHT, WIDTH),
-        "weight": filled(OUTPUTS, INPUTS, 3, 3),
-        "upstream": filled(BATCH, OUTPUTS, HEIGHT, WIDTH),
+        "conv2d": {"image": image, "weight": weight, "upstream": upstream},
+        "batch-norm": {"image": shifted, "scale": filled(INPUTS), "shift": filled(INPUTS)},
+        "elementwise": {"left": filled(8, 24), "right": filled(8, 24)},
+        "matmul": {"left": filled(16, 32), "right": filled(32, 24)},
     }
 
 
@@ -49,9 +57,40 @@ def convolve(image: Any, weight: Any, upstream: Any) -> dict[str, list[float]]:
     return {"output": output, "image_grad": image_grad, "weight_grad": weight_grad}
 
 
+def batch_norm(image: Any, scale: Any, shift: Any) -> list[float]:
+    """As in training, by the batch's own statistics."""
+    channels = [[value for each in image for row in each[c] for value in row] for c in range(INPUTS)]
+    moments = [(fmean(values), math.sqrt(pvariance(values) + 1e-5)) for values in channels]
+    return [
+        (value - moments[c][0]) / moments[c][1] * scale[c] + shift[c]
+        for each in image
+        for c in range(INPUTS)
+        for row in each[c]
+        for value in row
+    ]
+
+
+def elementwise(left: Any, right: Any) -> list[float]:
+    return [max(0.0, a * b + a) for a, b in zip(chain(*left), chain(*right), strict=True)]
+
+
+def matmul(left: Any, right: Any) -> list[float]:
+    return [math.fsum(map(mul, row, column)) for row in left for column in zip(*right, strict=True)]
+
+
 @cache
-def expected() -> dict[str, list[float]]:
-    return convolve(**tensors())
+def expected(operation: str) -> dict[str, list[float]]:
+    given = inputs()[operation]
+    if operation == "conv2d":
+        return convolve(**given)
+    return {"output": _ONE_OUTPUT[operation](**given)}
+
+
+_ONE_OUTPUT: dict[str, Callable[..., list[float]]] = {
+    "batch-norm": batch_norm,
+    "elementwise": elementwise,
+    "matmul": matmul,
+}
 
 
 def compare(got: Sequence[float], right: Sequence[float], tolerance: float) -> tuple[bool, str]:

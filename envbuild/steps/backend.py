@@ -11,6 +11,7 @@ from envbuild.backends.conda import CondaBackend
 from envbuild.backends.state import State, Store
 from envbuild.errors import InputError, OutsideError
 from envbuild.host.types import Host
+from envbuild.matrix.types import Base
 from envbuild.network.settings import Network
 from envbuild.project.lock import Lock
 from envbuild.steps.context import Context
@@ -45,6 +46,8 @@ class Chosen:
     reason: str | None = None
     # Of the base image, for Docker.
     glibc: Version | None = None
+    # The official image that is used, unless another was named, and the same with its digest.
+    base: Base | None = None
     pinned_base: str | None = None
 
 
@@ -56,36 +59,37 @@ def open_backend(name: str, store: Store, network_mode: str | None = None) -> Ba
     return DockerBackend(store.folder, network_mode)
 
 
-def base_image_for(lock: Lock | None, network: Network, named: str | None) -> str:
-    from envbuild.render.docker import default_base_image
+def pinned_image(lock: Lock | None, base: Base) -> str | None:
+    return next((image for image in (lock.base_images if lock else ()) if image.startswith(f"{base.image}@")), None)
 
+
+def base_image_for(lock: Lock | None, base: Base, network: Network, named: str | None) -> str:
     if named:
         return named
-    image = (lock and lock.base_image) or default_base_image()
+    image = pinned_image(lock, base) or base.image
     return f"{network.docker_registry}/library/{image}" if network.docker_registry else image
 
 
-def choose_backend(context: Context, options: BuildOptions, store: Store, with_gpus: bool) -> Chosen:
+def choose_backend(context: Context, options: BuildOptions, store: Store, base: Base, with_gpus: bool) -> Chosen:
     conda = CondaBackend(store.folder)
     if options.backend == "conda":
         return Chosen(conda)
     if options.backend is None and os.name == "nt":
         return Chosen(conda, "the default on Windows")
     from envbuild.backends.docker.backend import DockerBackend
-    from envbuild.render.docker import default_base_image
 
     try:
         docker = DockerBackend(store.folder, options.network)
-        image = base_image_for(context.project.read_lock(), context.network, options.base_image)
+        image = base_image_for(context.project.read_lock(), base, context.network, options.base_image)
         docker.prepare(image, with_gpus, context.progress)
     except OutsideError as error:
         if options.backend:
             raise
         context.progress.note(f"Using conda. {error.message}")
         return Chosen(conda, error.message.partition(": ")[0].rstrip("."))
-    pinned = f"{default_base_image()}@{docker.base_digest}" if docker.base_digest and not options.base_image else None
+    pinned = f"{base.image}@{docker.base_digest}" if docker.base_digest and not options.base_image else None
     reason = None if options.backend else "Docker works here" + (" and reaches the GPU" if with_gpus else "")
-    return Chosen(docker, reason, docker.glibc, pinned)
+    return Chosen(docker, reason, docker.glibc, None if options.base_image else base, pinned)
 
 
 def in_container(host: Host, glibc: Version | None = None) -> Host:

@@ -28,11 +28,11 @@ def check_lock(context: Context) -> dict[str, tuple[Host, Judgement]]:
         # A builder with no GPU judges the lock for the machine that it was made for.
         elsewhere = not context.host_was_named and not context.host.gpus
         hosts = dict(lock.environments[0].hosts) if elsewhere else {context.target or "host": context.host}
-    names = context.project.spec.request.names
+    asked = context.project.spec.request.asked
     results = {}
     for name, host in hosts.items():
         own = [environment for environment in lock.environments if name in environment.hosts]
-        judged = [judge_locked(context.matrix, environment, host, names) for environment in own or lock.environments]
+        judged = [judge_locked(context.matrix, environment, host, asked) for environment in own or lock.environments]
         results[name] = host, min(judged, key=lambda judgement: VERDICTS.index(judgement.verdict))
     return results
 

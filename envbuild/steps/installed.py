@@ -20,7 +20,7 @@ from envbuild.matrix.types import Build, GpuCode, Matrix
 from envbuild.process import last_lines
 from envbuild.project.fit import row_of
 from envbuild.project.lock import Environment, LockedBuild, installed_cudnn
-from envbuild.smoke.checks import Check
+from envbuild.smoke.types import Check
 
 CUDNN = "cudnn"
 

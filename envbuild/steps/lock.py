@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
-
-from envbuild.compat.advice import no_answer
-from envbuild.compat.resolve import Plan, resolve, shared_pythons
+from envbuild.backends.base import Recipe
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
-from envbuild.project.fit import earlier_choice, judge_locked
+from envbuild.project.fit import judge_locked
 from envbuild.project.lock import Environment, Lock, recorded, requested
 from envbuild.steps.context import Context
 
 # The name of the host in a project without targets.
 DEFAULT = "default"
 
-_OLDER_PYTHONS = 2
-
 
 def _objection(context: Context, environment: Environment, host: Host) -> str | None:
     request = context.project.spec.request
-    judgement = judge_locked(context.matrix, environment, host, request.names)
+    judgement = judge_locked(context.matrix, environment, host, request.asked)
     return None if judgement.acceptable(request.allow) else judgement.objections[0].message
 
 
@@ -34,6 +28,8 @@ def why_stale(context: Context, lock: Lock | None, host: Host | None) -> str | N
         key for key in wanted.keys() | lock.request.keys() if wanted.get(key) != lock.request.get(key)
     ):
         return f"the request has changed since it was locked ({', '.join(changed)})"
+    if changed := _changed_locally(context, lock):
+        return f"{changed[0]} has changed since it was locked"
     served = {name: each for environment in lock.environments for name, each in environment.hosts.items()}
     if context.targets:
         if served != {name: recorded(each) for name, each in context.targets.items()}:
@@ -48,6 +44,16 @@ def why_stale(context: Context, lock: Lock | None, host: Host | None) -> str | N
     return None
 
 
+def _changed_locally(context: Context, lock: Lock) -> list[str]:
+    local = {origin.address: origin for origin in context.project.spec.origins if not origin.is_git}
+    if not local:
+        return []
+    from envbuild.locking.snapshots import local_digest
+
+    locked = {wheel.origin: wheel.sha256 for environment in lock.environments for wheel in environment.wheels}
+    return [name for name, origin in local.items() if locked.get(name) != local_digest(origin, context.project.root)]
+
+
 def current_lock(context: Context, host: Host | None, locked: bool = False, upgrade: bool = False) -> Lock:
     """The project's lock if it still fits, else a new one, which is not saved yet."""
     old = context.project.read_lock()
@@ -59,7 +65,9 @@ def current_lock(context: Context, host: Host | None, locked: bool = False, upgr
     if old and reason:
         context.progress.note(f"Locking again: {reason}.")
     hosts = context.targets or {DEFAULT: host or _locked_host(context, old)}
-    return _new_lock(context, hosts, None if upgrade else old)
+    from envbuild.steps.relock import new_lock
+
+    return new_lock(context, hosts, None if upgrade else old)
 
 
 def _locked_host(context: Context, old: Lock | None) -> Host:
@@ -67,61 +75,11 @@ def _locked_host(context: Context, old: Lock | None) -> Host:
     return (old and old.environments[0].hosts.get(DEFAULT)) or context.host
 
 
-def _new_lock(context: Context, hosts: Mapping[str, Host], old: Lock | None) -> Lock:
-    from envbuild.steps.vendors import require_pages
+def recipe_of(context: Context, lock: Lock, environment: Environment) -> Recipe:
+    from envbuild.locking.snapshots import archives_of
 
-    spec = context.project.spec
-    before = {name: env for env in (old.environments if old else ()) for name in env.hosts}
-    groups: dict[object, tuple[Plan, dict[str, Host]]] = {}
-    for name, host in hosts.items():
-        earlier = before.get(name) or next(iter(before.values()), None)
-        plan = resolve(context.matrix, spec.request, host, earlier_choice(earlier) if earlier else None)
-        if plan is None:
-            failure = no_answer(context.matrix, spec.request, host, context.invocation)
-            failure.message = f"Target {name}: {failure.message}" if spec.targets else failure.message
-            raise failure
-        key = (plan.python, tuple((choice.build.key, choice.cudnn) for choice in plan.choices))
-        groups.setdefault(key, (plan, {}))[1][name] = host
-
-    environments = []
-    for plan, members in groups.values():
-        builds = [choice.build for choice in plan.choices]
-        name, host = next(iter(members.items()))
-        require_pages(context, [b.page.replace("{package}", b.package) for b in builds if b.page], host)
-        environments.append(_lock_plan(context, plan, members, before.get(name) or next(iter(before.values()), None)))
-        _mention_unjudged(context, environments[-1])
-    return Lock(requested(spec), tuple(environments), old.base_image if old else None)
-
-
-def _lock_plan(context: Context, plan: Plan, hosts: Mapping[str, Host], earlier: Environment | None) -> Environment:
-    """Where the Python was envbuild's own choice and the packages do not exist for it, an older one is tried."""
-    from envbuild.locking.environment import lock_environment
-
-    spec = context.project.spec
-    older = sorted((python for python in shared_pythons(plan.choices) if python < plan.python), reverse=True)
-    builds = " and ".join(str(choice.build) for choice in plan.choices)
-    failures = []
-    for python in [plan.python, *([] if spec.python else older[:_OLDER_PYTHONS])]:
-        try:
-            with context.progress.step(f"Locking {builds} with Python {python}"):
-                return lock_environment(
-                    context.matrix, spec, replace(plan, python=python), hosts, context.network, earlier
-                )
-        except NoBuildError as error:
-            failures.append(error)
-            context.progress.note(f"  no solution with Python {python}")
-    raise failures[0]
-
-
-def _mention_unjudged(context: Context, environment: Environment) -> None:
-    chosen = {build.framework for build in environment.builds}
-    for framework in context.matrix.frameworks.values():
-        for wheel in environment.wheels:
-            if framework.name not in chosen and wheel.name in framework.rivals:
-                context.progress.note(
-                    f"Warning: a package brings in {wheel.name} {wheel.version}, which is neither judged nor tested. "
-                    f"Add {framework.name} to the frameworks if you use it."
-                )
+    archives = archives_of(environment.wheels, context.project.root)
+    return Recipe(lock, environment, context.project.spec.env, context.network, archives)
 
 
 def mention_apt(context: Context, lock: Lock) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 from envbuild.backends.state import short_name
 from envbuild.errors import InputError
 from envbuild.host.types import Host
+from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
 from envbuild.steps.backend import base_image_for, in_container
 from envbuild.steps.context import Context
-from envbuild.steps.lock import current_lock, mention_apt, pick_environment
+from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of
 
 
 def _host(context: Context, backend: str | None, follow_lock: bool) -> Host | None:
@@ -40,9 +41,12 @@ def render(
     host = _host(context, kind, follow_lock=True)
     lock = current_lock(context, host, locked)
     environment, _ = pick_environment(context, lock, host)
+    base, archives = base_of(context.matrix, environment), recipe_of(context, lock, environment).archives
     if kind == "conda":
         mention_apt(context, lock)
-        files = render_conda(short_name(project.root), environment, project.spec.env, context.network)
+        if base != context.matrix.bases[0]:
+            context.progress.note(f"Warning: this release starts only on a system as old as {base.image}.")
+        files = render_conda(short_name(project.root), environment, project.spec.env, context.network, archives)
     elif environment.platform == "win-64":
         raise InputError(
             "wrong-platform",
@@ -50,8 +54,8 @@ def render(
             "Lock for --os wsl, or render conda.",
         )
     else:
-        image = base_image_for(lock, context.network, base_image)
-        files = render_docker(lock, environment, project.spec.env, context.network.public(), image)
+        image = base_image_for(lock, base, context.network, base_image)
+        files = render_docker(lock, environment, project.spec.env, context.network.public(), image, archives)
     write_files(folder, files)
     project.save(lock, context.progress)
     return environment, sorted(files)

@@ -16,9 +16,9 @@ from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
 from envbuild.project.fit import judge_locked
 from envbuild.project.lock import Environment, installed_cudnn
-from envbuild.smoke.checks import Expected
 from envbuild.smoke.interpreter import run_script
-from envbuild.smoke.runner import Report, smoke_test
+from envbuild.smoke.runner import smoke_test
+from envbuild.smoke.types import Expected, Limits, Report, Trial
 from envbuild.versions import Capability
 
 
@@ -37,17 +37,24 @@ def prove_environment(
     environment: Environment,
     host: Host,
     here: Host | None,
-    timeout: float,
+    limits: Limits,
     progress: Progress,
 ) -> Report:
     cudnn = installed_cudnn(environment.conda, environment.wheels)
     expected = [Expected(b.framework, b.version, bool(b.cuda), b.cuda, cudnn) for b in environment.builds]
-    gpus = gpus_to_test(matrix, environment, host, here)
-    with progress.step(f"Running a convolution on the {'GPU' if gpus else 'CPU'}"):
-        return smoke_test(partial(backend.run_script, location), expected, gpus, timeout)
+    trial = _trial(matrix, here if gpus_to_test(matrix, environment, host, here) else None, limits)
+    with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
+        return smoke_test(partial(backend.run_script, location), expected, trial, environment.requested)
 
 
-def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, timeout: float, progress: Progress) -> Report:
+def _trial(matrix: Matrix, machine: Host | None, limits: Limits) -> Trial:
+    gpus = machine.gpus if machine else ()
+    # A process sees one MIG instance, however many there are.
+    count = 1 if any(gpu.mig is not None for gpu in gpus) else len(gpus)
+    return Trial(frozenset(gpu.capability for gpu in gpus), limits, matrix.sonames, count)
+
+
+def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, limits: Limits, progress: Progress) -> Report:
     """For an environment that envbuild did not make. With a GPU here, only a run on it passes."""
     python = _find_python(name)
     prefix = next((folder for folder in list(python.parents)[:2] if (folder / "conda-meta").is_dir()), None)
@@ -57,14 +64,14 @@ def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, timeout: float, p
         f"print('\\n' + json.dumps([n for n in {list(matrix.frameworks)!r} if importlib.util.find_spec(n)]))"
     )
     try:
-        installed = json.loads(run(listing, False, timeout).output.splitlines()[-1])
+        installed = json.loads(run(listing, False, limits.total).output.splitlines()[-1])
     except (OSError, ValueError, IndexError):
         raise InputError("bad-usage", f"{python} does not run as a Python 3.") from None
     if not installed:
         raise InputError("no-framework", f"{python} has none of: {', '.join(matrix.frameworks)}.")
-    gpus = frozenset() if on_cpu else detect(matrix).capabilities
-    with progress.step(f"Running a convolution on the {'GPU' if gpus else 'CPU'}"):
-        return smoke_test(run, [Expected(each, gpu_build=True if gpus else None) for each in installed], gpus, timeout)
+    trial = _trial(matrix, None if on_cpu else detect(matrix), limits)
+    with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
+        return smoke_test(run, [Expected(each, gpu_build=True if trial.gpus else None) for each in installed], trial)
 
 
 def _find_python(name: str) -> Path:

@@ -8,20 +8,21 @@ from envbuild.backends.base import Backend, Recipe
 from envbuild.backends.state import State, Store
 from envbuild.compat.advice import no_answer
 from envbuild.compat.findings import Finding
-from envbuild.compat.resolve import resolve
-from envbuild.errors import InputError, OutsideError
+from envbuild.compat.resolve import resolve, servable
+from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
-from envbuild.project.fit import judge_locked
+from envbuild.matrix.types import Base
+from envbuild.project.fit import base_of, judge_locked, why_too_new
 from envbuild.project.folder import files_digest
-from envbuild.project.lock import Environment
+from envbuild.project.lock import Environment, requested
 from envbuild.project.lockfile import dump_lock
-from envbuild.smoke.runner import Report
-from envbuild.steps.backend import BuildOptions, Chosen, choose_backend, in_container, open_backend
+from envbuild.smoke.types import Limits, Report
+from envbuild.steps.backend import BuildOptions, Chosen, choose_backend, in_container, open_backend, pinned_image
 from envbuild.steps.context import Context, local_gpus
 from envbuild.steps.installed import judge_installed, keep_readings, read_installed
-from envbuild.steps.lock import current_lock, mention_apt, pick_environment
+from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of
 from envbuild.steps.smoke import prove_environment
 
 
@@ -30,7 +31,7 @@ class UpOptions:
     build: BuildOptions
     locked: bool = False
     # None: no smoke test.
-    smoke_timeout: float | None = None
+    limits: Limits | None = None
     # Build what is locked, whatever this machine is, unless a host is named.
     follow_lock: bool = False
 
@@ -88,16 +89,23 @@ def _decide(context: Context, options: UpOptions, build: BuildOptions, store: St
             "With the same flags, `envbuild lock` and `envbuild render conda` write the files for that machine.",
         )
     here = None if host and not host.gpus else local_gpus(context.matrix, host, progress)
-    chosen = choose_backend(context, build, store, with_gpus=here is not None)
+    chosen = choose_backend(context, build, store, _likely_base(context, host), with_gpus=here is not None)
     if host and chosen.backend.name == "docker":
         host = in_container(host, context.said.glibc or chosen.glibc)
         here = here and in_container(here)
 
     lock = current_lock(context, host, options.locked)
     environment, host = pick_environment(context, lock, host)
+    base = base_of(context.matrix, environment)
+    if chosen.base not in (None, base):
+        chosen = replace(
+            choose_backend(context, replace(build, backend="docker"), store, base, here is not None),
+            reason=chosen.reason,
+        )
     chosen.backend.check_fit(environment)
-    if not options.locked:
-        lock = replace(lock, base_image=lock.base_image or chosen.pinned_base)
+    _refuse_a_system_too_new(context, environment, chosen)
+    if chosen.pinned_base and not options.locked and not pinned_image(lock, base):
+        lock = replace(lock, base_images=tuple(sorted((*lock.base_images, chosen.pinned_base))))
     if chosen.backend.name != "docker":
         mention_apt(context, lock)
     saved = project.read_lock()
@@ -105,7 +113,27 @@ def _decide(context: Context, options: UpOptions, build: BuildOptions, store: St
     if saved is None:
         project.save(lock, progress)
     reused = saved is not None and any(env.builds == environment.builds for env in saved.environments)
-    return _Setting(chosen, Recipe(lock, environment, project.spec.env, context.network), host, here, reused)
+    return _Setting(chosen, recipe_of(context, lock, environment), host, here, reused)
+
+
+def _likely_base(context: Context, host: Host | None) -> Base:
+    """Docker is tried out before anything is locked, and should not pull an image for nothing."""
+    matrix, spec, lock = context.matrix, context.project.spec, context.project.read_lock()
+    if lock and lock.request == requested(spec):
+        return base_of(matrix, lock.environments[0])
+    glibc = host and servable(matrix, spec.request, in_container(host, matrix.bases[0].glibc)).glibc
+    return next((base for base in matrix.bases if base.glibc == glibc), matrix.bases[0])
+
+
+def _refuse_a_system_too_new(context: Context, environment: Environment, chosen: Chosen) -> None:
+    glibc, image = chosen.glibc or this_system().glibc, base_of(context.matrix, environment).image
+    if finding := why_too_new(context.matrix, environment, glibc):
+        if chosen.backend.name == "docker":
+            where, fix = "The base image", f"Pass --base-image {image}, or another image as old as that."
+        else:
+            command = context.invocation.for_request(context.project.spec.request)
+            where, fix = "This machine", f"Docker runs it on {image}: {command} --backend docker"
+        raise NoBuildError("glibc-too-new", f"{where} has glibc {glibc}. {finding.message}", fix)
 
 
 def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
@@ -137,10 +165,8 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
         judge_installed(matrix, readings, environment, served, project.spec.allow), environment.uses_gpu
     )
     fix = _next_candidate(context, host) if report.status == "failed" else None
-    if options.smoke_timeout is not None and report.status != "failed":
-        proof = prove_environment(
-            matrix, backend, location, environment, host, setting.here, options.smoke_timeout, progress
-        )
+    if options.limits and report.status != "failed":
+        proof = prove_environment(matrix, backend, location, environment, host, setting.here, options.limits, progress)
         report = proof.after(report)
 
     if report.status != "failed":
@@ -166,7 +192,7 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     else:
         backend.remove(location)
         fix = fix or "To keep this environment and look into it, add --no-smoke."
-    findings = judge_locked(matrix, environment, host, project.spec.request.names).findings
+    findings = judge_locked(matrix, environment, host, project.spec.request.asked).findings
     return UpResult(
         report, environment, host, findings, setting.reused_lock, backend.name, setting.chosen.reason, state, fix
     )

@@ -21,7 +21,7 @@ from envbuild.progress import Progress
 from envbuild.project.folder import files_digest, find_root
 from envbuild.project.lock import Lock
 from envbuild.project.lockfile import read_lock
-from envbuild.smoke.runner import Report
+from envbuild.smoke.types import Limits, Report
 from envbuild.steps.backend import in_container, open_backend
 from envbuild.steps.context import local_gpus
 from envbuild.steps.installed import judge_installed
@@ -102,7 +102,7 @@ class Built:
         prompt = "(envbuild) %~ %# " if shell.endswith("zsh") else r"(envbuild) \w \$ "
         return ["env", f"PS1={prompt}", shell, *plain] if plain else ["env", "PS1=(envbuild) $ ", "/bin/sh"]
 
-    def smoke(self, timeout: float, progress: Progress) -> Report:
+    def smoke(self, limits: Limits, progress: Progress) -> Report:
         with self.store.exclusive(progress):
             matrix, lock = load_matrix(), lock_of(self.state)
             environment = lock.environments[0]
@@ -113,7 +113,7 @@ class Built:
                 matrix, self.state.readings, environment, [judged], lock.request.get("allow", ())
             )
             report = prove_environment(
-                matrix, self.backend, self.state.location, environment, host, here, timeout, progress
+                matrix, self.backend, self.state.location, environment, host, here, limits, progress
             )
             report = report.after(Report.of_binaries(binaries, environment.uses_gpu))
             if self.store.read() == self.state:

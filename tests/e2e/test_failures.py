@@ -70,7 +70,15 @@ def test_a_lock_that_envbuild_did_not_write_is_left_alone(project, vendor):
 @pytest.mark.skipif(os.name == "nt", reason="POSIX signals")
 def test_ctrl_c_during_a_build(project, vendor):
     project.run(UP.replace("up", "lock", 1))
-    child = subprocess.Popen(project.command(UP), cwd=project.root, env=project.env, stderr=subprocess.PIPE, text=True)
+    child = subprocess.Popen(
+        project.command(UP),
+        cwd=project.root,
+        env=project.env,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job, which the tests may be, ignores it and passes that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     wait_for(lambda: prefixes(project))
     vendor.answering.clear()
     asked = len(vendor.requests)

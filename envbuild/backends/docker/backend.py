@@ -83,8 +83,11 @@ class DockerBackend:
 
     def location_of(self, recipe: Recipe) -> str:
         # Mirrors change where the bytes come from, not what they are.
-        files = render_docker(recipe.lock, recipe.environment, recipe.variables, Network(), self._base_id)
-        return f"{self.repository}:{digest(sorted(files.items()))}"
+        files = render_docker(
+            recipe.lock, recipe.environment, recipe.variables, Network(), self._base_id, recipe.archives
+        )
+        # sources.txt has the hashes of the archives.
+        return f"{self.repository}:{digest(sorted(item for item in files.items() if isinstance(item[1], str)))}"
 
     def exists(self, location: str) -> bool:
         return self.engine.image(location) is not None
@@ -94,7 +97,9 @@ class DockerBackend:
         if mode is None and recipe.network.uses_loopback(recipe.environment.pages):
             progress.note("A mirror or proxy is on this machine itself, so the build uses the host's network.")
             mode = "host"
-        files = render_docker(recipe.lock, recipe.environment, recipe.variables, recipe.network, self.base_image)
+        files = render_docker(
+            recipe.lock, recipe.environment, recipe.variables, recipe.network, self.base_image, recipe.archives
+        )
         builder = "BuildKit" if self.engine.has_buildkit else "the classic builder"
         with (
             tempfile.TemporaryDirectory(prefix="envbuild-") as folder,

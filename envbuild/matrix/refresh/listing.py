@@ -96,6 +96,7 @@ def _artifacts(
             variant=str(version).removeprefix(str(release)),
             page=page,
             glibc=glibc,
+            uploaded=file.upload_time.date() if file.upload_time and source == "pypi" else None,
         )
         artifacts.append(Artifact(row, file.url))
     return artifacts

@@ -55,7 +55,7 @@ def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Netw
             unchanged = old and (listed.sha256 == old.sha256 or (not listed.sha256 and listed.file == old.file))
             try:
                 if old and unchanged and not scope.again:
-                    row = replace(old, python=listed.python)
+                    row = replace(old, python=listed.python, uploaded=listed.uploaded or old.uploaded)
                 else:
                     with progress.step(f"Reading {listed.file}"):
                         row = measure()

@@ -1,73 +1,109 @@
-"""Takes a probe through its stages, and reports each as a line of JSON."""
+"""Takes a probe through its stages."""
 
-import ctypes
+import contextlib
 import faulthandler
-import glob
-import json
 import os
+import random
 import sys
+import tempfile
 import time
 import traceback
 from typing import Any, Dict, List, Optional
 
-MARK = "envbuild-probe "
+from .events import report, stage
+from .libraries import cudnn_part_errors, cudnn_version, driver_gpus, loaded_libraries, open_errors
+
+EPOCHS, SAMPLES, BATCH = 2, 64, 8
 
 
-def report(event: str, **values: Any) -> None:
-    # The first line break keeps the mark apart from whatever the framework has half printed.
-    sys.stdout.write("\n" + MARK + json.dumps(dict(values, event=event)) + "\n")
-    sys.stdout.flush()
+def dataset() -> Dict[str, Any]:
+    """Images of 3 x 8 x 8, and for each a map that a convolution can learn."""
+    generator = random.Random(0)
+    images = [[[[generator.gauss(0, 1) for _ in range(8)] for _ in range(8)] for _ in range(3)] for _ in range(SAMPLES)]
+    return {"images": images, "targets": [[[[1 + value / 2 for value in row] for row in each[0]]] for each in images]}
 
 
-def open_library(name: str) -> Any:
-    # winmode=0 searches PATH, as the frameworks do.
-    windows: Dict[str, Any] = {"winmode": 0} if os.name == "nt" and sys.version_info >= (3, 8) else {}
-    return ctypes.CDLL(name, **windows)
+def compute(probe: Any, job: Dict[str, Any], gpus: List[Optional[str]]) -> None:
+    for index, capability in enumerate(gpus) if job["device"] == "gpu" else [(None, None)]:
+        # Cards before 5.3 have no half-precision arithmetic.
+        half = index is not None and (not capability or [int(part) for part in capability.split(".")] >= [5, 3])
+        for dtype in ["float32", "float16"] if half else ["float32"]:
+            for name, inputs in job["operations"].items():
+                where = "the CPU" if index is None else "GPU {}".format(index)
+                stage(name, "{} on {}".format(dtype, where), job["stall"])
+                started = time.perf_counter()
+                values = getattr(probe, name.replace("-", "_"))(index, dtype, **inputs)
+                report("result", name=name, gpu=index, dtype=dtype, seconds=time.perf_counter() - started, **values)
+    if len(gpus) > 1 and hasattr(probe, "all_reduce"):
+        stage("all-reduce")
+        sums = probe.all_reduce([[index + 1.0, 0.5] for index in range(len(gpus))])
+        if sums is not None:
+            report("all-reduce", sums=sums)
 
 
-def load_cudnn(majors: List[int]) -> Optional[int]:
-    """For a framework that cannot say: the cuDNN that the loader finds, or else the one in NVIDIA's wheel."""
-    for major in majors:
-        name = ("cudnn64_{}.dll" if os.name == "nt" else "libcudnn.so.{}").format(major)
-        in_wheels = [glob.glob(os.path.join(glob.escape(folder), "nvidia", "cudnn", "*", name)) for folder in sys.path]
-        for path in [name] + [path for paths in in_wheels for path in paths]:
-            try:
-                return int(open_library(path).cudnnGetVersion())
-            except OSError:
-                continue
-    return None
+def survey(probe: Any, job: Dict[str, Any]) -> None:
+    """After the computing, which must not be helped by libraries that were opened for it."""
+    names, folders = probe.opens(job["sonames"])
+    version = probe.cudnn() if hasattr(probe, "cudnn") else cudnn_version(job["cudnn_majors"], folders)
+    report("cudnn", version=version)
+    report("opened", errors=dict(open_errors(names, folders), **cudnn_part_errors(version)))
+    report("loaded", paths=loaded_libraries(), prefix=os.path.realpath(sys.prefix))
+    if hasattr(probe, "compiler") and job["locked"]:
+        report("compiler", **probe.compiler())
 
 
-def driver_gpus() -> List[Optional[str]]:
-    """For a framework that cannot say: as many as the driver shows to this process."""
-    cuda = open_library("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    count = ctypes.c_int()
-    code = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
-    if code:
-        raise RuntimeError("the CUDA driver answered with error {}".format(code))
-    return [None] * count.value
+def train(probe: Any, gpu: Optional[int]) -> None:
+    if probe.shares_memory and os.path.isdir("/dev/shm"):
+        room = os.statvfs("/dev/shm")
+        report("shm", free=room.f_bavail * room.f_frsize, size=room.f_blocks * room.f_frsize)
+    stage("train", "the start of training")
+    net = probe.net(gpu, seed=0)
+    loader = probe.loader(BATCH, **dataset())
+    for epoch in range(1, EPOCHS + 1):
+        stage("train", "epoch {}".format(epoch))
+        losses = []
+        for batch in loader:
+            losses.append(net.step(*batch))
+            if len(losses) == SAMPLES // BATCH:
+                stage("train", "the end of epoch {}, when the data loader ran out".format(epoch))
+        report("epoch", losses=losses, batches=SAMPLES // BATCH, device=net.device(), workers=probe.workers)
+    stage("checkpoint")
+    other = probe.net(gpu, seed=1)
+    fresh = other.weights()
+    with tempfile.TemporaryDirectory() as folder:
+        net.save(folder)
+        other.load(folder)
+    report("checkpoint", saved=net.weights(), fresh=fresh, loaded=other.weights())
 
 
 def main(probe_class: Any, job: Dict[str, Any]) -> None:
     faulthandler.enable()
+    to_survey = None
     try:
-        report("stage", name="import")
+        stage("import")
         started = time.perf_counter()
         probe = probe_class(job["device"])
-        report("import", seconds=time.perf_counter() - started, **probe.build())
-        if probe.build()["cuda"]:
-            report("stage", name="cudnn")
-            report("cudnn", version=probe.cudnn() if hasattr(probe, "cudnn") else load_cudnn(job["cudnn_majors"]))
-        report("stage", name="device")
+        build = probe.build()
+        report("import", seconds=time.perf_counter() - started, **build)
+        to_survey = probe if build["cuda"] else None
+        stage("device", limit=job["stall"])
         gpus = getattr(probe, "gpus", driver_gpus)() if job["device"] == "gpu" else []
         report("gpus", gpus=gpus)
-        for index in range(len(gpus)) if job["device"] == "gpu" else [None]:
-            report("stage", name="conv2d")
-            started = time.perf_counter()
-            result = probe.convolve(index, **job["tensors"])
-            report("conv2d", gpu=index, seconds=time.perf_counter() - started, **result)
+        compute(probe, job, gpus)
+        if to_survey:
+            to_survey = None
+            stage("libraries")
+            survey(probe, job)
+        if hasattr(probe, "net") and (gpus or job["device"] == "cpu"):
+            train(probe, 0 if gpus else None)
+            if build["cuda"]:
+                report("loaded", paths=loaded_libraries(), prefix=os.path.realpath(sys.prefix))
     except Exception as error:
         traceback.print_exc()
         report("error", text="{}: {}".format(type(error).__name__, error))
+        # A missing or foreign library is the likeliest cause.
+        with contextlib.suppress(Exception):
+            if to_survey:
+                survey(to_survey, job)
         sys.exit(1)
-    report("stage", name="exit")
+    stage("exit")

@@ -1,6 +1,9 @@
 """ONNX Runtime 1.11 and later. It has no gradients of its own, so they are computed as the convolutions they are."""
 
-from typing import Any, Dict, Optional, Union
+import mmap
+import re
+from pathlib import Path
+from typing import Any, Dict, List, Optional, Set, Tuple, Union
 
 
 def varint(number: int) -> bytes:
@@ -15,47 +18,69 @@ def field(number: int, value: Union[int, str, bytes]) -> bytes:
     return varint(number << 3 | 2) + varint(len(data)) + data
 
 
-def model(operator: str) -> bytes:
-    """y = operator(x, w) on float32, with a padding of 1. The numbers are those of onnx.proto."""
-    pads = field(1, "pads") + field(8, 1) * 4 + field(20, 7)
-    node = field(1, "x") + field(1, "w") + field(2, "y") + field(4, operator) + field(5, pads)
-    x, w, y = (field(1, name) + field(2, field(1, field(1, 1))) for name in "xwy")
-    graph = field(1, node) + field(2, "smoke") + field(11, x) + field(11, w) + field(12, y)
-    return field(1, 7) + field(7, graph) + field(8, field(2, 13))
+def model(operator: str, inputs: int, dtype: str) -> bytes:
+    """y = operator(x0, x1, ...), convolutions with a padding of 1. The numbers are those of onnx.proto."""
+    names = ["x{}".format(index) for index in range(inputs)]
+    pads = field(5, field(1, "pads") + field(8, 1) * 4 + field(20, 7)) if operator.startswith("Conv") else b""
+    node = b"".join(field(1, name) for name in names) + field(2, "y") + field(4, operator) + pads
+    kind = field(2, field(1, field(1, 1 if dtype == "float32" else 10)))
+    graph = field(1, node) + field(2, "smoke") + b"".join(field(11, field(1, name) + kind) for name in names)
+    return field(1, 7) + field(7, graph + field(12, field(1, "y") + kind)) + field(8, field(2, 13))
 
 
 class Probe:
     def __init__(self, device: str) -> None:
+        import numpy
         import onnxruntime
 
+        self.numpy: Any = numpy
         self.runtime: Any = onnxruntime
+        self.used: Set[str] = set()
 
     def build(self) -> Dict[str, Any]:
         has_cuda = "CUDAExecutionProvider" in self.runtime.get_available_providers()
         return {"version": self.runtime.__version__, "cuda": "unknown" if has_cuda else None}
 
-    def convolve(self, gpu: Optional[int], image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
-        import numpy
+    def opens(self, sonames: Any) -> Tuple[List[str], List[str]]:
+        """Those that its CUDA provider names. That library cannot be opened by itself."""
+        names = set()
+        for path in Path(self.runtime.__file__).parent.glob("capi/*providers_cuda.*"):
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                names.update(re.findall(rb"libcu(?:dart|blas|dnn|fft|rand)(?:Lt)?\.so[.\d]+", content))
+        return sorted(name.decode() for name in names), []
 
+    def run(self, gpu: Optional[int], dtype: str, operator: str, *arrays: Any) -> Any:
         options = self.runtime.SessionOptions()
         provider: Any = "CPUExecutionProvider"
         if gpu is not None:
             provider = ("CUDAExecutionProvider", {"device_id": gpu})
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-        used = set()
+        session = self.runtime.InferenceSession(model(operator, len(arrays), dtype), options, providers=[provider])
+        session.disable_fallback()
+        # When CUDA's libraries are missing it only logs that, and leaves the provider out.
+        self.used.add(session.get_providers()[0])
+        feed = {"x{}".format(index): self.numpy.ascontiguousarray(data, dtype) for index, data in enumerate(arrays)}
+        return session.run(None, feed)[0]
 
-        def run(operator: str, x: Any, w: Any) -> Any:
-            session = self.runtime.InferenceSession(model(operator), options, providers=[provider])
-            session.disable_fallback()
-            # When CUDA's libraries are missing it only logs that, and leaves the provider out.
-            used.add(session.get_providers()[0])
-            return session.run(None, {"x": numpy.ascontiguousarray(x), "w": numpy.ascontiguousarray(w)})[0]
+    def result(self, **arrays: Any) -> Dict[str, Any]:
+        device = "gpu" if self.used == {"CUDAExecutionProvider"} else "cpu"
+        return dict({name: array.ravel().tolist() for name, array in arrays.items()}, device=device)
 
-        x, w, pull = (numpy.array(data, "float32") for data in (image, weight, upstream))
-        results = {
-            "output": run("Conv", x, w),
-            "image_grad": run("ConvTranspose", pull, w),
-            "weight_grad": run("Conv", x.swapaxes(0, 1), pull.swapaxes(0, 1)).swapaxes(0, 1),
-        }
-        device = "gpu" if used == {"CUDAExecutionProvider"} else "cpu"
-        return dict({name: array.ravel().tolist() for name, array in results.items()}, device=device)
+    def conv2d(self, gpu: Optional[int], dtype: str, image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
+        swapped = (self.numpy.swapaxes(data, 0, 1) for data in (image, upstream))
+        return self.result(
+            output=self.run(gpu, dtype, "Conv", image, weight),
+            image_grad=self.run(gpu, dtype, "ConvTranspose", upstream, weight),
+            weight_grad=self.run(gpu, dtype, "Conv", *swapped).swapaxes(0, 1),
+        )
+
+    def batch_norm(self, gpu: Optional[int], dtype: str, image: Any, scale: Any, shift: Any) -> Dict[str, Any]:
+        statistics = self.numpy.mean(image, (0, 2, 3)), self.numpy.var(image, (0, 2, 3))
+        return self.result(output=self.run(gpu, dtype, "BatchNormalization", image, scale, shift, *statistics))
+
+    def elementwise(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        total = self.run(gpu, dtype, "Add", self.run(gpu, dtype, "Mul", left, right), left)
+        return self.result(output=self.run(gpu, dtype, "Relu", total))
+
+    def matmul(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        return self.result(output=self.run(gpu, dtype, "MatMul", left, right))

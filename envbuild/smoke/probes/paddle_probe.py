@@ -1,9 +1,31 @@
 """PaddlePaddle 2.0 and later."""
 
-from typing import Any, Dict, List, Optional
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, Dict, List, Optional, Tuple
+
+from .libraries import file_name, versioned_names, wheel_folders
+
+
+def place(gpu: Optional[int]) -> str:
+    return "cpu" if gpu is None else "gpu:{}".format(gpu)
+
+
+def flat(tensor: Any) -> Any:
+    # In 2.0 a gradient is a NumPy array already.
+    return (tensor.numpy() if hasattr(tensor, "numpy") else tensor).ravel().tolist()
+
+
+def result(tensor: Any) -> Dict[str, Any]:
+    return {"device": "gpu" if tensor.place.is_gpu_place() else "cpu", "output": flat(tensor)}
 
 
 class Probe:
+    # Its data loader has no workers on Windows.
+    workers, shares_memory = 0 if os.name == "nt" else 2, True
+
     def __init__(self, device: str) -> None:
         import paddle
 
@@ -29,17 +51,93 @@ class Probe:
         count = core.get_cuda_device_count()
         return ["{}.{}".format(*capability(index)) if capability else None for index in range(count)]
 
-    def convolve(self, gpu: Optional[int], image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
-        paddle = self.paddle
-        paddle.set_device("cpu" if gpu is None else "gpu:{}".format(gpu))
-        x = paddle.to_tensor(image, dtype="float32", stop_gradient=False)
-        w = paddle.to_tensor(weight, dtype="float32", stop_gradient=False)
-        y = paddle.nn.functional.conv2d(x, w, padding=1)
-        (y * paddle.to_tensor(upstream, dtype="float32")).sum().backward()
+    def opens(self, sonames: Any) -> Tuple[List[str], List[str]]:
+        cuda = self.build()["cuda"]
+        if not self.paddle.__version__.startswith("2."):
+            return versioned_names(sonames, cuda), wheel_folders()
+        if os.name == "nt" or cuda.startswith("12."):
+            return versioned_names(sonames, cuda), []
+        return [file_name(stem) for stem in ("cublas", "cudnn", "curand", "cusolver")], ["/usr/local/cuda/lib64"]
 
-        def flat(tensor: Any) -> Any:
-            # In 2.0 a gradient is a NumPy array already.
-            return (tensor.numpy() if hasattr(tensor, "numpy") else tensor).ravel().tolist()
+    def put(self, gpu: Optional[int], dtype: str, *arrays: Any) -> List[Any]:
+        self.paddle.set_device(place(gpu))
+        tensors = [self.paddle.to_tensor(data, dtype="float32") for data in arrays]
+        return tensors if dtype == "float32" else [tensor.astype(dtype) for tensor in tensors]
 
-        device = "gpu" if y.place.is_gpu_place() else "cpu"
-        return {"device": device, "output": flat(y), "image_grad": flat(x.grad), "weight_grad": flat(w.grad)}
+    def conv2d(self, gpu: Optional[int], dtype: str, image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
+        x, w = self.put(gpu, dtype, image, weight)
+        x.stop_gradient = w.stop_gradient = False
+        y = self.paddle.nn.functional.conv2d(x, w, padding=1)
+        (y.astype("float32") * self.put(gpu, "float32", upstream)[0]).sum().backward()
+        return dict(result(y), image_grad=flat(x.grad), weight_grad=flat(w.grad))
+
+    def batch_norm(self, gpu: Optional[int], dtype: str, image: Any, scale: Any, shift: Any) -> Dict[str, Any]:
+        (x,), running = self.put(gpu, dtype, image), [[0.0] * len(scale), [1.0] * len(scale)]
+        arguments = self.put(gpu, "float32", *running, scale, shift)
+        return result(self.paddle.nn.functional.batch_norm(x, *arguments, training=True, epsilon=1e-5))
+
+    def elementwise(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        a, b = self.put(gpu, dtype, left, right)
+        return result(self.paddle.nn.functional.relu(a * b + a))
+
+    def matmul(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        return result(self.paddle.matmul(*self.put(gpu, dtype, left, right)))
+
+    def all_reduce(self, rows: List[List[float]], **options: Any) -> Optional[List[Any]]:
+        """None on Windows, where Paddle trains on one GPU only."""
+        if os.name == "nt":
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            self.paddle.distributed.spawn(reduce_row, args=(rows, folder), nprocs=len(rows), **options)
+            return [json.loads(Path(folder, str(rank)).read_text()) for rank in range(len(rows))]
+
+    def loader(self, batch: int, images: Any, targets: Any) -> Any:
+        import numpy
+
+        samples = list(zip(numpy.array(images, "float32"), numpy.array(targets, "float32")))  # noqa: B905
+        methods = {"__getitem__": lambda _, index: samples[index], "__len__": lambda _: len(samples)}
+        data = type("Samples", (self.paddle.io.Dataset,), methods)()
+        return self.paddle.io.DataLoader(data, batch_size=batch, shuffle=True, num_workers=self.workers)
+
+    def net(self, gpu: Optional[int], seed: int) -> "Net":
+        self.paddle.set_device(place(gpu))
+        return Net(self.paddle, seed)
+
+
+def reduce_row(rows: List[List[float]], folder: str) -> None:
+    """Runs in a process of its own for each GPU."""
+    import paddle.distributed
+
+    paddle.distributed.init_parallel_env()
+    rank = paddle.distributed.get_rank()
+    tensor = paddle.to_tensor(rows[rank], dtype="float32")
+    paddle.distributed.all_reduce(tensor)
+    Path(folder, str(rank)).write_text(json.dumps(flat(tensor)))
+
+
+class Net:
+    def __init__(self, paddle: Any, seed: int) -> None:
+        paddle.seed(seed + 1)
+        nn = paddle.nn
+        self.paddle = paddle
+        self.model = nn.Sequential(nn.Conv2D(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2D(8, 1, 3, padding=1))
+        self.optimizer = paddle.optimizer.SGD(learning_rate=0.03, parameters=self.model.parameters())
+
+    def step(self, images: Any, targets: Any) -> float:
+        loss = self.paddle.nn.functional.mse_loss(self.model(images), targets)
+        loss.backward()
+        self.optimizer.step()
+        self.optimizer.clear_grad()
+        return float(flat(loss)[0])
+
+    def device(self) -> Any:
+        return result(self.model.parameters()[0])["device"]
+
+    def weights(self) -> List[float]:
+        return [value for tensor in self.model.parameters() for value in flat(tensor)]
+
+    def save(self, folder: str) -> None:
+        self.paddle.save(self.model.state_dict(), os.path.join(folder, "model.pdparams"))
+
+    def load(self, folder: str) -> None:
+        self.model.set_state_dict(self.paddle.load(os.path.join(folder, "model.pdparams")))

@@ -1,9 +1,29 @@
 """TensorFlow 2.4 and later."""
 
-from typing import Any, Dict, List, Optional
+import os
+import re
+import subprocess
+from typing import Any, Dict, List, Optional, Tuple
+
+from .libraries import versioned_names, wheel_folders
+
+
+def place(gpu: Optional[int]) -> str:
+    return "/CPU:0" if gpu is None else "/GPU:{}".format(gpu)
+
+
+def flat(tensor: Any) -> Any:
+    return tensor.numpy().ravel().tolist()
+
+
+def result(tensor: Any) -> Dict[str, Any]:
+    return {"device": "gpu" if "GPU" in tensor.device else "cpu", "output": flat(tensor)}
 
 
 class Probe:
+    # Those of tf.data are threads.
+    workers, shares_memory = 2, False
+
     def __init__(self, device: str) -> None:
         import tensorflow
 
@@ -15,7 +35,7 @@ class Probe:
         cuda = None
         if self.tf.test.is_built_with_cuda():
             # On Windows this is part of a DLL's name, such as 64_112.
-            named = str(self.tf.sysconfig.get_build_info().get("cuda_version", ""))
+            named = re.sub(r"^64_(\d\d)(\d)$", r"\1.\2", str(self.tf.sysconfig.get_build_info().get("cuda_version")))
             cuda = named if "." in named else "unknown"
         return {"version": self.tf.__version__, "cuda": cuda}
 
@@ -28,17 +48,108 @@ class Probe:
             found.append("{}.{}".format(*capability) if capability else None)
         return found
 
-    def convolve(self, gpu: Optional[int], image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
+    def opens(self, sonames: Any) -> Tuple[List[str], List[str]]:
+        looks_in_wheels = [int(part) for part in self.tf.__version__.split(".")[:2]] >= [2, 14]
+        return versioned_names(sonames, self.build()["cuda"]), wheel_folders() if looks_in_wheels else []
+
+    def compiler(self) -> Dict[str, Any]:
+        """What XLA needs, where XLA_FLAGS says that it is."""
+        named = re.search(r'--xla_gpu_cuda_data_dir=(?:"([^"]*)"|(\S+))', os.environ.get("XLA_FLAGS", ""))
+        folder = named.group(1) or named.group(2) if named else "/usr/local/cuda"
+        try:
+            ptxas = subprocess.check_output([os.path.join(folder, "bin", "ptxas"), "--version"]).decode()
+        except (OSError, subprocess.CalledProcessError):
+            ptxas = ""
+        libdevice = os.path.isfile(os.path.join(folder, "nvvm", "libdevice", "libdevice.10.bc"))
+        return {"folder": folder, "ptxas": ptxas, "libdevice": libdevice}
+
+    def put(self, dtype: str, *arrays: Any) -> List[Any]:
+        return [self.tf.constant(data, dtype) for data in arrays]
+
+    def conv2d(self, gpu: Optional[int], dtype: str, image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
         tf = self.tf
-        with tf.device("/CPU:0" if gpu is None else "/GPU:{}".format(gpu)):
-            x, w, pull = (tf.constant(data, tf.float32) for data in (image, weight, upstream))
+        with tf.device(place(gpu)):
+            x, w, pull = self.put(dtype, image, weight, upstream)
             with tf.GradientTape() as tape:
                 tape.watch([x, w])
                 # On the CPU, TensorFlow convolves with the channels last only.
                 y = tf.nn.conv2d(tf.transpose(x, [0, 2, 3, 1]), tf.transpose(w, [2, 3, 1, 0]), 1, "SAME")
                 output = tf.transpose(y, [0, 3, 1, 2])
-                loss = tf.reduce_sum(output * pull)
-            grads = tape.gradient(loss, [x, w])
-        values = [tensor.numpy().ravel().tolist() for tensor in (output, *grads)]
-        device = "gpu" if "GPU" in y.device else "cpu"
-        return {"device": device, "output": values[0], "image_grad": values[1], "weight_grad": values[2]}
+            grads = tape.gradient(output, [x, w], output_gradients=pull)
+        return dict(result(y), output=flat(output), image_grad=flat(grads[0]), weight_grad=flat(grads[1]))
+
+    def batch_norm(self, gpu: Optional[int], dtype: str, image: Any, scale: Any, shift: Any) -> Dict[str, Any]:
+        tf = self.tf
+        with tf.device(place(gpu)):
+            x = tf.transpose(self.put(dtype, image)[0], [0, 2, 3, 1])
+            y = tf.compat.v1.nn.fused_batch_norm(x, *self.put("float32", scale, shift), epsilon=1e-5)[0]
+            return dict(result(y), output=flat(tf.transpose(y, [0, 3, 1, 2])))
+
+    def elementwise(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        with self.tf.device(place(gpu)):
+            a, b = self.put(dtype, left, right)
+            return result(self.tf.nn.relu(a * b + a))
+
+    def matmul(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        with self.tf.device(place(gpu)):
+            return result(self.tf.matmul(*self.put(dtype, left, right)))
+
+    def all_reduce(self, rows: List[List[float]], kind: str = "GPU") -> List[Any]:
+        distribute = self.tf.distribute
+        self.tf.config.set_soft_device_placement(True)
+        # There is no NCCL for Windows.
+        copying = distribute.ReductionToOneDevice() if os.name == "nt" else None
+        strategy = distribute.MirroredStrategy(["/{}:{}".format(kind, index) for index in range(len(rows))], copying)
+        values = strategy.experimental_distribute_values_from_function(
+            lambda replica: self.tf.constant(rows[replica.replica_id_in_sync_group])
+        )
+        sums = strategy.run(lambda row: distribute.get_replica_context().all_reduce("SUM", row), args=(values,))
+        return [flat(tensor) for tensor in strategy.experimental_local_results(sums)]
+
+    def loader(self, batch: int, images: Any, targets: Any) -> Any:
+        tf = self.tf
+        with tf.device(place(None)):
+            samples = tf.data.Dataset.from_tensor_slices(tuple(self.put("float32", images, targets))).shuffle(64)
+            last = samples.map(
+                lambda *pair: [tf.transpose(t, [1, 2, 0]) for t in pair], num_parallel_calls=self.workers
+            )
+            return last.batch(batch).prefetch(2)
+
+    def net(self, gpu: Optional[int], seed: int) -> "Net":
+        # Keras keeps its counters and summaries on the CPU. The weights' device is checked instead.
+        self.tf.config.set_soft_device_placement(True)
+        return Net(self.tf, place(gpu), seed)
+
+
+class Net:
+    def __init__(self, tf: Any, where: str, seed: int) -> None:
+        self.tf, self.where, keras = tf, where, tf.keras
+
+        def layer(channels: int, activation: Optional[str]) -> Any:
+            start = keras.initializers.GlorotUniform(seed + channels)
+            return keras.layers.Conv2D(channels, 3, padding="same", activation=activation, kernel_initializer=start)
+
+        with tf.device(where):
+            self.model = keras.Sequential([keras.Input((8, 8, 3)), layer(8, "relu"), layer(1, None)])
+            self.model.compile(keras.optimizers.SGD(0.03), "mse")
+
+    def step(self, images: Any, targets: Any) -> float:
+        with self.tf.device(self.where):
+            # Keras 3 would give the mean of all steps so far.
+            self.model.reset_metrics()
+            return float(self.model.train_on_batch(images, targets))
+
+    def device(self) -> Any:
+        weight = self.model.weights[0]
+        return result(weight if hasattr(weight, "device") else weight.value)["device"]
+
+    def weights(self) -> List[float]:
+        return [value for array in self.model.get_weights() for value in array.ravel().tolist()]
+
+    def save(self, folder: str) -> None:
+        self.model.save_weights(os.path.join(folder, "model.weights.h5"))
+
+    def load(self, folder: str) -> None:
+        # A checkpoint holds the optimizer's state too, which is made at the first step.
+        self.step(self.tf.zeros((8, 8, 8, 3)), self.tf.zeros((8, 8, 8, 1)))
+        self.model.load_weights(os.path.join(folder, "model.weights.h5"))

@@ -1,9 +1,24 @@
 """PyTorch 1.7 and later."""
 
-from typing import Any, Dict, List, Optional
+import os
+from typing import Any, Dict, List, Optional, Tuple
+
+
+def place(gpu: Optional[int]) -> str:
+    return "cpu" if gpu is None else "cuda:{}".format(gpu)
+
+
+def flat(tensor: Any) -> Any:
+    return tensor.detach().flatten().tolist()
+
+
+def result(tensor: Any) -> Dict[str, Any]:
+    return {"device": "gpu" if tensor.is_cuda else "cpu", "output": flat(tensor)}
 
 
 class Probe:
+    workers, shares_memory = 2, True
+
     def __init__(self, device: str) -> None:
         import torch
 
@@ -24,16 +39,75 @@ class Probe:
         cuda.init()
         return ["{}.{}".format(*cuda.get_device_capability(index)) for index in range(cuda.device_count())]
 
-    def convolve(self, gpu: Optional[int], image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
-        torch = self.torch
-        place = "cpu" if gpu is None else "cuda:{}".format(gpu)
-        x = torch.tensor(image, dtype=torch.float32, device=place, requires_grad=True)
-        w = torch.tensor(weight, dtype=torch.float32, device=place, requires_grad=True)
-        y = torch.nn.functional.conv2d(x, w, padding=1)
-        (y * torch.tensor(upstream, dtype=torch.float32, device=place)).sum().backward()
-        return {
-            "device": "gpu" if y.is_cuda else "cpu",
-            "output": y.detach().flatten().tolist(),
-            "image_grad": x.grad.flatten().tolist(),
-            "weight_grad": w.grad.flatten().tolist(),
-        }
+    def opens(self, sonames: Any) -> Tuple[List[str], List[str]]:
+        """It is linked to them, so the import has loaded them all."""
+        return [], []
+
+    def put(self, gpu: Optional[int], dtype: str, *arrays: Any, **options: Any) -> List[Any]:
+        kind = getattr(self.torch, dtype)
+        return [self.torch.tensor(data, dtype=kind, device=place(gpu), **options) for data in arrays]
+
+    def conv2d(self, gpu: Optional[int], dtype: str, image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
+        x, w = self.put(gpu, dtype, image, weight, requires_grad=True)
+        y = self.torch.nn.functional.conv2d(x, w, padding=1)
+        y.backward(*self.put(gpu, dtype, upstream))
+        return dict(result(y), image_grad=flat(x.grad), weight_grad=flat(w.grad))
+
+    def batch_norm(self, gpu: Optional[int], dtype: str, image: Any, scale: Any, shift: Any) -> Dict[str, Any]:
+        (x,), factors = self.put(gpu, dtype, image), self.put(gpu, "float32", scale, shift)
+        return result(self.torch.nn.functional.batch_norm(x, None, None, *factors, training=True, eps=1e-5))
+
+    def elementwise(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        a, b = self.put(gpu, dtype, left, right)
+        return result(self.torch.relu(a * b + a))
+
+    def matmul(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        return result(self.torch.matmul(*self.put(gpu, dtype, left, right)))
+
+    def all_reduce(self, rows: List[List[float]]) -> List[List[float]]:
+        from torch.cuda import comm, nccl
+
+        tensors = [self.put(index, "float32", row)[0] for index, row in enumerate(rows)]
+        if os.name == "nt":
+            # There is no NCCL for Windows. DataParallel does this.
+            tensors = comm.broadcast(comm.reduce_add(tensors, 0), list(range(len(rows))))
+        else:
+            nccl.all_reduce(tensors)
+        return [flat(tensor) for tensor in tensors]
+
+    def loader(self, batch: int, images: Any, targets: Any) -> Any:
+        from torch.utils.data import DataLoader, TensorDataset
+
+        samples = TensorDataset(*self.put(None, "float32", images, targets))
+        return DataLoader(samples, batch_size=batch, shuffle=True, num_workers=self.workers)
+
+    def net(self, gpu: Optional[int], seed: int) -> "Net":
+        return Net(self.torch, place(gpu), seed)
+
+
+class Net:
+    def __init__(self, torch: Any, where: str, seed: int) -> None:
+        torch.manual_seed(seed)
+        nn = torch.nn
+        self.torch, self.where = torch, where
+        self.model = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2d(8, 1, 3, padding=1)).to(where)
+        self.optimizer = torch.optim.SGD(self.model.parameters(), lr=0.03)
+
+    def step(self, images: Any, targets: Any) -> float:
+        loss = self.torch.nn.functional.mse_loss(self.model(images.to(self.where)), targets.to(self.where))
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        return float(loss.item())
+
+    def device(self) -> Any:
+        return result(next(self.model.parameters()))["device"]
+
+    def weights(self) -> List[float]:
+        return [value for tensor in self.model.parameters() for value in flat(tensor)]
+
+    def save(self, folder: str) -> None:
+        self.torch.save(self.model.state_dict(), os.path.join(folder, "model.pt"))
+
+    def load(self, folder: str) -> None:
+        self.model.load_state_dict(self.torch.load(os.path.join(folder, "model.pt")))

@@ -1,0 +1,40 @@
+"""Builds and installs the packages that come as source. Run it with the environment's own Python.
+
+    python source_packages.py UV SOURCES.txt [WHEELS_PREFIX TARGET_PREFIX]
+
+The two prefixes are for image builds, where the wheels are not in the environment yet and each layer has its own.
+It needs only the standard library of Python 3.6.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def main(uv: str, listing: str, *prefixes: str) -> None:
+    folder = Path(listing).resolve().parent
+    command = [uv, "pip", "install", "--python", sys.executable, "--no-deps", "--require-hashes", "--color", "never"]
+    # uv would reuse what it has built from this source for another framework release.
+    command += ["--no-cache", "--requirements", "one.txt"]
+    beside = dict(os.environ)
+    if prefixes:
+        command += ["--prefix", prefixes[1], "--compile-bytecode"]
+        site = "lib/python{}.{}/site-packages".format(*sys.version_info)
+        beside["PYTHONPATH"] = os.pathsep.join(str(Path(prefix, site)) for prefix in prefixes)
+        beside["LD_LIBRARY_PATH"] = str(Path(sys.prefix, "lib"))
+    for line in Path(listing).read_text(encoding="utf-8").splitlines():
+        (folder / "one.txt").write_text(line, encoding="utf-8")
+        first = subprocess.run(command, cwd=str(folder), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        # Extensions import the framework in setup.py, and must be compiled against this very build.
+        if first.returncode and b"ModuleNotFoundError" in first.stdout:
+            code = subprocess.call([*command, "--no-build-isolation"], cwd=str(folder), env=beside)
+        else:
+            os.write(1, first.stdout)
+            code = first.returncode
+        if code:
+            sys.exit(code)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,77 @@
+"""Python runs this at every start, so that the environment holds in an IDE or a Jupyter kernel as well.
+
+It must start fast and work on Python 3.6, so it imports next to nothing.
+"""
+
+import os
+import site
+import sys
+
+# Paddle 2 exports a zlib of its own, which corrupts Python's if Paddle is loaded first.
+import zlib  # noqa: F401
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Dict, List, Optional
+
+# Under WSL and some Kubernetes device plugins the driver is here, and cuDNN and Paddle do not find it by themselves.
+DRIVER_FOLDERS = ("/usr/lib/wsl/lib", "/usr/local/nvidia/lib64")
+
+
+def listing(folder: str) -> "List[str]":
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def put_own_modules_first(modules: "List[str]") -> None:
+    """Another Python's packages go behind the environment's. A folder of the user's own code stays in front."""
+    user = site.USER_SITE
+    if user:
+        sys.path[:] = [entry for entry in sys.path if not (entry + os.sep).startswith(user + os.sep)]
+    for entry in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
+        folder = os.path.abspath(entry)
+        names = {name[:-3] if name.endswith(".py") else name for name in listing(folder)}
+        foreign = os.path.basename(folder) in ("site-packages", "dist-packages") or not names.isdisjoint(modules)
+        if foreign and folder in sys.path:
+            sys.path.remove(folder)
+            sys.path.append(folder)
+
+
+def library_path(present: "List[str]", folders: "List[str]", shipped: "Dict[str, str]") -> "List[str]":
+    """Nothing is taken off the path, since the driver may be on it. What it would shadow goes before it."""
+    ours = set(shipped.values()).union(folders)
+    shadowed = {shipped.get(name) for folder in present if folder not in ours for name in listing(folder)}
+    first = folders + sorted(filter(None, shadowed))
+    drivers = [folder for folder in DRIVER_FOLDERS if folder not in present and "libcuda.so.1" in listing(folder)]
+    return first + [folder for folder in present if folder not in first] + drivers
+
+
+def start(
+    variables: "Dict[str, str]",
+    folders: "List[str]",
+    shipped: "Dict[str, str]",
+    modules: "List[str]",
+    compiler: "Optional[str]",
+) -> None:
+    for name, value in variables.items():
+        os.environ.setdefault(name, value)
+    flags = os.environ.get("XLA_FLAGS", "")
+    # Flags that do not start with a dash are the name of a file.
+    if compiler and "xla_gpu_cuda_data_dir" not in flags and flags.strip()[:1] in ("", "-"):
+        os.environ["XLA_FLAGS"] = '{} --xla_gpu_cuda_data_dir="{}"'.format(flags, compiler).strip()
+    put_own_modules_first(modules)
+
+    search = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
+    present = [folder for folder in os.environ.get(search, "").split(os.pathsep) if folder]
+    wanted = library_path(present, folders, shipped)
+    if wanted == present:
+        return
+    os.environ[search] = os.pathsep.join(wanted)
+    # Linux's loader reads its path once, so start over: but only once, and not in a program that embeds Python.
+    own = os.path.realpath("/proc/self/exe") == os.path.realpath(sys.executable)
+    if own and os.environ.get("_ENVBUILD_RESTARTED") != str(os.getpid()):
+        os.environ["_ENVBUILD_RESTARTED"] = str(os.getpid())
+        with open("/proc/self/cmdline", "rb") as stream:
+            os.execv(sys.executable, stream.read().split(bytes(1))[:-1])

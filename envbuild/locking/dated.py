@@ -1,0 +1,29 @@
+"""A release's dependencies as they were in its time, when it worked with them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import date, timedelta
+from fnmatch import fnmatch
+
+from envbuild.errors import NoBuildError
+from envbuild.locking.wheels import WheelSolver
+from envbuild.matrix.types import Build, Matrix
+
+
+def cutoff(matrix: Matrix, build: Build) -> date | None:
+    """None where there is nothing to hold back: conda-forge mends its own metadata, and the day may be yet to come."""
+    released = matrix.frameworks[build.framework].released
+    # A release that is not on PyPI is no younger than the next one that is.
+    known = min((version for version in released if version >= build.version), default=None)
+    day = released[known] + timedelta(days=matrix.settling_days) if known else None
+    return day if day and day < date.today() and build.source != "conda-forge" else None
+
+
+def versions_on(matrix: Matrix, day: date, requirements: list[str], solver: WheelSolver) -> dict[str, str] | None:
+    """None if there was no solution then, or the index does not say when its files were uploaded."""
+    try:
+        wheels = replace(solver, before=day, preferred={}).solve_framework(requirements).wheels
+    except NoBuildError:
+        return None
+    return {w.name: w.version for w in wheels if not any(fnmatch(w.name, pattern) for pattern in matrix.undated)}

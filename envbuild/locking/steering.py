@@ -1,0 +1,83 @@
+"""Lets the packages that were asked for narrow down the framework's release.
+
+Left with one fixed release, the solver would go back to whichever old version of a package accepts it, or fail. So it
+is first shown an empty wheel for every release that fits the host, and takes the newest that the packages accept.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from envbuild.compat.candidates import candidates
+from envbuild.compat.request import Request, Wanted
+from envbuild.compat.resolve import Plan, resolve
+from envbuild.errors import NoBuildError
+from envbuild.host.types import Host
+from envbuild.locking.wheels import WheelSolver, empty_wheel
+from envbuild.matrix.types import Build, Matrix
+from envbuild.project.lock import Wheel
+
+
+def steer(
+    matrix: Matrix, request: Request, host: Host, plan: Plan, packages: Sequence[str], solver: WheelSolver
+) -> Plan:
+    """`plan` itself where the packages accept it, or where nothing would satisfy them: locking it then says why."""
+    usable = [
+        candidate.build
+        for wanted in request.frameworks
+        for candidate in candidates(matrix, request, wanted, host)
+        if candidate.judgement.acceptable(request.allow)
+    ]
+    older = sorted({python for build in usable for python in build.pythons if python < plan.python}, reverse=True)
+    for python in [plan.python, *([] if request.python else older)]:
+        offered = [build for build in usable if python.release[:2] in (each.release for each in build.pythons)]
+        if {build.framework for build in offered} != {wanted.name for wanted in request.frameworks}:
+            continue
+        try:
+            wheels = _solve(matrix, offered, packages, replace(solver, target=replace(solver.target, python=python)))
+        except NoBuildError as error:
+            if error.code == "package-conflict":
+                continue
+            break
+        if steered := resolve(matrix, _narrowed(matrix, request, wheels, python), host):
+            return steered
+    return plan
+
+
+def _anchor(framework: str) -> str:
+    """Each wheel of a framework depends on this one, which keeps them all at one release."""
+    return f"envbuild-{framework}"
+
+
+def _solve(
+    matrix: Matrix, builds: Sequence[Build], packages: Sequence[str], solver: WheelSolver
+) -> Mapping[str, Wheel]:
+    with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
+        folder, names = Path(name), set()
+        for framework, version in {(build.framework, str(build.version)) for build in builds}:
+            empty_wheel(folder, _anchor(framework), version)
+            for wheel in matrix.frameworks[framework].wheels:
+                empty_wheel(folder, wheel, version, [f"{_anchor(framework)}=={version}"])
+            names |= {_anchor(framework), *matrix.frameworks[framework].wheels}
+        offering = replace(solver, pages=dict.fromkeys(names, folder.as_uri()))
+        # uv settles the first requirements first.
+        return {wheel.name: wheel for wheel in offering.solve([*packages, *sorted(names)], "packages").wheels}
+
+
+def _narrowed(matrix: Matrix, request: Request, wheels: Mapping[str, Wheel], python: Version) -> Request:
+    """The matrices have their say too, on the packages that came in unnamed: from git, a folder, or another package."""
+    troubled = {name for issue in matrix.issues for name in (*issue.packages, *issue.when.beside)}
+    unnamed = {
+        name: SpecifierSet(f"=={wheel.version}" if wheel.origin else "")
+        for name, wheel in wheels.items()
+        if wheel.origin or (name in troubled and not wheel.page)
+    }
+    limits = {wanted: wheels[_anchor(wanted.name)].version for wanted in request.frameworks}
+    at_most = (Wanted(w.name, ",".join(filter(None, (w.releases, f"<={limit}")))) for w, limit in limits.items())
+    return replace(request, frameworks=tuple(at_most), packages={**unnamed, **request.packages}, python=python)

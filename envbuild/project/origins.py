@@ -1,0 +1,90 @@
+"""Packages that come from git or from the project's own disk, not from an index."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from packaging.utils import canonicalize_name
+
+ARCHIVES = (".whl", ".tar.gz", ".zip")
+
+_NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[\w, .-]*\])?\s*@\s*(\S.*)")
+_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+
+
+@dataclass(frozen=True)
+class Origin:
+    # A path from the project's folder that starts with a dot, or a repository's address that starts with git+.
+    place: str
+    ref: str | None = None
+    subdirectory: str | None = None
+    name: str | None = None
+    # With the brackets.
+    extras: str = ""
+
+    @property
+    def is_git(self) -> bool:
+        return self.place.startswith("git+")
+
+    @property
+    def is_absolute(self) -> bool:
+        return bool(_ABSOLUTE.match(self.place))
+
+    @property
+    def address(self) -> str:
+        inside = f"#subdirectory={self.subdirectory}" if self.subdirectory else ""
+        return f"{self.place}{f'@{self.ref}' if self.ref else ''}{inside}"
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.extras} @ {self.address}" if self.name else self.address + self.extras
+
+    def seen_from(self, root: Path, written_in: Path) -> Origin:
+        """A path that was written in another folder, as the project names it."""
+        if self.is_git:
+            return self
+        try:
+            return replace(self, place=_dotted(os.path.relpath(written_in / Path(self.place).expanduser(), root)))
+        except ValueError:
+            raise ValueError(f"{self.place} is on another drive than the project; copy it there") from None
+
+
+def _dotted(path: str) -> str:
+    path = path.replace("\\", "/").rstrip("/") or "/"
+    return path if re.match(r"\.\.?(/|$)", path) or _ABSOLUTE.match(path) else f"./{path}"
+
+
+def parse_origin(text: str) -> Origin | None:
+    """None for what an index or an http(s) address serves."""
+    named = _NAMED.fullmatch(text.strip())
+    name, extras, address = (named[1], named[2] or "", named[3]) if named else (None, "", text.strip())
+    if not named and (suffix := re.search(r"\[[\w, .-]*\]$", address)):
+        extras, address = suffix[0], address[: suffix.start()]
+    common = Origin("", name=name and canonicalize_name(name), extras=extras.replace(" ", ""))
+    if address.startswith("git+"):
+        return _git(address, common)
+    if address.startswith("file:"):
+        return replace(common, place=_dotted(re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlsplit(address).path))))
+    is_path = address.startswith(".") or _ABSOLUTE.match(address) or address.endswith(ARCHIVES)
+    if "://" not in address and (is_path or re.fullmatch(r"[\w.-]+[/\\][\w./\\ -]*", address)):
+        return replace(common, place=_dotted(address))
+    return None
+
+
+def _git(address: str, common: Origin) -> Origin:
+    parts = urlsplit(address.removeprefix("git+"))
+    if parts.password or (parts.username and parts.scheme != "ssh"):
+        raise ValueError("a git address cannot hold credentials, which would be in the lock; let git keep them")
+    if parts.scheme not in ("https", "http", "ssh", "git", "file") or re.search(r"\s|;", address):
+        raise ValueError(f"{address!r} is not a git address such as git+https://example.org/team/tool@v1.0")
+    path, _, ref = parts.path.partition("@")
+    options = {key: found[0] for key, found in parse_qs(parts.fragment).items()}
+    inside = options.get("subdirectory", "").strip("/")
+    if not re.fullmatch(r"(\w[\w./+-]*)?", ref) or not re.fullmatch(r"[\w./-]*", inside) or ".." in inside:
+        raise ValueError(f"{address!r} has no plain branch, tag, commit or subdirectory")
+    egg = re.match(r"[A-Za-z0-9][\w.-]*", options.get("egg", ""))
+    name = common.name or (canonicalize_name(egg[0]) if egg else None)
+    return Origin(f"git+{parts.scheme}://{parts.netloc}{path}", ref or None, inside or None, name, common.extras)

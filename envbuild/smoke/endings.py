@@ -1,0 +1,87 @@
+"""Reads a probe's output, and says where and why it ended if it did not run its course."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from envbuild.process import Outcome, last_lines
+from envbuild.smoke.probes.events import MARK
+from envbuild.smoke.types import Check, Trial
+
+_ILLEGAL = "an illegal instruction", "The processor lacks something that the build needs, such as AVX."
+_BUS = "a bus error", "/dev/shm or the disk has most likely run full; in Docker, raise --shm-size."
+_KILLED = "SIGKILL", "Memory has most likely run out; check the machine's, and any container or job limit."
+_SEGMENTATION = "a segmentation fault", None
+# By exit code: minus the signal on Linux, an NTSTATUS on Windows.
+_CRASHES: dict[int, tuple[str, str | None]] = {
+    -4: _ILLEGAL,
+    -6: ("an abort", None),
+    -7: _BUS,
+    -8: ("an arithmetic fault", None),
+    -9: _KILLED,
+    -11: _SEGMENTATION,
+    0xC0000005: ("an access violation", None),
+    0xC000001D: _ILLEGAL,
+}
+# A worker's death reaches the main process as an exception.
+_WORKER_DEATHS = {"bus error|shared memory": _BUS, "signal: killed": _KILLED, "segmentation fault": _SEGMENTATION}
+
+_COMPUTING = "A library that does not fit the build, such as another cuDNN or BLAS, is the likely cause."
+_CRASH_CAUSES = {
+    "start": "The interpreter itself is damaged.",
+    "import": "A system library or a dependency that does not fit the build is the likely cause.",
+    "train": "The data loader and its workers are the likely cause; a later release may have mended that.",
+    "checkpoint": "A serialization library that does not fit the build is the likely cause.",
+    "exit": "The framework fails while shutting down, so a finished training would be reported as failed.",
+}
+_HANG_CAUSES = {
+    "import": "The disk may be very slow, or a network file system may not answer.",
+    "all-reduce": "The GPUs may be unable to reach each other; try NCCL_P2P_DISABLE=1.",
+    "train": "The data loader's workers are most likely deadlocked.",
+    "exit": "A worker or a thread of the framework does not end.",
+}
+
+
+def events_of(output: str) -> list[dict[str, Any]]:
+    events = []
+    for line in output.splitlines():
+        if line.startswith(MARK):
+            # A crash can cut a line short; the check that needed it then fails as missing.
+            with suppress(ValueError):
+                events.append(json.JSONDecoder().raw_decode(line.removeprefix(MARK))[0])
+    return events
+
+
+def why_it_stopped(outcome: Outcome, last: dict[str, dict[str, Any]], trial: Trial) -> Check | None:
+    """A failed check, named after the stage that was hit. `last` has the latest event of each kind."""
+    stage = last.get("stage", {"name": "start", "at": None})
+    name, at = stage["name"], f" at {stage['at']}" if stage["at"] else ""
+    if name == "exit" and not outcome.code and not outcome.timed_out:
+        return None
+    if "error" in last:
+        text = str(last["error"]["text"]).strip()[-1500:]
+        deaths = [crash for sign, crash in _WORKER_DEATHS.items() if re.search(sign, text, re.IGNORECASE)]
+        if name == "train" and deaths:
+            return Check(name, False, f"a worker died of {deaths[0][0]}{at}. {deaths[0][1] or _CRASH_CAUSES[name]}")
+        return Check(name, False, text + (f"\n({at.strip()})" if at else ""))
+    if re.search(r"Timeout \(\d+:\d\d", outcome.output):
+        detail = (
+            f"{name}{at} gave no answer within {trial.limits.stall:g} s. The driver is most likely compiling PTX, "
+            "because a library has no machine code for this GPU; that can take 20 minutes. "
+            "To wait for it, raise --stall-timeout."
+        )
+        return Check("ptx-stall", False, detail)
+    if outcome.timed_out:
+        detail = f"no answer within {trial.limits.total:g} s{at} (--smoke-timeout sets the limit)."
+        return Check(name, False, f"{detail} {_HANG_CAUSES.get(name, '')}".strip())
+    # A container reports a signal as 128 plus its number.
+    crash = _CRASHES.get(128 - outcome.code if 128 < outcome.code < 160 else outcome.code)
+    ending = f"ended early{at}, with exit code {outcome.code}"
+    if crash:
+        cause = crash[1] or _CRASH_CAUSES.get("import" if stage["at"] == "its import" else name, _COMPUTING)
+        ending = f"crashed with {crash[0]}{at}. {cause}"
+    said = [line for line in outcome.output.splitlines() if not line.startswith((MARK, "Extension modules:"))]
+    return Check(name, False, "\n".join([ending, last_lines("\n".join(filter(str.strip, said)), 8)]).rstrip())

@@ -1,0 +1,37 @@
+"""A report as JUnit XML, which CI systems show."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from xml.etree import ElementTree
+
+from envbuild.smoke.types import Report
+
+_NOT_XML = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def junit_xml(reports: Mapping[str, Report], require_gpu: bool = False) -> str:
+    """A suite for each report. One that proves less than was asked has a case that says so."""
+    root = ElementTree.Element("testsuites")
+    for title, report in reports.items():
+        cases = [(check.name, None if check.passed else "failure", check.detail) for check in report.checks]
+        if report.status == "built":
+            cases.append(("envbuild.smoke", "skipped", "the smoke test was not run"))
+        elif report.device != "gpu" and (require_gpu or report.status == "unproven"):
+            cases.append(("envbuild.gpu", "failure" if require_gpu else "skipped", "the test did not run on a GPU"))
+        kinds = [kind for _, kind, _ in cases]
+        counts = {"tests": len(cases), "failures": kinds.count("failure"), "skipped": kinds.count("skipped")}
+        suite = ElementTree.SubElement(
+            root, "testsuite", {k: str(v) for k, v in counts.items()}, name=title, errors="0"
+        )
+        properties = ElementTree.SubElement(suite, "properties")
+        for name in ("status", "device"):
+            ElementTree.SubElement(properties, "property", name=name, value=getattr(report, name))
+        for name, kind, detail in cases:
+            case = ElementTree.SubElement(suite, "testcase", classname=name.partition(".")[0], name=name)
+            text = _NOT_XML.sub("", detail)
+            summary = {"message": text.partition("\n")[0]} if kind else {}
+            ElementTree.SubElement(case, kind or "system-out", summary).text = text
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

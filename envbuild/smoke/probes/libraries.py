@@ -1,0 +1,111 @@
+"""Which of NVIDIA's libraries this process can open, and which it has loaded."""
+
+import ctypes
+import glob
+import os
+import re
+import sys
+from typing import Any, Dict, List, Optional, Sequence
+
+NVIDIA_LIBRARY = re.compile(r"(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl)", re.I)
+
+# cuDNN opens these at the first convolution. Each may need those before it.
+CUDNN_PARTS = {
+    8: ["ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", "adv_train"],
+    9: ["graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"],
+}
+
+
+def file_name(stem: str, suffix: Any = None) -> str:
+    if os.name == "nt":
+        return "{}64_{}.dll".format(stem, str(suffix).replace(".", ""))
+    return "lib{}.so{}".format(stem, ".{}".format(suffix) if suffix else "")
+
+
+def versioned_names(sonames: Dict[str, Dict[str, str]], cuda: Optional[str]) -> List[str]:
+    """CUDA's libraries for a version such as '11.8'. None of them if the version is not known."""
+
+    def numbers(text: Optional[str]) -> List[int]:
+        return [int(part) for part in re.findall(r"\d+", text or "")[:2]]
+
+    reached = [first for first in sonames if numbers(first) <= numbers(cuda)]
+    return [file_name(*pair) for pair in sonames[max(reached, key=numbers)].items()] if reached else []
+
+
+def wheel_folders() -> List[str]:
+    inside = ["bin", "bin/x86_64"] if os.name == "nt" else ["lib"]
+    patterns = [os.path.join(glob.escape(folder), "nvidia", "*", last) for folder in sys.path for last in inside]
+    return [folder for pattern in patterns for folder in sorted(glob.glob(pattern))]
+
+
+def open_library(name: str, folders: Sequence[str] = ()) -> Any:
+    """As a library does that knows of `folders`: what is loaded, then the loader's path, those, and the system's."""
+    options: Dict[str, Any] = {}
+    if sys.platform == "win32":
+        # This searches PATH, as the frameworks do.
+        options = {"winmode": 0} if sys.version_info >= (3, 8) else {}
+        search = []
+    else:
+        try:
+            return ctypes.CDLL(name, os.RTLD_NOLOAD)
+        except OSError:
+            search = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    paths = [os.path.join(folder, name) for folder in [*search, *folders]]
+    return ctypes.CDLL(next(filter(os.path.exists, paths), name), **options)
+
+
+def open_errors(names: Sequence[str], folders: Sequence[str]) -> Dict[str, Optional[str]]:
+    errors: Dict[str, Optional[str]] = {}
+    for name in names:
+        try:
+            open_library(name, folders)
+            errors[name] = None
+        except OSError as error:
+            errors[name] = str(error)
+    return errors
+
+
+def cudnn_version(majors: Sequence[int], folders: Sequence[str]) -> Optional[int]:
+    for major in majors:
+        try:
+            return int(open_library(file_name("cudnn", major), folders).cudnnGetVersion())
+        except OSError:
+            continue
+    return None
+
+
+def cudnn_part_errors(version: Optional[int]) -> Dict[str, Optional[str]]:
+    """Nothing where cuDNN is linked into the framework."""
+    main = [path for path in loaded_libraries() if re.match(r"libcudnn\.so|cudnn64_", os.path.basename(path))]
+    if not main or not version:
+        return {}
+    major = version // (10000 if version >= 90000 else 1000)
+    names = [file_name("cudnn_" + part, major) for part in CUDNN_PARTS.get(major, [])]
+    return open_errors(names, [os.path.dirname(main[0])])
+
+
+def loaded_libraries() -> List[str]:
+    if sys.platform == "win32":
+        modules, size = (ctypes.c_void_p * 4096)(), ctypes.c_ulong()
+        kernel, name = ctypes.WinDLL("kernel32"), ctypes.create_unicode_buffer(32768)
+        kernel.K32EnumProcessModules(ctypes.c_void_p(-1), modules, ctypes.sizeof(modules), ctypes.byref(size))
+        handles = modules[: size.value // ctypes.sizeof(ctypes.c_void_p)]
+        paths = [name.value for each in handles if kernel.GetModuleFileNameW(ctypes.c_void_p(each), name, len(name))]
+    else:
+        with open("/proc/self/maps", "rb") as maps:
+            paths = [os.fsdecode(line.split(None, 5)[-1].rstrip(b"\n")) for line in maps]
+    return sorted({os.path.realpath(path) for path in paths if NVIDIA_LIBRARY.match(os.path.basename(path))})
+
+
+def driver_gpus() -> List[Optional[str]]:
+    """For a framework that cannot say: the capability of each GPU that the driver shows to this process."""
+    cuda = open_library("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    count, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    code = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
+    if code:
+        raise RuntimeError("the CUDA driver answered with error {}".format(code))
+    found: List[Optional[str]] = []
+    for index in range(count.value):
+        code = cuda.cuDeviceComputeCapability(ctypes.byref(major), ctypes.byref(minor), index)
+        found.append(None if code else "{}.{}".format(major.value, minor.value))
+    return found
