@@ -19,6 +19,17 @@ _MARKS = (
 )
 
 
+def encodings_of(start: bytes) -> list[str]:
+    """Those to try for text that starts so."""
+    if marked := [encoding for mark, encoding in _MARKS if start.startswith(mark)]:
+        return marked[:1]
+    # UTF-16 that has lost its mark: in ASCII text, every other byte is zero.
+    for encoding, high in (("utf-16-le", start[1:4096:2]), ("utf-16-be", start[0:4096:2])):
+        if 2 * high.count(0) > len(high) and b"\0\0\0" not in start[:4096]:
+            return [encoding]
+    return ["utf-8", "gb18030"]
+
+
 def read_with_encoding(path: Path) -> tuple[str, str]:
     """The text and its encoding. PowerShell writes UTF-16, and Chinese Windows editors GBK."""
     try:
@@ -26,10 +37,13 @@ def read_with_encoding(path: Path) -> tuple[str, str]:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError("unreadable-file", f"Cannot read {path}: {error.strerror}.") from error
+    return decoded(data, path)
+
+
+def decoded(data: bytes, path: object) -> tuple[str, str]:
     if len(data) > MAX_BYTES:
         raise InputError("bad-file", f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-    marked = [encoding for mark, encoding in _MARKS if data.startswith(mark)]
-    for encoding in marked[:1] or ["utf-8", "gb18030"]:
+    for encoding in encodings_of(data):
         try:
             return data.decode(encoding), encoding
         except UnicodeDecodeError:

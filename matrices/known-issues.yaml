@@ -1,12 +1,18 @@
 # Combinations that fit on paper and break in practice. docs/matrices.md describes the format.
 paddle:
-  - when: {releases: <2.1, platforms: [linux-64], device: gpu, glibc: ">=2.32"}
+  - when: {releases: <2.2, platforms: [linux-64], glibc: ">=2.34"}
     code: glibc-too-new
     severity: error
     workload: any
     message: This release of Paddle does not import on a recent glibc (undefined symbol _dl_sym).
     evidence: reported
-    cite: paddlepaddle-gpu 2.0.1, run on glibc 2.31 and 2.36
+    cite: paddlepaddle-gpu 2.0.1 and 2.1.1, run on glibc 2.31 and 2.36; PaddlePaddle/Paddle#36801
+  - when: {releases: ">=2.2,<2.4", platforms: [linux-64], glibc: ">=2.34"}
+    severity: warning
+    workload: any, if installed by pip alone
+    message: Installed by pip alone, this release does not import on a recent glibc; envbuild supplies the _dl_sym it lacks.
+    evidence: reported
+    cite: paddlepaddle-gpu 2.2.2 and 2.3.2, run on glibc 2.36; PaddlePaddle/Paddle#43908
   - when: {releases: ">=2.0,<=2.1.3", platforms: [win-64]}
     severity: warning
     workload: data loaders

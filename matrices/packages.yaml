@@ -26,3 +26,22 @@ needs:
     constraints: [numpy<2]
     evidence: inferred
     cite: these releases predate NumPy 2; opencv-python 4.5.5.64 fails at import with it
+
+# Name patterns for `envbuild init --from`.
+importing:
+  # Tied to one CUDA, so chosen afresh. torch pins its own triton.
+  nvidia: [nvidia-cu*, nvidia-nccl*, nvidia-npp*, nvidia-nvfatbin*, nvidia-nvjitlink*, nvidia-nvjpeg*, nvidia-nvshmem*,
+           nvidia-nvtx*, nvidia-nvvm*, cuda, cuda-*, cudatoolkit*, cudnn, cupti, nccl, libcublas*, libcudnn*, libcufft*,
+           libcufile*, libcurand*, libcusolver*, libcusparse*, libnpp*, libnvjitlink*, libnvjpeg*, magma*, cpuonly,
+           pytorch-cuda, pytorch-mutex, libtorch, triton, pytorch-triton, torchtriton, tensorflow-intel, tensorflow-base,
+           tensorflow-cpu-aws]
+  tools: [pip, setuptools, wheel, distribute, pkg-resources, unknown, wincertstore, conda, conda-*, anaconda*, mkl-fft,
+          mkl-random, mkl-service]
+  # Get a marker, so that the project also works elsewhere.
+  windows: [pywin32, pypiwin32, pywinpty, pyreadline, pyreadline3, windows-curses]
+  # conda packages that only others depend on. In a list with build strings, so is any that is not built for Python.
+  system: [_*, lib*, blas, bzip2, ca-certificates, intel-openmp, ld_impl*, llvm-openmp, mkl*, ncurses, numpy-base,
+           openssl, python_abi, readline, sqlite, tk, tzdata, ucrt, vc, vc14_runtime, vs2015_runtime, xorg-*, xz, zlib,
+           zstd]
+  # But these are used directly.
+  kept: [cmake, ffmpeg, git, graphviz, librosa, ninja, sox]

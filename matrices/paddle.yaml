@@ -251,6 +251,15 @@ needs:
     libraries: [libssl.so.1.1, libcrypto.so.1.1]
     evidence: vendor
     cite: PaddlePaddle/Paddle#55597
+  # Earlier releases are older than that change to glibc, and get a system of their own time instead.
+  - when: {releases: ">=2.2,<2.4", platforms: [linux-64]}
+    libraries: [dl_sym]
+    evidence: reported
+    cite: PaddlePaddle/Paddle#43908
+  - when: {releases: <2.4}
+    constraints: [numpy<1.24]
+    evidence: inferred
+    cite: these releases use numpy.object and numpy.bool, which NumPy 1.24 has removed
   - when: {releases: <3, platforms: [linux-64], cuda: ">=10.2"}
     conda: [nccl]
     evidence: vendor

@@ -110,6 +110,7 @@ def main(
     protected: List[str],
     frameworks: List[str],
     stands_in_for: Dict[str, str],
+    dl_sym: str,
 ) -> None:
     prefix, site = Path(sys.prefix).resolve(), Path(sysconfig.get_paths()["purelib"]).resolve()
     if not (prefix / "conda-meta").is_dir():
@@ -128,12 +129,16 @@ def main(
             write_scripts(prefix, ".sh", sh_scripts(activated, search), "utf-8")
     for name, version in stands_in_for.items():
         stand_in(site, name, version)
+    preload = prefix / LINKS / "dl_sym.so"
+    if dl_sym:
+        preload.write_bytes(bytes.fromhex(dl_sym))
     settings = {
         "variables": variables,
         "folders": [str(folder) for folder in folders] if libraries else [],
         "shipped": shipped_libraries(site, frameworks),
         "modules": sorted({*modules_of(site, protected), *frameworks}),
         "compiler": offer_compiler(prefix, site) if "xla" in libraries else None,
+        "preload": str(preload) if dl_sym else None,
     }
     arguments = "".join(f"    {name}={value!a},\n" for name, value in settings.items())
     (site / "_envbuild_start.py").write_text(f"{hook}\n\nstart(\n{arguments})\n", encoding="ascii")

@@ -54,6 +54,7 @@ def start(
     shipped: "Dict[str, str]",
     modules: "List[str]",
     compiler: "Optional[str]",
+    preload: "Optional[str]",
 ) -> None:
     for name, value in variables.items():
         os.environ.setdefault(name, value)
@@ -62,6 +63,10 @@ def start(
     if compiler and "xla_gpu_cuda_data_dir" not in flags and flags.strip()[:1] in ("", "-"):
         os.environ["XLA_FLAGS"] = '{} --xla_gpu_cuda_data_dir="{}"'.format(flags, compiler).strip()
     put_own_modules_first(modules)
+    if preload:
+        import ctypes
+
+        ctypes.CDLL(preload, ctypes.RTLD_GLOBAL)
 
     search = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
     present = [folder for folder in os.environ.get(search, "").split(os.pathsep) if folder]

@@ -13,7 +13,7 @@ from envbuild.compat.judge import judge
 from envbuild.compat.parts import Parts, parts_of
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import Plan
-from envbuild.errors import NoBuildError
+from envbuild.errors import InputError, NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.conda import python_packages, solve_conda
 from envbuild.locking.dated import cutoff, versions_on
@@ -23,7 +23,7 @@ from envbuild.matrix.types import PLATFORMS, Matrix
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
 from envbuild.project.lock import CondaPackage, Environment, LockedBuild, Wheel, installed_cudnn, recorded
-from envbuild.project.values import package_name
+from envbuild.project.values import conda_name, package_name
 
 # The manylinux levels that uv knows, up to the default image's.
 _GLIBC_LEVELS = tuple(map(Version, ("2.17", "2.28", "2.31", "2.34", "2.35", "2.36")))
@@ -89,6 +89,7 @@ class _Job:
     def _fitted(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
         conda = self._conda(glibc)
         provided = python_packages(conda, self.matrix.wheel_names)
+        self._refuse_a_second_build(conda, provided)
         try:
             return conda, self._wheels(conda, glibc, provided)
         except NoBuildError as conflict:
@@ -103,6 +104,16 @@ class _Job:
                 raise conflict from None
         conda = self._conda(glibc, caps)
         return conda, self._wheels(conda, glibc, python_packages(conda, self.matrix.wheel_names))
+
+    def _refuse_a_second_build(self, conda: Sequence[CondaPackage], provided: Mapping[str, CondaPackage]) -> None:
+        for name in provided.keys() & self.frameworks & {*map(package_name, self.parts.wheels), *self.parts.rivals}:
+            second = provided[name].name
+            users = sorted(package.name for package in conda if second in map(conda_name, package.depends))
+            raise InputError(
+                "second-framework",
+                f"{' and '.join(users)} from conda-forge would bring its own {second}, in place of the chosen build.",
+                "In envbuild.yaml, move that from `conda:` to `packages:`.",
+            )
 
     def _conda(self, glibc: Version | None, caps: Sequence[str] = ()) -> tuple[CondaPackage, ...]:
         specs = [*self.parts.conda, *self.packages.conda]

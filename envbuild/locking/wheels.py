@@ -27,11 +27,7 @@ from envbuild.process import last_lines
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import ARCHIVES, Origin
 from envbuild.project.values import package_name
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from envbuild.toml import tomllib
 
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 

@@ -55,7 +55,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "sonames", "supplies", "ceilings"))
     cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies", "needs"))
     python = files["python"].fields(("preferred", "wheel_names"))
-    packages = files["packages"].fields(("settling_days", "undated", "needs", "last_on_pypi"))
+    packages = files["packages"].fields(("settling_days", "undated", "needs", "last_on_pypi", "importing"))
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
         name: rows.framework(name, node, toolkits, measured(name))
@@ -101,6 +101,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         undated=packages.each("undated", str),
         package_needs=tuple(map(_package_need, packages.items("needs"))),
         last_on_pypi={name.text(): last.parse(Version) for name, last in packages.pairs("last_on_pypi")},
+        importing={kind.text(): tuple(i.text() for i in names.items()) for kind, names in packages.pairs("importing")},
     )
 
 

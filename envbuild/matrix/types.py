@@ -163,6 +163,7 @@ class Need:
     constraints: tuple[str, ...]
     conda: tuple[str, ...]
     # File name patterns of libraries that the loader must find in the environment; 'cuda' stands for CUDA's.
+    # 'xla' asks for ptxas and libdevice, and 'dl_sym' for that function.
     libraries: tuple[str, ...]
     cite: str
 
@@ -291,6 +292,8 @@ class Matrix:
     package_needs: tuple[PackageNeed, ...]
     # Of the packages whose later releases are not on PyPI.
     last_on_pypi: Mapping[str, Version]
+    # Name patterns by which `init --from` sorts packages.
+    importing: Mapping[str, tuple[str, ...]]
 
     @cached_property
     def cudnn_ranges_for(self) -> Callable[[Version, Version], list[CudnnRange]]:

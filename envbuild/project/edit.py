@@ -65,6 +65,18 @@ def edited(text: str, old: Spec, new: Spec, matrix: Matrix, file: str) -> str:
     return text.replace("\n", newline)
 
 
+def new_text(spec: Spec) -> str:
+    lines = ["# What this project needs. After a change, run `envbuild up`."]
+    for key, value in vars(spec).items():
+        if key in ("packages", "conda", "indexes") and value:
+            lines += [f"{key}:", *(f"  - {_scalar(item)}" for item in value)]
+        elif key == "env" and value:
+            lines += ["env:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]
+        elif key in _EDITABLE and value:
+            lines.append(f"{key}: {_value(value)}")
+    return "\n".join(lines) + "\n"
+
+
 def _scalar(value: object) -> str:
     text = str(value)
     plain = re.fullmatch(r"[A-Za-z][\w.=<>!~*+-]*", text) and yaml.safe_load(text) == text

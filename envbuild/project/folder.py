@@ -12,7 +12,7 @@ from envbuild.errors import InputError
 from envbuild.files import read_with_encoding, write_atomically
 from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
-from envbuild.project.edit import edited, merged
+from envbuild.project.edit import edited, merged, new_text
 from envbuild.project.lock import Lock
 from envbuild.project.lockfile import dump_lock, read_lock
 from envbuild.project.origins import parse_origin
@@ -20,8 +20,6 @@ from envbuild.project.spec import Spec, read_spec
 
 SPEC_FILE = "envbuild.yaml"
 LOCK_FILE = "envbuild.lock"
-
-_NEW_FILE = "# What this project needs. After a change, run `envbuild up`.\n"
 
 
 def find_root(start: Path) -> Path:
@@ -34,7 +32,7 @@ def files_digest(root: Path) -> str:
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()
 
 
-def _placed(package: str, root: Path, cwd: Path) -> str:
+def placed(package: str, root: Path, cwd: Path) -> str:
     origin = parse_origin(package)
     try:
         return str(origin.seen_from(root, cwd)) if origin else package
@@ -56,9 +54,9 @@ class Project:
         root = cwd if flags.frameworks else find_root(cwd)
         path = root / SPEC_FILE
         saved, encoding = read_with_encoding(path) if path.exists() else (None, "utf-8")
-        text = _NEW_FILE if saved is None else saved
+        text = new_text(Spec()) if saved is None else saved
         old = read_spec(document.parse(text, str(path)), matrix)
-        spec = merged(old, replace(flags, packages=tuple(_placed(text, root, cwd) for text in flags.packages)))
+        spec = merged(old, replace(flags, packages=tuple(placed(text, root, cwd) for text in flags.packages)))
         if not spec.frameworks:
             where = f"{path} names no framework" if saved is not None else f"There is no {SPEC_FILE} here"
             known = ", ".join(matrix.frameworks)

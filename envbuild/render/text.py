@@ -12,6 +12,7 @@ from pathlib import Path
 import jinja2
 
 from envbuild import resources
+from envbuild.installers import dl_sym
 from envbuild.project.lock import Environment, Wheel
 
 Files = dict[str, str | bytes]
@@ -76,6 +77,7 @@ def post_install_script(environment: Environment, variables: Mapping[str, str], 
         "protected": sorted({wheel.name for wheel in environment.layer("framework")} | {"numpy"}),
         "frameworks": [build.framework for build in environment.builds],
         "stands_in_for": dict(environment.stands_in_for),
+        "dl_sym": dl_sym.library().hex() if "dl_sym" in environment.libraries else "",
     }
     arguments = "".join(f"    {name}={value!a},\n" for name, value in settings.items())
     hook = f"START_HOOK = r'''\n{installer_source('start_hook')}'''"
