@@ -9,7 +9,18 @@ undated: [certifi, pytz, tzdata, nvidia-*, cuda-*]
 # Their later releases are in git only.
 last_on_pypi: {paddleseg: 2.8.0, paddledet: 2.6.0}
 
+# The later releases of this placeholder refuse to be installed, and old toolkits depend on it.
+constraints: [sklearn==0.0]
+
+# conda packages that stay within these limits unless something asks otherwise. Much older code, such as paddledet 2.6.0,
+# imports pkg_resources without saying so, and the wheel of setuptools 82.0.0 is the first without it.
+held_back: [setuptools <82]
+
 needs:
+  - packages: [sklearn]
+    wheels: [scikit-learn]
+    evidence: reported
+    cite: sklearn 0.0, whose one requirement is lost when a current setuptools builds it
   - packages: [opencv-python, opencv-contrib-python]
     platforms: [linux-64, linux-aarch64]
     conda: [libgl, libglib]
@@ -26,6 +37,13 @@ needs:
     constraints: [numpy<2]
     evidence: inferred
     cite: these releases predate NumPy 2; opencv-python 4.5.5.64 fails at import with it
+  # It indexes a loss as if it had one dimension. Paddle 2.5 still allows that by default, and 2.6 with this flag.
+  - packages: [paddleseg]
+    versions: <2.9
+    beside: {paddle: ==2.6.*}
+    variables: {FLAGS_set_to_1d: 1}
+    evidence: reported
+    cite: paddleseg 2.8.0 on paddlepaddle 2.6.2, whose training raises IndexError at its first log line without it
 
 # Name patterns for `envbuild init --from`.
 importing:

@@ -256,10 +256,10 @@ needs:
     libraries: [dl_sym]
     evidence: reported
     cite: PaddlePaddle/Paddle#43908
-  - when: {releases: <2.4}
+  - when: {releases: <2.3}
     constraints: [numpy<1.24]
     evidence: inferred
-    cite: these releases use numpy.object and numpy.bool, which NumPy 1.24 has removed
+    cite: the wheels of 2.0.2, 2.1.1 and 2.2.2 use aliases such as numpy.object, which NumPy 1.24 has removed
   - when: {releases: <3, platforms: [linux-64], cuda: ">=10.2"}
     conda: [nccl]
     evidence: vendor
@@ -280,3 +280,5 @@ needs:
   - {when: {releases: <2.2}, constraints: [paddledet<2.3], evidence: vendor, cite: *det}
   - {when: {releases: <2.2.2}, constraints: [paddledet<2.4], evidence: vendor, cite: *det}
   - {when: {releases: <2.3.2}, constraints: [paddledet<2.6], evidence: vendor, cite: *det}
+  - {when: {releases: ">=3"}, constraints: [paddleseg>=2.9], evidence: reported,
+     cite: "paddleseg 2.8.0 on paddlepaddle 3.0.0 and 3.3.1, where its cross-entropy loss raises TypeError"}

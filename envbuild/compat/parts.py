@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from envbuild.compat.judge import applies
 from envbuild.compat.resolve import Plan
 from envbuild.host.types import Host
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import PLATFORMS, Build, Matrix, PackageNeed
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Parts:
 
 
 def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] = ()) -> Parts:
-    parts = Parts(conda=[f"python {plan.python}.*", "pip"])
+    parts = Parts(conda=[f"python {plan.python}.*", "pip"], constraints=list(matrix.constraints))
     for choice in plan.choices:
         build, framework = choice.build, matrix.frameworks[choice.build.framework]
         if build.source == "conda-forge":
@@ -54,3 +54,15 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] =
                 for pattern in need.libraries:
                     parts.libraries += matrix.cuda_libraries if pattern == "cuda" else [pattern]
     return parts
+
+
+def needs_of(matrix: Matrix, builds: Sequence[Build], versions: Mapping[str, str]) -> list[PackageNeed]:
+    """Those of the other packages, once their versions are known."""
+    releases = {build.framework: build.version for build in builds}
+    return [
+        need
+        for need in matrix.package_needs
+        if builds[0].platform in (need.platforms or PLATFORMS)
+        and all(name in releases and releases[name] in limits for name, limits in need.beside.items())
+        and any(name in versions and need.versions.contains(versions[name], True) for name in need.packages)
+    ]

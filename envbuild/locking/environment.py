@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from envbuild.compat.judge import judge
-from envbuild.compat.parts import Parts, parts_of
+from envbuild.compat.parts import Parts, needs_of, parts_of
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import Plan
 from envbuild.errors import InputError, NoBuildError
@@ -19,7 +19,7 @@ from envbuild.locking.conda import python_packages, solve_conda
 from envbuild.locking.dated import cutoff, versions_on
 from envbuild.locking.snapshots import Snapshot
 from envbuild.locking.wheels import Solution, WheelSolver, WheelTarget
-from envbuild.matrix.types import PLATFORMS, Matrix
+from envbuild.matrix.types import Build, Matrix
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
 from envbuild.project.lock import CondaPackage, Environment, LockedBuild, Wheel, installed_cudnn, recorded
@@ -61,48 +61,54 @@ class _Job:
     packages: Packages
     parts: Parts
     solver: WheelSolver
-    cuda: Version | None
+    builds: Sequence[Build]
     earlier: Sequence[CondaPackage]
-    # The wheel names of the chosen frameworks.
-    frameworks: frozenset[str]
+
+    @property
+    def frameworks(self) -> set[str]:
+        """The wheel names of the chosen ones."""
+        return {name for build in self.builds for name in self.matrix.frameworks[build.framework].wheels}
 
     def solve(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
         conda, solution = self._fitted(glibc)
-        more_conda: list[str] = []
-        constraints: list[str] = []
-        for need in self.matrix.package_needs:
-            if self.solver.target.platform in (need.platforms or PLATFORMS) and any(
-                wheel.name in need.packages and need.versions.contains(wheel.version, True) for wheel in solution.wheels
-            ):
-                more_conda += need.conda
-                constraints += need.constraints
+        needs = needs_of(self.matrix, self.builds, {wheel.name: wheel.version for wheel in solution.wheels})
+        more_conda = [spec for need in needs for spec in need.conda]
+        constraints = [text for need in needs for text in need.constraints]
         if any(wheel.layer == "sources" and not wheel.file.endswith(".whl") for wheel in solution.wheels):
             # For a build that must see the framework, and so cannot have an environment of its own.
             more_conda += ["setuptools", "wheel"]
-        if set(more_conda) <= set(self.parts.conda) and set(constraints) <= set(self.parts.constraints):
+        wheels = [text for need in needs for text in need.wheels]
+        pairs = ((more_conda, self.parts.conda), (constraints, self.parts.constraints), (wheels, self.packages.wheels))
+        if all(set(more) <= set(asked) for more, asked in pairs):
             return conda, solution
+        packages = replace(self.packages, wheels=(*self.packages.wheels, *wheels))
         parts = replace(
             self.parts, conda=self.parts.conda + more_conda, constraints=self.parts.constraints + constraints
         )
-        return replace(self, parts=parts).solve(glibc)
+        return replace(self, parts=parts, packages=packages).solve(glibc)
 
     def _fitted(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
-        conda = self._conda(glibc)
+        named = set(map(conda_name, self.packages.conda))
+        held = [limit for limit in self.matrix.held_back if conda_name(limit) not in named]
+        conda = self._conda(glibc, held)
         provided = python_packages(conda, self.matrix.wheel_names)
         self._refuse_a_second_build(conda, provided)
         try:
             return conda, self._wheels(conda, glibc, provided)
         except NoBuildError as conflict:
-            # conda may have brought a newer NumPy or setuptools than the wheels accept. Ask them what they want.
+            # conda may have brought another NumPy or setuptools than the wheels accept. Ask them what they want.
             fixed = {name: package for name, package in provided.items() if name in self.frameworks}
-            caps = [
-                f"{provided[wheel.name].name} <={wheel.version}"
-                for wheel in self._wheels(conda, glibc, fixed).wheels
-                if wheel.name in provided and Version(wheel.version) < Version(provided[wheel.name].version)
-            ]
-            if not caps:
+            kept = {name: package.version for name, package in provided.items()}
+            asking = replace(self, solver=replace(self.solver, preferred={**self.solver.preferred, **kept}))
+            moved = {
+                provided[wheel.name].name: _towards(Version(wheel.version), Version(kept[wheel.name]))
+                for wheel in asking._wheels(conda, glibc, fixed).wheels
+                if wheel.name in kept and Version(wheel.version) != Version(kept[wheel.name])
+            }
+            if not moved:
                 raise conflict from None
-        conda = self._conda(glibc, caps)
+        limits = [f"{name} {limit}" for name, limit in moved.items()]
+        conda = self._conda(glibc, limits + [limit for limit in held if conda_name(limit) not in moved])
         return conda, self._wheels(conda, glibc, python_packages(conda, self.matrix.wheel_names))
 
     def _refuse_a_second_build(self, conda: Sequence[CondaPackage], provided: Mapping[str, CondaPackage]) -> None:
@@ -118,7 +124,8 @@ class _Job:
     def _conda(self, glibc: Version | None, caps: Sequence[str] = ()) -> tuple[CondaPackage, ...]:
         specs = [*self.parts.conda, *self.packages.conda]
         platform, network = self.solver.target.platform, self.solver.network
-        return solve_conda(specs, platform, glibc, self.cuda, network, self.earlier, caps)
+        cuda = max((build.cuda for build in self.builds if build.cuda), default=None)
+        return solve_conda(specs, platform, glibc, cuda, network, self.earlier, caps)
 
     def _wheels(
         self, conda: Sequence[CondaPackage], glibc: Version | None, provided: Mapping[str, CondaPackage]
@@ -145,6 +152,11 @@ class _Job:
             return wheel.layer if wheel.file.endswith(".whl") else "sources"
 
         return replace(everything, wheels=[replace(wheel, layer=layer(wheel)) for wheel in everything.wheels])
+
+
+def _towards(wanted: Version, present: Version) -> str:
+    """conda-forge need not have that very version."""
+    return f"<={wanted}" if wanted < present else f">{present}"
 
 
 def _preferred(
@@ -193,9 +205,8 @@ def lock_environment(
         packages,
         parts,
         replace(solver, preferred=_preferred(matrix, plan, host, solver, earlier, progress)),
-        max((build.cuda for build in builds if build.cuda), default=None),
+        builds,
         earlier.conda if earlier and earlier.platform == host.platform else (),
-        frozenset(name for build in builds for name in matrix.frameworks[build.framework].wheels),
     )
     glibc, fallback = _glibc_levels(list(hosts.values()))
     try:
@@ -206,6 +217,7 @@ def lock_environment(
         glibc = fallback
         conda, solution = job.solve(glibc)
     wheels = solution.wheels
+    needs = needs_of(matrix, builds, {wheel.name: wheel.version for wheel in wheels})
     named = set(map(package_name, packages.wheels))
     origins = {snapshot.origin.address for snapshot in packages.snapshots}
     cudnn = installed_cudnn(conda, wheels)
@@ -223,6 +235,7 @@ def lock_environment(
         wheels=tuple(sorted(wheels, key=lambda wheel: wheel.name)),
         libraries=tuple(sorted(set(parts.libraries))),
         requested=tuple(sorted(wheel.name for wheel in wheels if wheel.name in named or wheel.origin in origins)),
+        variables={name: value for need in needs for name, value in need.variables.items()},
         stands_in_for={name: parts.rivals[name] for name in sorted(solution.used & parts.rivals.keys())},
     )
     for build in builds:

@@ -65,7 +65,7 @@ def _solve(
             for wheel in matrix.frameworks[framework].wheels:
                 empty_wheel(folder, wheel, version, [f"{_anchor(framework)}=={version}"])
             names |= {_anchor(framework), *matrix.frameworks[framework].wheels}
-        offering = replace(solver, pages=dict.fromkeys(names, folder.as_uri()))
+        offering = replace(solver, constraints=matrix.constraints, pages=dict.fromkeys(names, folder.as_uri()))
         # uv settles the first requirements first.
         return {wheel.name: wheel for wheel in offering.solve([*packages, *sorted(names)], "packages").wheels}
 

@@ -55,7 +55,9 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "sonames", "supplies", "ceilings"))
     cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies", "needs"))
     python = files["python"].fields(("preferred", "wheel_names"))
-    packages = files["packages"].fields(("settling_days", "undated", "needs", "last_on_pypi", "importing"))
+    packages = files["packages"].fields(
+        ("settling_days", "undated", "constraints", "held_back", "needs", "last_on_pypi", "importing")
+    )
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
         name: rows.framework(name, node, toolkits, measured(name))
@@ -99,6 +101,8 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         bases=tuple(Base(image.text(), glibc.parse(Version)) for image, glibc in files["images"].pairs()),
         settling_days=packages["settling_days"].parse(int),
         undated=packages.each("undated", str),
+        constraints=packages.each("constraints", str),
+        held_back=packages.each("held_back", str),
         package_needs=tuple(map(_package_need, packages.items("needs"))),
         last_on_pypi={name.text(): last.parse(Version) for name, last in packages.pairs("last_on_pypi")},
         importing={kind.text(): tuple(i.text() for i in names.items()) for kind, names in packages.pairs("importing")},
@@ -155,6 +159,9 @@ def _package_need(node: Node) -> PackageNeed:
         packages=row.each("packages", str),
         versions=row.optional("versions", SpecifierSet) or SpecifierSet(),
         platforms=row.each("platforms", cells.platform),
+        beside={name.text(): releases.parse(SpecifierSet) for name, releases in row.pairs("beside")},
+        wheels=row.each("wheels", str),
+        variables={name.text(): value.text() for name, value in row.pairs("variables")},
         constraints=row.each("constraints", str),
         conda=row.each("conda", str),
     )

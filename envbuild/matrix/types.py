@@ -179,8 +179,12 @@ class PackageNeed:
     packages: tuple[str, ...]
     versions: SpecifierSet
     platforms: tuple[str, ...]
+    # Only beside these releases of a framework.
+    beside: Mapping[str, SpecifierSet]
+    wheels: tuple[str, ...]
     constraints: tuple[str, ...]
     conda: tuple[str, ...]
+    variables: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -289,6 +293,10 @@ class Matrix:
     # A release's dependencies are preferred as they were this many days after it, but for these name patterns.
     settling_days: int
     undated: tuple[str, ...]
+    # In every environment.
+    constraints: tuple[str, ...]
+    # Limits on conda packages that are kept unless something asks otherwise.
+    held_back: tuple[str, ...]
     package_needs: tuple[PackageNeed, ...]
     # Of the packages whose later releases are not on PyPI.
     last_on_pypi: Mapping[str, Version]

@@ -82,6 +82,8 @@ class Environment:
     requested: tuple[str, ...] = ()
     # Versions of the other distributions of a chosen framework that some package requires.
     stands_in_for: Mapping[str, str] = field(default_factory=dict)
+    # Those that its packages need. The project's own come on top.
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     def layer(self, name: str) -> list[Wheel]:
         return [wheel for wheel in self.wheels if wheel.layer == name]

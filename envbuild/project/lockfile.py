@@ -47,6 +47,7 @@ def dump_lock(lock: Lock) -> str:
                 "libraries": env.libraries,
                 "requested": env.requested,
                 "stands_in_for": dict(env.stands_in_for) or None,
+                "variables": dict(env.variables) or None,
                 "conda": [asdict(package) for package in env.conda],
                 "wheels": [asdict(wheel) for wheel in env.wheels],
             }
@@ -104,6 +105,7 @@ def _environment(node: Node) -> Environment:
         wheels=tuple(map(_wheel, row.items("wheels"))),
         libraries=row.each("libraries", _pattern),
         requested=row.each("requested", _word),
+        variables={name.parse(values.variable_name): value.parse(_word) for name, value in row.pairs("variables")},
         stands_in_for={name.parse(_word): version.parse(_word) for name, version in row.pairs("stands_in_for")},
     )
 

@@ -79,7 +79,7 @@ def recipe_of(context: Context, lock: Lock, environment: Environment) -> Recipe:
     from envbuild.locking.snapshots import archives_of
 
     archives = archives_of(environment.wheels, context.project.root)
-    return Recipe(lock, environment, context.project.spec.env, context.network, archives)
+    return Recipe(lock, environment, {**environment.variables, **context.project.spec.env}, context.network, archives)
 
 
 def mention_apt(context: Context, lock: Lock) -> None:

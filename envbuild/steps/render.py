@@ -41,12 +41,12 @@ def render(
     host = _host(context, kind, follow_lock=True)
     lock = current_lock(context, host, locked)
     environment, _ = pick_environment(context, lock, host)
-    base, archives = base_of(context.matrix, environment), recipe_of(context, lock, environment).archives
+    base, recipe = base_of(context.matrix, environment), recipe_of(context, lock, environment)
     if kind == "conda":
         mention_apt(context, lock)
         if base != context.matrix.bases[0]:
             context.progress.note(f"Warning: this release starts only on a system as old as {base.image}.")
-        files = render_conda(short_name(project.root), environment, project.spec.env, context.network, archives)
+        files = render_conda(short_name(project.root), environment, recipe.variables, context.network, recipe.archives)
     elif environment.platform == "win-64":
         raise InputError(
             "wrong-platform",
@@ -55,7 +55,7 @@ def render(
         )
     else:
         image = base_image_for(lock, base, context.network, base_image)
-        files = render_docker(lock, environment, project.spec.env, context.network.public(), image, archives)
+        files = render_docker(lock, environment, recipe.variables, context.network.public(), image, recipe.archives)
     write_files(folder, files)
     project.save(lock, context.progress)
     return environment, sorted(files)
