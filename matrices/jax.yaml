@@ -34,3 +34,9 @@ builds:
       - {releases: [0.4.20], python: 3.9-3.12, variants: [*cuda11, {cuda: 12.2, cudnn: 8.9, variant: +cuda12.cudnn89}]}
       - {releases: [0.4.25], python: 3.9-3.12, machine_code: [5.0, 6.0, 7.0, 8.0, 9.0], variants: [
           *cuda11, {cuda: 12.3, cudnn: 8.9, variant: +cuda12.cudnn89}]}
+
+needs:
+  - when: {releases: <0.4.26}
+    constraints: [numpy<2]
+    evidence: inferred
+    cite: these releases predate NumPy 2; jax 0.4.13 fails at import with it

@@ -18,6 +18,7 @@ from typing import Any
 from envbuild import home, process
 from envbuild.backends.activation import activated, python_of
 from envbuild.backends.base import Command, Recipe, digest
+from envbuild.backends.state import exclusive
 from envbuild.binaries import Library, inspect_path
 from envbuild.errors import CommandNotFoundError, InputError, NoBuildError
 from envbuild.host.system import this_system
@@ -177,9 +178,11 @@ def _install_conda(recipe: Recipe, prefix: Path, progress: Progress) -> None:
         Path(folder, "conda.json").write_text(conda_listing(recipe.environment), "utf-8")
         command = [sys.executable, "-m", "envbuild.installers.conda_packages", "conda.json", str(prefix)]
         command += [str(home.cache_folder() / "conda"), "--progress"]
-        outcome = process.run(command, os.environ | recipe.network.index_variables(), Path(folder), on_line=show)
+        with exclusive(home.cache_folder() / "conda.lock", "installing conda packages", progress):
+            outcome = process.run(command, os.environ | recipe.network.index_variables(), Path(folder), on_line=show)
         if outcome.code:
-            raise tool_failure("The conda installer", re.sub(r"(?m)^progress .*\n", "", outcome.output))
+            said = re.sub(r"(?m)^progress .*\n", "", outcome.output)
+            raise tool_failure("The conda installer", f"{said}(exit code {outcome.code})")
 
 
 def _install_wheels(recipe: Recipe, prefix: Path, progress: Progress) -> None:

@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -77,18 +77,22 @@ class Store:
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
 
-    @contextmanager
-    def exclusive(self, progress: Progress) -> Iterator[None]:
-        import filelock
+    def exclusive(self, progress: Progress) -> AbstractContextManager[None]:
+        return exclusive(self.folder / "busy", "working on this project", progress)
 
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.folder / "busy")
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            progress.note("Waiting for another envbuild that is working on this project")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+
+@contextmanager
+def exclusive(path: Path, doing: str, progress: Progress) -> Iterator[None]:
+    import filelock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        progress.note(f"Waiting for another envbuild that is {doing}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

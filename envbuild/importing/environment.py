@@ -11,7 +11,9 @@ from envbuild.importing.pasted import text_of
 from envbuild.importing.requirements import Place, read_requirements
 from envbuild.importing.types import Found, Line
 
-_SPEC = re.compile(r"(?:\S+::)?([\w.+-]+)\s*(.*?)(?:(?<=[\w*])[= ]\s*([\w.*+]+))?")
+_LIMIT = r"[<>=!~]*[\w.*+]+"
+# channel::name=version=build
+_SPEC = re.compile(rf"(?:\S+::)?([\w.+-]+)(?![\w.+-])\s*((?:{_LIMIT}(?:[,|]{_LIMIT})*)?)(?:[= ]\s*([\w.*+]+))?")
 
 
 def is_environment(lines: list[Line]) -> bool:

@@ -109,6 +109,11 @@ def main(listing: str, prefix: str, cache: str, *flags: str) -> None:
         print(f"error: {error}", flush=True)
         # At once: rattler's threads are still writing to the prefix.
         os._exit(1)
+    # The py-rattler for Debian 11's Python leaves these readable by their owner alone.
+    for path in Path(prefix, "conda-meta").glob("*.json"):
+        path.chmod(0o644)
+    # One of rattler's threads may still call into Python, and would crash it while it shuts down.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def listing(folder: str) -> "List[str]":
 
 def put_own_modules_first(modules: "List[str]") -> None:
     """Another Python's packages go behind the environment's. A folder of the user's own code stays in front."""
-    user = site.USER_SITE
+    user, site.ENABLE_USER_SITE = site.USER_SITE, False
     if user:
         sys.path[:] = [entry for entry in sys.path if not (entry + os.sep).startswith(user + os.sep)]
     for entry in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)):

@@ -17,7 +17,7 @@ from envbuild.progress import Progress
 
 _HARMLESS = re.compile(r"UV_(HTTP_\w+|CONCURRENT_\w+|KEYRING_PROVIDER|LINK_MODE)")
 
-# An index is searched in full before the next is tried: a private package cannot be outbid from a public
+# An index is searched in full before the next is tried: a private package that fits cannot be outbid from a public
 # index, and an extra index that holds one old copy of a public package does not hide the rest.
 INDEX_STRATEGY = "unsafe-first-match"
 

@@ -9,14 +9,17 @@ from fnmatch import fnmatch
 from envbuild.errors import NoBuildError
 from envbuild.locking.wheels import WheelSolver
 from envbuild.matrix.types import Build, Matrix
+from envbuild.versions import minor
 
 
 def cutoff(matrix: Matrix, build: Build) -> date | None:
     """None where there is nothing to hold back: conda-forge mends its own metadata, and the day may be yet to come."""
     released = matrix.frameworks[build.framework].released
     # A release that is not on PyPI is no younger than the next one that is.
-    known = min((version for version in released if version >= build.version), default=None)
-    day = released[known] + timedelta(days=matrix.settling_days) if known else None
+    later = sorted(version for version in released if version >= build.version)
+    # Nor is one that was uploaded again younger than its own later patches.
+    days = [released[version] for version in later if minor(version) == minor(later[0])]
+    day = min(days) + timedelta(days=matrix.settling_days) if days else None
     return day if day and day < date.today() and build.source != "conda-forge" else None
 
 

@@ -22,6 +22,7 @@ from envbuild.host.types import Host
 from envbuild.locking.wheels import WheelSolver, empty_wheel
 from envbuild.matrix.types import Build, Matrix
 from envbuild.project.lock import Wheel
+from envbuild.project.values import package_name
 
 
 def steer(
@@ -65,9 +66,17 @@ def _solve(
             for wheel in matrix.frameworks[framework].wheels:
                 empty_wheel(folder, wheel, version, [f"{_anchor(framework)}=={version}"])
             names |= {_anchor(framework), *matrix.frameworks[framework].wheels}
-        offering = replace(solver, constraints=matrix.constraints, pages=dict.fromkeys(names, folder.as_uri()))
-        # uv settles the first requirements first.
-        return {wheel.name: wheel for wheel in offering.solve([*packages, *sorted(names)], "packages").wheels}
+        solver = replace(solver, constraints=matrix.constraints)
+        named = set(map(package_name, packages))
+        free = replace(solver, excluded=names).solve(packages, "packages").wheels
+        newest = [f"{wheel.name}=={wheel.version}" for wheel in free if wheel.name in named]
+        offering = replace(solver, pages=dict.fromkeys(names, folder.as_uri()))
+        try:
+            solution = offering.solve([*packages, *newest, *sorted(names)], "packages")
+        except NoBuildError:
+            # Their newest versions accept no release that fits the host.
+            solution = offering.solve([*packages, *sorted(names)], "packages")
+        return {wheel.name: wheel for wheel in solution.wheels}
 
 
 def _narrowed(matrix: Matrix, request: Request, wheels: Mapping[str, Wheel], python: Version) -> Request:

@@ -82,6 +82,8 @@ class WheelSolver:
     # Required beside what `solve` is given.
     snapshots: Sequence[Snapshot] = ()
     before: date | None = None
+    # Requirements on these are ignored.
+    excluded: Collection[str] = ()
     # A Python with the framework, for packages whose setup.py imports it.
     builder: Path | None = None
 
@@ -104,6 +106,7 @@ class WheelSolver:
     def _solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> Solution:
         urls = {package_name(text): url for text in requirements if (url := Requirement(text).url)}
         pages = {n: self.pages[n] for n in map(package_name, requirements) if n in self.pages and n not in urls}
+        pinned = sorted({package_name(text) for text in requirements if "==" in text})
         with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
             folder = Path(name)
             stand_ins = [f"{n} @ {empty_wheel(folder, n, version).as_uri()}" for n, version in self.provided.items()]
@@ -111,6 +114,7 @@ class WheelSolver:
                 "archives.txt": "\n".join(map(_requirement, self.snapshots)),
                 "pyproject.toml": self._project(requirements, pages),
                 "constraints.txt": "\n".join([*self.constraints, *stand_ins]),
+                "excludes.txt": "\n".join(self.excluded),
                 # uv prefers the versions that it finds in its output file.
                 "pylock.toml": _preferences(self.preferred),
             }
@@ -118,14 +122,14 @@ class WheelSolver:
                 (folder / file).write_text(text, "utf-8")
             arguments = [
                 *("pip", "compile", "archives.txt", "pyproject.toml", "--constraints", "constraints.txt"),
-                *("--output-file", "pylock.toml", "--generate-hashes", "--quiet"),
+                *("--output-file", "pylock.toml", "--excludes", "excludes.txt", "--generate-hashes", "--quiet"),
                 *("--python", str(self.builder or sys.executable), "--python-version", str(self.target.python)),
                 *("--python-platform", self.target.uv_platform),
                 *(f"--only-binary={package}" for package in sorted(wheels_only)),
                 *(["--no-build-isolation"] if self.builder else []),
                 *([f"--exclude-newer={self.before}T00:00:00Z"] if self.before else []),
-                # Vendors' pages give no dates.
-                *(f"--exclude-newer-package={package}=false" for package in pages if self.before),
+                # Vendors' pages give no dates, and some releases have been uploaded again.
+                *(f"--exclude-newer-package={package}=false" for package in pinned if self.before),
             ]
             outcome = run_uv(arguments, self.network, folder)
             if outcome.code:
@@ -191,7 +195,7 @@ class WheelSolver:
                 f"The packages have no solution for Python {self.target.python} on {self.target.platform}:\n{text}",
                 "Correct or loosen the packages that the message names, or try another --python.",
             )
-        if "Failed to build" in output:
+        if "Failed to build" in output or "The build backend returned an error" in output:
             return NoBuildError(
                 "source-package",
                 f"A package has no wheel, and its source could not be read:\n{text}",

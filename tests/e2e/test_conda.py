@@ -23,7 +23,9 @@ def built(module_project):
 def test_up_passes(built):
     result = built.result
     assert (result["status"], result["device"], result["backend"]) == ("passed", "cpu", "conda")
-    assert {"paddle.conv2d-forward", "paddle.conv2d-backward"} <= {check["name"] for check in result["checks"]}
+    assert {"paddle.conv2d-forward", "paddle.batch-norm", "paddle.train", "paddle.checkpoint"} <= {
+        check["name"] for check in result["checks"]
+    }
     assert built.json("smoke")["status"] == "passed"
     assert built.json("smoke --require-gpu", code=1)["status"] == "passed"
 
@@ -97,7 +99,7 @@ def test_progress_on_a_terminal(built):
         input="",
     )
     assert "\x1b[" in shown
-    assert "Running a convolution on the CPU: done" in shown
+    assert "Running the smoke test on the CPU: done" in shown
 
 
 @posix

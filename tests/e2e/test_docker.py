@@ -10,10 +10,11 @@ import pytest
 
 from envbuild import resources
 from envbuild.backends.docker.backend import DockerBackend
-from envbuild.smoke.checks import Expected
+from envbuild.process import Outcome
 from envbuild.smoke.runner import smoke_test
+from envbuild.smoke.types import Expected, Trial
 from tests.support.index import PYTORCH, wheel
-from tests.support.tools import free_port, listening, program, sh, wait_for
+from tests.support.tools import free_port, listening, program, sh, shared_library, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a Linux engine on this machine")
 
@@ -49,7 +50,7 @@ def test_the_rendered_dockerfile_builds_without_envbuild(built, base_image, engi
     assert sh("docker", "run", "--rm", installers, "uv", "--version").startswith("uv ")
     try:
         backend = DockerBackend(built.home)
-        report = smoke_test(lambda *a: backend.run_script("envbuild-test-plain", *a), [Expected("paddle")], frozenset())
+        report = smoke_test(lambda *a: backend.run_script("envbuild-test-plain", *a), [Expected("paddle")], Trial())
         assert report.status == "passed"
         assert sh("docker", "run", "--rm", "envbuild-test-plain", "id", "-u").strip() == "1000"
     finally:
@@ -113,6 +114,23 @@ def test_a_published_port_and_no_container_left_after_a_signal(built, engine):
     assert engine.containers.list(all=True, filters={"ancestor": built.result["image"]}) == []
 
 
+def test_dockers_own_64_mb_of_shared_memory_fails(built):
+    def plainly(source, *_):
+        command = ["docker", "run", "--rm", "-i", built.result["image"], "sh", "-c", "cat > s.py && python s.py"]
+        done = subprocess.run(command, input=source, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return Outcome(done.returncode, done.stdout)
+
+    (failed,) = [check for check in smoke_test(plainly, [Expected("paddle")], Trial()).checks if not check.passed]
+    assert failed.name == "paddle.shared-memory"
+    assert "64 MiB free" in failed.detail
+
+
+def test_the_driver_of_wsl_is_reachable(built, tmp_path):
+    shared_library(tmp_path / "libcuda.so.1", "int seven() { return 7; }")
+    source = "import ctypes; print(ctypes.CDLL('libcuda.so.1').seven())"
+    assert built.python(source, "-v", f"{tmp_path}:/usr/lib/wsl/lib") == "7"
+
+
 def test_a_hanging_script_is_stopped(built):
     outcome = DockerBackend(built.home).run_script(built.result["image"], "import time; time.sleep(600)", False, 1)
     assert outcome.timed_out
@@ -151,7 +169,7 @@ def test_buildkit_behind_mirrors_with_a_password(project, vendor, buildkit, mirr
     assert (first["status"], first["backend"]) == ("unproven", "docker")
     assert first["checks"][0]["detail"].startswith("machine code for 5.0")
     assert "with BuildKit" in done.stderr
-    assert project.lock()["base_image"] == f"debian:12-slim@{digest}"
+    assert project.lock()["base_images"] == [f"debian:12-slim@{digest}"]
     assert project.python("import os; print(os.environ['ODD'])") == AWKWARD
     layers = engine.images.get(first["image"]).attrs["RootFS"]["Layers"]
 

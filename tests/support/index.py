@@ -11,11 +11,18 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pytest
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
+from envbuild.network.settings import load_network
 from tests.support.fatbins import library
 
 PYTORCH = "https://download.pytorch.org"
 PADDLE = "https://www.paddlepaddle.org.cn"
+
+REAL_PACKAGES = (
+    *("uv", "py-rattler", "numpy", "six", "setuptools", "wheel", "packaging", "opencv-python", "pip"),
+    *("onnxruntime", "coloredlogs", "humanfriendly", "flatbuffers", "protobuf", "sympy", "mpmath"),
+)
 
 
 def wheel(name, version, files=None, requires=(), tag="py3-none-any"):
@@ -35,6 +42,27 @@ def wheel(name, version, files=None, requires=(), tag="py3-none-any"):
     return f"{stem}-{tag}.whl", buffer.getvalue()
 
 
+def source_package(folder, name, version="1.0", requires=(), before="", more=""):
+    """`before` is code at the top of its setup.py, and `more` are further arguments."""
+    folder.mkdir(parents=True)
+    (folder / f"{name}.py").write_text("VALUE = 1\n")
+    arguments = f"name={name!r}, version={version!r}, py_modules=[{name!r}], install_requires={list(requires)!r}"
+    (folder / "setup.py").write_text(f"from setuptools import *\n{before}\nsetup({arguments}, {more})\n")
+    return folder
+
+
+def compiled_package(folder):
+    """An extension whose setup.py imports torch without declaring it, as CUDA extensions do."""
+    more = "ext_modules=[Extension('fast_c', ['fast.c'], define_macros=[('TORCH', f'\"{torch.__version__}\"')])]"
+    source_package(folder, "fast", before="import torch", more=more)
+    (folder / "fast.py").write_text("import fast_c\n")
+    (folder / "fast.c").write_text("""#include <Python.h>
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast_c", TORCH, -1};
+PyMODINIT_FUNC PyInit_fast_c(void) { return PyModule_Create(&module); }
+""")
+    return folder
+
+
 def toy_torch(version, cuda="", machine="5.0 6.0 7.0 7.5 8.0 8.6 9.0", **options):
     source = Path(__file__).with_name("toy_torch.py").read_text().replace("@VERSION@", version).replace("@CUDA@", cuda)
     files = {"torch/__init__.py": source, "torch/version.py": f"cuda: Optional[str] = {cuda or None!r}\n"}
@@ -48,6 +76,8 @@ class Index:
         self.files = {}
         self.requests = []
         self.login = None
+        # Paths that are redirected, and where to.
+        self.moved = {}
         self.publishes_hashes = False
         self.takes_ranges = False
         # Bytes of a file after which the connection drops.
@@ -70,6 +100,8 @@ class Index:
                     start, end = int(wanted[1]), min(int(wanted[2] or size), size - 1)
                     body = body[start : end + 1]
                     self.send_header("Content-Range", f"bytes {start}-{end}/{size}")
+                if status == 302:
+                    self.send_header("Location", index.moved[self.path])
                 self.send_header("Content-Type", kind)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
@@ -95,6 +127,8 @@ class Index:
         self.files[f"{folder}/{file[0]}"] = file[1]
 
     def answer(self, path, authorization):
+        if path in self.moved:
+            return 302, "text/plain", b""
         if self.login and authorization != f"Basic {base64.b64encode(self.login.encode()).decode()}":
             return 401, "text/plain", b""
         if path in self.files:
@@ -122,7 +156,18 @@ def index():
 
 
 @pytest.fixture
-def vendor(index, project):
+def public(project):
+    """A default index that passes on only the real packages named here, so that a made-up name finds no stranger's."""
+    real = (load_network().index or PYPI_SIMPLE_ENDPOINT).rstrip("/")
+    served = Index()
+    served.moved = {f"/simple/{name}/": f"{real}/{name}/" for name in REAL_PACKAGES}
+    project.env["PIP_INDEX_URL"] = f"{served.url}/simple"
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def vendor(index, project, public):
     """The project takes torch 2.9.1, for the CPU and for CUDA 12.6, from a stand-in for PyTorch's index."""
     index.add("/whl/cpu/torch", toy_torch("2.9.1+cpu"))
     index.add("/whl/cu126/torch", toy_torch("2.9.1+cu126", "12.6"))

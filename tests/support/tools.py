@@ -13,9 +13,6 @@ from pathlib import Path
 import filelock
 import pytest
 
-BASE_IMAGE = "debian:12-slim"
-STAND_IN = "envbuild-test-base:bookworm"
-
 
 def lacking(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
@@ -30,6 +27,24 @@ def sh(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", errors="replace", **options)
     assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
     return done.stdout
+
+
+def commit(folder):
+    git = [program("git"), "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    sh(*git, "init", "-q", "-b", "main")
+    sh(*git, "add", "-A")
+    sh(*git, "commit", "-qm", "change")
+    return sh(*git, "rev-parse", "HEAD").strip()
+
+
+def shared_library(path, source="", needs=None):
+    """`needs` is the name of a library that it is linked to, and that is then nowhere."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = [program("cc"), "-shared", "-fPIC", "-o", path, f"-Wl,-soname,{path.name},--no-as-needed"]
+    with tempfile.TemporaryDirectory() as folder:
+        linked = [shared_library(Path(folder, needs))] if needs else []
+        sh(*command, *linked, "-x", "c", "-", input=source)
+    return path
 
 
 def free_port():
@@ -91,29 +106,30 @@ def engine():
 
 @pytest.fixture(scope="session")
 def base_image(engine, tmp_path_factory):
-    """The official image, or where no registry can be reached, the same system made by debootstrap."""
     # Two workers must not both make it.
     with filelock.FileLock(Path(tempfile.gettempdir(), "envbuild-test-base.lock")):
-        return _base_image(engine, tmp_path_factory)
+        return debian(engine, tmp_path_factory, "debian:12-slim", "bookworm")
 
 
-def _base_image(engine, tmp_path_factory):
+def debian(engine, tmp_path_factory, official, suite):
+    """The official image, or where no registry can be reached, the same system made by debootstrap."""
     import docker
 
-    if engine.images.list(STAND_IN):
-        return STAND_IN
+    stand_in = f"envbuild-test-base:{suite}"
+    if engine.images.list(stand_in):
+        return stand_in
     try:
-        engine.images.pull(BASE_IMAGE)
-        return BASE_IMAGE
+        engine.images.pull(official)
+        return official
     except docker.errors.APIError:
         if os.geteuid():
             lacking("the base image cannot be pulled, and debootstrap needs root")
     folder = tmp_path_factory.mktemp("base")
-    sh(program("debootstrap"), "--variant=minbase", "bookworm", folder / "root")
+    sh(program("debootstrap"), "--variant=minbase", suite, folder / "root")
     sh("tar", "-C", folder / "root", "--exclude=./var/cache/apt/archives/*.deb", "-cf", folder / "root.tar", ".")
-    engine.api.import_image_from_file(str(folder / "root.tar"), *STAND_IN.split(":"))
+    engine.api.import_image_from_file(str(folder / "root.tar"), *stand_in.split(":"))
     shutil.rmtree(folder)
-    return STAND_IN
+    return stand_in
 
 
 @pytest.fixture(scope="session")

@@ -1,57 +1,84 @@
-"""As much of torch as the smoke test touches, in plain Python. It fills the wheels of the stand-in vendor index.
+"""As much of torch as the smoke test touches, on NumPy. It fills the wheels of the stand-in vendor index.
 
-TOY_GPUS lists the capabilities that it pretends to see, and TOY_FAULT names a way to go wrong.
+TOY_GPUS lists the capabilities that it pretends to see, TOY_FAULT names a way to go wrong, and TOY_OPENS a library to
+load at import.
 """
 
-import itertools
+import atexit
+import ctypes
 import os
+import pickle
 import signal
-import struct
 import sys
 import time
 from types import SimpleNamespace
 
+import numpy
+from numpy.lib.stride_tricks import sliding_window_view
+
 __version__ = os.environ.get("TOY_VERSION", "@VERSION@")
 _CUDA = os.environ.get("TOY_CUDA", "@CUDA@") or None
-_FAULT = os.environ.get("TOY_FAULT")
+_FAULT = os.environ.get("TOY_FAULT", "")
 _GPUS = [] if os.environ.get("CUDA_VISIBLE_DEVICES") == "" else os.environ.get("TOY_GPUS", "").split()
+_random = numpy.random.RandomState(0)
+
+float32, float16, manual_seed = numpy.float32, numpy.float16, _random.seed
+version = SimpleNamespace(cuda=_CUDA)
+backends = SimpleNamespace(cudnn=SimpleNamespace(version=lambda: int(os.environ.get("TOY_CUDNN", "91002"))))
+
+
+def _reach(place):
+    """Acts on a fault such as SIGSEGV@conv2d."""
+    what, _, where = _FAULT.partition("@")
+    if where != place:
+        return
+    if what.startswith("SIG"):
+        os.kill(os.getpid(), getattr(signal, what))
+    elif what == "stall":
+        # With the interpreter's lock held, as a call into the driver would.
+        ctypes.PyDLL(None).sleep(600)
+    elif what == "hang":
+        time.sleep(600)
+    elif what == "quit":
+        sys.exit(0)
+    elif what == "worker":
+        raise RuntimeError("DataLoader worker (pid 7) is killed by signal: Bus error.")
+
 
 if _FAULT == "import":
     raise ImportError("libssl.so.1.1: cannot open shared object file")
-
-float32 = "float32"
-version = SimpleNamespace(cuda=_CUDA)
-backends = SimpleNamespace(cudnn=SimpleNamespace(version=lambda: int(os.environ.get("TOY_CUDNN", "91002"))))
-cuda = SimpleNamespace(
-    init=lambda: None, device_count=lambda: len(_GPUS), get_device_capability=lambda index: _GPUS[index].split(".")
-)
-
-
-def _flat(data):
-    return [value for item in data for value in _flat(item)] if isinstance(data, list) else [data]
-
-
-def _shape(data):
-    return [len(data), *_shape(data[0])] if isinstance(data, list) else []
-
-
-def _cut(value):
-    """Drops the low bits, as tensor cores do."""
-    kept = {"tf32": 10, "coarse": 4}.get(_FAULT, 23)
-    bits = struct.unpack("I", struct.pack("f", value))[0]
-    return struct.unpack("f", struct.pack("I", bits >> (23 - kept) << (23 - kept)))[0]
+if os.environ.get("TOY_OPENS"):
+    ctypes.CDLL(os.environ["TOY_OPENS"])
+_reach("import")
+atexit.register(_reach, "exit")
 
 
 class Tensor:
-    def __init__(self, values, shape=None, device="cpu", backward=None):
-        self.values, self.shape, self.device, self._backward = values, shape, device, backward
+    def __init__(self, data, device="cpu", inputs=(), pull=None):
+        self.data, self.device, self.grad, self._inputs, self._pull = numpy.asarray(data), device, None, inputs, pull
         self.is_cuda = device != "cpu" and _FAULT != "fallback"
 
     def __mul__(self, other):
-        return SimpleNamespace(sum=lambda: SimpleNamespace(backward=lambda: self._backward(other.values)))
+        return Tensor(self.data * other.data, self.device)
+
+    def __add__(self, other):
+        return Tensor(
+            self.data + other.data, self.device, [self, other], lambda g: [g, g.sum((0, 2, 3))[:, None, None]]
+        )
+
+    def backward(self, upstream=None):
+        self.grad = upstream or Tensor(1.0)
+        for index, grad in enumerate(self._pull(self.grad.data) if self._pull else ()):
+            self._inputs[index].backward(Tensor(grad))
+
+    def to(self, device):
+        return Tensor(self.data, device)
 
     def tolist(self):
-        return self.values
+        return self.data.ravel().tolist()
+
+    def item(self):
+        return float(self.data)
 
     def flatten(self):
         return self
@@ -60,42 +87,134 @@ class Tensor:
 
 
 def tensor(data, dtype=None, device="cpu", requires_grad=False):
-    return Tensor([_cut(value) for value in _flat(data)], _shape(data), device)
+    # Tensor cores drop the low bits.
+    dropped = {"tf32": 13, "coarse": 19}.get(_FAULT, 0)
+    bits = numpy.array(data, float32).view("int32") >> dropped << dropped
+    return Tensor(bits.view(float32).astype(dtype), device)
+
+
+def _output(name, data, like, *graph):
+    _reach(name)
+    data = data.astype(like.data.dtype)
+    second, half = like.device == "cuda:1", data.dtype == float16
+    if _FAULT in (f"zeros@{name}", "second-gpu" * second or None, "half" * half or None):
+        data = data * 0
+    if f"nan@{name}" == _FAULT:
+        data.flat[5] = numpy.nan
+    return Tensor(data, like.device, *graph)
+
+
+def _windows(data):
+    return sliding_window_view(numpy.pad(data.astype(float), [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
 
 
 def _conv2d(x, w, padding):
-    if _FAULT == "segfault":
-        os.kill(os.getpid(), signal.SIGSEGV)
-    if _FAULT == "hang":
-        time.sleep(600)
-    if _FAULT == "quit":
-        sys.exit(0)
-    (batch, inputs, height, width), outputs = x.shape, w.shape[0]
-    terms = [
-        (o, ((n * inputs + c) * height + r + i - padding) * width + s + j - padding, (k * inputs + c) * 9 + i * 3 + j)
-        for o, (n, k, r, s) in enumerate(itertools.product(*map(range, (batch, outputs, height, width))))
-        for c, i, j in itertools.product(range(inputs), range(3), range(3))
-        if 0 <= r + i - padding < height and 0 <= s + j - padding < width
-    ]
-    y = [0.0] * (batch * outputs * height * width)
-    for o, a, b in terms:
-        y[o] += x.values[a] * w.values[b]
+    def pull(g):
+        weight = numpy.einsum("nkhw,nchwij->kcij", g, _windows(x.data)) * (2 if _FAULT == "gradient" else 1)
+        return [numpy.einsum("nkhwij,kcij->nchw", _windows(g), w.data[:, :, ::-1, ::-1]), weight]
 
-    def backward(upstream):
-        x.grad, w.grad = Tensor([0.0] * len(x.values)), Tensor([0.0] * len(w.values))
-        for o, a, b in terms:
-            x.grad.values[a] += upstream[o] * w.values[b]
-            w.grad.values[b] += upstream[o] * x.values[a] * (2 if _FAULT == "gradient" else 1)
-
-    if _FAULT == "zeros" or (_FAULT == "second-gpu" and x.device == "cuda:1"):
-        y = [0.0] * len(y)
-    if _FAULT == "nan":
-        y[5] = float("nan")
-    if _FAULT == "crash-at-exit":
-        import atexit
-
-        atexit.register(os.abort)
-    return Tensor(y, device=x.device, backward=backward)
+    return _output("conv2d", numpy.einsum("nchwij,kcij->nkhw", _windows(x.data), w.data), x, [x, w], pull)
 
 
-nn = SimpleNamespace(functional=SimpleNamespace(conv2d=_conv2d))
+def _batch_norm(x, _mean, _variance, scale, shift, training, eps):
+    data = x.data.astype(float)
+    normal = (data - data.mean((0, 2, 3), keepdims=True)) / numpy.sqrt(data.var((0, 2, 3), keepdims=True) + eps)
+    return _output("batch-norm", normal * scale.data[:, None, None] + shift.data[:, None, None], x)
+
+
+def relu(x):
+    return _output("elementwise", numpy.maximum(x.data, 0), x, [x], lambda g: [g * (x.data > 0)])
+
+
+def matmul(a, b):
+    return _output("matmul", a.data @ b.data, a)
+
+
+def _mse_loss(y, target):
+    error = y.data - target.data
+    loss = numpy.nan if _FAULT == "nan-loss" else (error**2).mean()
+    return Tensor(loss, y.device, [y], lambda g: [2 * error / error.size])
+
+
+class _Conv2d:
+    def __init__(self, inputs, outputs, size, padding):
+        self.own = [tensor(_random.normal(0, 0.1, (outputs, inputs, size, size)), float32)]
+        self.own.append(tensor(numpy.zeros((outputs, 1, 1)), float32))
+
+    def __call__(self, x):
+        return _conv2d(x, self.own[0], 1) + self.own[1]
+
+
+class _Sequential:
+    def __init__(self, *layers):
+        self.layers = layers
+
+    def __call__(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def parameters(self):
+        return (each for layer in self.layers for each in getattr(layer, "own", ()))
+
+    def to(self, device):
+        for each in self.parameters():
+            each.__init__(each.data, "cpu" if _FAULT == "trains-on-cpu" else device)
+        return self
+
+    def state_dict(self):
+        return [each.data for each in self.parameters()]
+
+    def load_state_dict(self, state):
+        for index, each in enumerate(self.parameters()):
+            each.data = each.data if _FAULT == "checkpoint" else state[index]
+
+
+def _sgd(parameters, lr):
+    own = list(parameters)
+
+    def step():
+        for each in own:
+            each.data = each.data - (0 if _FAULT == "no-learning" else lr) * each.grad.data
+
+    return SimpleNamespace(step=step, zero_grad=lambda: None)
+
+
+class _DataLoader:
+    def __init__(self, tensors, batch_size, shuffle, num_workers):
+        self.tensors, self.size = tensors, batch_size
+
+    def __iter__(self):
+        for start in range(self.size * (_FAULT == "short-epoch"), len(self.tensors[0].data), self.size):
+            _reach("batch")
+            yield [Tensor(each.data[start : start + self.size]) for each in self.tensors]
+        _reach("epoch-end")
+
+
+def _all_reduce(tensors):
+    total = sum(each.data for each in tensors)
+    for each in tensors[_FAULT == "all-reduce" :]:
+        each.data = total
+
+
+def save(state, path):
+    with open(path, "wb") as file:  # noqa: PTH123
+        pickle.dump(state, file)
+
+
+def load(path):
+    with open(path, "rb") as file:  # noqa: PTH123
+        return pickle.load(file)
+
+
+functional = SimpleNamespace(conv2d=_conv2d, batch_norm=_batch_norm, mse_loss=_mse_loss)
+nn = SimpleNamespace(functional=functional, Sequential=_Sequential, Conv2d=_Conv2d, ReLU=lambda: relu)
+optim = SimpleNamespace(SGD=_sgd)
+cuda = sys.modules["torch.cuda"] = SimpleNamespace(
+    init=lambda: _reach("device"),
+    device_count=lambda: len(_GPUS),
+    get_device_capability=lambda index: _GPUS[index].split("."),
+    comm=None,
+    nccl=SimpleNamespace(all_reduce=_all_reduce),
+)
+sys.modules["torch.utils.data"] = SimpleNamespace(DataLoader=_DataLoader, TensorDataset=lambda *tensors: tensors)

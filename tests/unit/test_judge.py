@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.judge import judge
@@ -168,7 +169,7 @@ def test_known_issues(matrix):
     on_cpu = build(None, framework="paddle", version=Version("3.3.1"))
     assert judge(matrix, on_cpu, host()).has_warnings
     assert outcome(matrix, on_cpu, host()) == "ok"
-    assert outcome(matrix, on_cpu, host(), packages={"paddleocr"}) == "fails known-issue"
+    assert outcome(matrix, on_cpu, host(), packages={"paddleocr": SpecifierSet()}) == "fails known-issue"
 
 
 @pytest.mark.parametrize(("evidence", "noted"), [("vendor", False), ("reported", True), ("inferred", True)])

@@ -64,7 +64,11 @@ def test_unquoted_values_stay_as_written():
         ("packages: [torch]", 1, "is a framework"),
         ("packages: ['--index-url http://x']", 1, "not a requirement"),
         ('packages: ["six\\n--pre"]', 1, "line break"),
-        ("packages: ['x @ git+https://example.org/x']", 1, "cannot be locked"),
+        ("packages: ['x @ git+https://me:pw@example.org/x']", 1, "cannot hold credentials"),
+        ("packages: ['git+https://example.org/x@--upload-pack=id']", 1, "no plain branch"),
+        ("packages: ['git+ext::sh']", 1, "is not a git address"),
+        ("packages: [/home/me/tool]", 1, "wrong on another machine"),
+        ("packages: [./torch-2.9.1-cp312-cp312-linux_x86_64.whl]", 1, "is a framework"),
         ("conda: ['nvidia::cuda']", 1, "conda-forge only"),
         ("conda: [python=3.9]", 1, "chosen by envbuild"),
         ("apt: ['git; rm -rf /']", 1, "not a Debian package"),
@@ -149,7 +153,7 @@ def test_the_request_in_a_lock_ignores_spelling_and_holds_no_secret():
 
 
 def test_a_lock_survives_writing_and_reading():
-    lock = replace(LOCK, base_image="debian:12-slim@sha256:" + "0" * 64)
+    lock = replace(LOCK, base_images=("debian:12-slim@sha256:" + "0" * 64,))
     assert read_lock(document.parse(dump_lock(lock), "envbuild.lock")) == lock
 
 

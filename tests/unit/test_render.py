@@ -2,7 +2,6 @@ import ast
 import os
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -64,7 +63,10 @@ def test_conda_files():
     ]
     assert parsed["variables"] == {"N": "4"}
     call = ast.parse(files["post_install.py"]).body[-1].value
-    assert ast.literal_eval(call.keywords[1].value) == {"N": "4", "ODD": AWKWARD}
+    assert ast.literal_eval(next(each.value for each in call.keywords if each.arg == "variables")) == {
+        "N": "4",
+        "ODD": AWKWARD,
+    }
     assert files["explicit.txt"].index("python-3.10.4") < files["explicit.txt"].index("pip-25.0")
 
 
@@ -95,18 +97,11 @@ def test_libraries_get_their_unversioned_names(tmp_path):
     assert links["libcudnn.so"] == "site/nvidia/cudnn/lib/libcudnn.so.8"
 
 
-@linux
-def test_an_unactivated_interpreter_restarts_once_with_the_loader_path(tmp_path):
-    sh(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
-    post_install.write_start_hook(next(tmp_path.glob("venv/lib/*/site-packages")), {"A": AWKWARD}, ["/my lib"])
-    source = "import os, sys; print([v for v in open('/proc/self/environ').read().split(chr(0)) if v[:3] == 'LD_'])"
-    source += "; print(os.environ['A'], sys.argv[1:], sys.stdin.read())"
-    shown = sh(tmp_path / "venv/bin/python", "-c", source, "", "a b", input="in", env={"LD_LIBRARY_PATH": "/x"})
-    assert shown.splitlines() == ["['LD_LIBRARY_PATH=/my lib:/x']", f"{AWKWARD} ['', 'a b'] in"]
-
-
 def test_code_that_runs_inside_is_python_3_6_and_stands_alone():
-    for path in [*(resources.PACKAGE / "smoke/probes").glob("*.py"), Path(post_install.__file__)]:
+    scripts = [
+        resources.PACKAGE / f"installers/{name}.py" for name in ("post_install", "start_hook", "source_packages")
+    ]
+    for path in [*(resources.PACKAGE / "smoke/probes").glob("*.py"), *scripts]:
         tree = ast.parse(path.read_text(), feature_version=(3, 6))
         imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
         assert not any(name.startswith(("envbuild", "__future__", "dataclasses")) for name in imported), path

@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.judge import judge
@@ -12,6 +13,7 @@ from envbuild.compat.parts import parts_of
 from envbuild.compat.request import Request, parse_wanted
 from envbuild.compat.resolve import resolve
 from envbuild.matrix.load import load_matrix
+from envbuild.versions import satisfiable
 from tests.support.machines import host
 
 MATRIX = load_matrix()
@@ -49,7 +51,7 @@ def test_paddle_2_0_1_on_an_rtx_3070_under_windows(project):
     [
         ("paddle", host(), {}, "3.3.1 None None pypi"),
         ("paddle", host(arch="aarch64"), {}, "3.2.2 None None pypi"),
-        ("paddle", host(), {"packages": frozenset({"paddleocr"})}, "3.2.2 None None pypi"),
+        ("paddle", host(), {"packages": {"paddleocr": SpecifierSet()}}, "3.2.2 None None pypi"),
         ("paddle==2.6.2", host("3090", driver="535.104"), {"sources": ("pypi",)}, "2.6.2 11.8 8.6.0.163 pypi"),
         ("paddlepaddle-gpu==2.6", host("H100", driver="535.104"), {}, "2.6.2 12.0 8.9.7.29 vendor"),
         ("paddle==2.5.1", host("1070", os="windows"), {}, "2.5.1 10.2 7.6.5.32 vendor"),
@@ -105,14 +107,14 @@ def test_a_wheel_without_cuda_gets_it_supplied():
     parts = parts_of(MATRIX, plan("paddle==2.6.2", machine, sources=("pypi",)), machine)
     assert "cudatoolkit 11.8.*" in parts.conda
     assert {"paddlepaddle-gpu===2.6.2", "nvidia-cudnn-cu11==8.6.0.163"} <= set(parts.wheels)
-    assert parts.rivals == ["paddlepaddle"]
+    assert parts.rivals == {"paddlepaddle": "2.6.2"}
 
 
 def test_open_ended_dependencies_are_bounded():
     machine = host("1080ti")
     parts = parts_of(MATRIX, plan("jax==0.12.1", machine), machine)
     assert {"jax[cuda12]==0.12.1", "nvidia-cudnn-cu12==9.10.2.21"} <= set(parts.wheels)
-    assert parts.rivals == []
+    assert set(parts.rivals) == {"jax-cuda13-plugin", "jax-cuda13-pjrt"}
     machine = host("5090")
     assert "nvidia-cuda-runtime<14" in parts_of(MATRIX, plan("jax==0.12.1", machine), machine).constraints
 
@@ -194,3 +196,50 @@ def test_resolve_needs_no_heavy_dependency_and_no_network(project):
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Chosen" in done.stdout
+
+
+def test_resolve_says_which_releases_a_package_made_it_avoid(project):
+    result = project.json("resolve paddle --cpu --os linux --with paddleocr")
+    assert result["builds"][0]["version"] == "3.2.2"
+    assert [build["version"] for build in result["avoided"]] == ["3.3.1", "3.3.0"]
+    assert (
+        "Avoided  paddle 3.3.1, 3.3.0. PaddleOCR inference"
+        in project.run("resolve paddle --cpu --with paddleocr").stdout
+    )
+    assert project.json("resolve paddle --cpu")["avoided"] == []
+
+
+@pytest.mark.parametrize(
+    ("frameworks", "package", "limits", "release"),
+    [
+        ("paddle", "paddleseg", "", "2.6.2"),
+        ("paddle", "paddleseg", "==2.8.0", "2.6.2"),
+        ("paddle", "paddleseg", ">=2.10", "3.3.1"),
+        ("paddle<2.4", "paddleseg", "", "2.3.2"),
+        ("paddle<2.4", "paddleseg", "==2.8.0", None),
+        ("paddle<2.3.2", "paddledet", "==2.6.0", None),
+        ("paddle<3", "paddleocr", ">=3", None),
+        ("torch<2.3", "numpy", ">=2", None),
+    ],
+)
+def test_toolkits_bound_the_release(frameworks, package, limits, release):
+    found = plan(frameworks, host("T4"), packages={package: SpecifierSet(limits)})
+    assert (found and str(found.choices[0].build.version)) == release
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["<", "<=", ">", ">=", "==", "!=", "~="]), st.integers(1, 3), st.integers(0, 2)),
+        max_size=3,
+    )
+)
+def test_satisfiable_agrees_with_a_search(limits):
+    specifier = SpecifierSet(",".join(f"{sign}{major}.{minor}" for sign, major, minor in limits))
+    every = (f"{major}.{minor}.{patch}" for major in range(5) for minor in range(4) for patch in (0, 5))
+    assert satisfiable(specifier) == any(version in specifier for version in every)
+
+
+def test_a_release_that_needs_an_older_system_is_for_docker(project):
+    result = project.json("resolve paddle==2.1.1 --gpu T4 --os linux --glibc 2.36 --source pypi")
+    assert [(f["code"], "debian:11-slim" in f["message"]) for f in result["findings"]] == [("docker-only", True)]
+    assert project.json("resolve paddle==2.1.1 --gpu T4 --os linux --glibc 2.31 --source pypi")["findings"] == []

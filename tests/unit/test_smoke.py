@@ -1,20 +1,29 @@
+import json
 import os
 import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy
 import pytest
 from packaging.version import Version
 
+from envbuild.process import Outcome
 from envbuild.smoke import reference
-from envbuild.smoke.checks import Expected
+from envbuild.smoke.checks import judge_probe
 from envbuild.smoke.interpreter import run_script
+from envbuild.smoke.junit import junit_xml
+from envbuild.smoke.probes.events import MARK
+from envbuild.smoke.probes.libraries import CUDNN_PARTS, versioned_names
 from envbuild.smoke.runner import smoke_test
+from envbuild.smoke.types import Check, Expected, Limits, Report, Trial
 from envbuild.steps.smoke import gpus_to_test
 from envbuild.versions import Capability
 from tests.support.locks import ENVIRONMENT
 from tests.support.machines import host
+from tests.support.tools import shared_library
 
 AMPERE = frozenset({Capability(8, 6)})
 LOCKED = Expected("torch", Version("2.9.1"), True, Version("12.6"), Version("9.10.2.21"))
@@ -25,18 +34,22 @@ def toy(tmp_path):
     shutil.copy(Path(__file__).parents[1] / "support/toy_torch.py", tmp_path / "torch.py")
     base = {"PYTHONPATH": str(tmp_path), "TOY_VERSION": "2.9.1+cu126", "TOY_CUDA": "12.6", "TOY_GPUS": "8.6"}
 
-    def run(planned=AMPERE, expected=LOCKED, timeout=60, **toy):
+    def run(planned=AMPERE, expected=LOCKED, limits=None, count=1, **toy):
         env = {**os.environ, **base, **{f"TOY_{name.upper()}": value for name, value in toy.items()}}
-        return smoke_test(partial(run_script, Path(sys.executable), env=env), [expected], planned, timeout)
+        return smoke_test(
+            partial(run_script, Path(sys.executable), env=env),
+            [expected],
+            Trial(planned, limits or Limits(), count=count),
+        )
 
     run.variables = base
     return run
 
 
 def test_the_reference_is_a_padded_cross_correlation_with_its_gradients():
-    tensors = reference.tensors()
+    tensors = reference.inputs()["conv2d"]
     image, weight, upstream = tensors["image"], tensors["weight"], tensors["upstream"]
-    right = reference.expected()
+    right = reference.expected("conv2d")
     corner = sum(image[0][c][y][x] * weight[0][c][y + 1][x + 1] for c in range(8) for y in (0, 1) for x in (0, 1))
     assert right["output"][0] == pytest.approx(corner)
 
@@ -51,15 +64,48 @@ def test_the_reference_is_a_padded_cross_correlation_with_its_gradients():
     assert dot(right["weight_grad"], weight) == pytest.approx(dot(right["output"], upstream))
 
 
+def test_the_other_references_agree_with_numpy():
+    given = {name: {key: numpy.array(data) for key, data in row.items()} for name, row in reference.inputs().items()}
+    image, scale, shift = given["batch-norm"].values()
+    normal = (image - image.mean((0, 2, 3), keepdims=True)) / numpy.sqrt(image.var((0, 2, 3), keepdims=True) + 1e-5)
+    left, right = given["elementwise"].values()
+    for name, value in {
+        "batch-norm": normal * scale[:, None, None] + shift[:, None, None],
+        "elementwise": numpy.maximum(left * right + left, 0),
+        "matmul": given["matmul"]["left"] @ given["matmul"]["right"],
+    }.items():
+        assert reference.expected(name)["output"] == pytest.approx(value.ravel().tolist())
+
+
+def names(report):
+    return [check.name.partition(".")[2] for check in report.checks]
+
+
+def failures(report):
+    return {check.name.partition(".")[2]: check.detail for check in report.checks if not check.passed}
+
+
+OPERATIONS = ["conv2d-forward", "conv2d-backward", "batch-norm", "elementwise", "matmul"]
+
+
 def test_statuses(toy):
     on_gpu = toy()
     assert (on_gpu.status, on_gpu.device) == ("passed", "gpu")
-    names = ["import", "cudnn", "device", "conv2d-forward", "conv2d-backward"]
-    assert [check.name for check in on_gpu.checks] == [f"torch.{name}" for name in names]
-    assert "first call took" in on_gpu.checks[3].detail
+    halves = [f"{name}.float16" for name in OPERATIONS]
+    training = ["shared-memory", "train", "checkpoint"]
+    assert names(on_gpu) == ["import", "cudnn", "libraries", "device", *OPERATIONS, *halves, *training]
+    assert "first call took" in on_gpu.checks[4].detail
     absent = toy(frozenset())
     assert (absent.status, absent.device) == ("unproven", "cpu")
+    assert names(absent) == ["import", "cudnn", "libraries", "device", *OPERATIONS, *training]
     assert toy(frozenset(), Expected("torch", gpu_build=False), cuda="").status == "passed"
+
+
+def test_every_gpu_computes_and_they_add_up(toy):
+    report = toy(frozenset({Capability(8, 6), Capability(5, 2)}), gpus="8.6 5.2", count=2)
+    assert report.status == "passed"
+    assert {"matmul.gpu0", "matmul.gpu1", "matmul.float16.gpu0", "all-reduce"} <= set(names(report))
+    assert "matmul.float16.gpu1" not in names(report)
 
 
 def test_tf32_passes_on_a_gpu_only(toy):
@@ -70,19 +116,38 @@ def test_tf32_passes_on_a_gpu_only(toy):
 @pytest.mark.parametrize(
     ("fault", "check", "detail"),
     [
-        ({"fault": "zeros"}, "conv2d-forward", "all zeros"),
-        ({"fault": "nan"}, "conv2d-forward", "NaN"),
+        *(
+            ({"fault": f"zeros@{name.removesuffix('-forward')}"}, name, "all zeros")
+            for name in OPERATIONS[:1] + OPERATIONS[2:]
+        ),
+        ({"fault": "nan@conv2d"}, "conv2d-forward", "NaN"),
+        ({"fault": "nan@matmul"}, "matmul", "NaN"),
+        ({"fault": "half"}, "conv2d-forward.float16", "all zeros"),
         ({"fault": "coarse"}, "conv2d-forward", "is wrong by"),
         ({"fault": "gradient"}, "conv2d-backward", "weight gradient is wrong"),
         ({"fault": "fallback"}, "device", "on the CPU, not the GPU"),
+        ({"fault": "trains-on-cpu"}, "device", "on the CPU, not the GPU"),
         ({"fault": "second-gpu", "gpus": "8.6 8.6"}, "conv2d-forward.gpu1", "all zeros"),
+        ({"fault": "all-reduce", "gpus": "8.6 8.6"}, "all-reduce", "each should hold [3.0, 1.0]"),
+        ({"count": 2}, "device", "sees 1 of the 2 GPUs"),
         ({"gpus": ""}, "device", "sees no GPU"),
         ({"gpus": "6.1"}, "device", "6.1, which was not planned"),
         ({"fault": "import"}, "import", "libssl.so.1.1"),
-        ({"fault": "segfault"}, "conv2d", "segmentation fault"),
-        ({"fault": "crash-at-exit"}, "exit", "abort"),
-        ({"fault": "quit"}, "conv2d", "ended early"),
-        ({"fault": "hang", "timeout": 2}, "conv2d", "no answer within 2 s"),
+        ({"fault": "SIGILL@import"}, "import", "illegal instruction. The processor lacks"),
+        ({"fault": "SIGSEGV@conv2d"}, "conv2d", "segmentation fault at float32 on GPU 0. A library"),
+        ({"fault": "SIGSEGV@epoch-end"}, "train", "segmentation fault at the end of epoch 1, when the data loader"),
+        ({"fault": "SIGBUS@batch"}, "train", "bus error at epoch 1. /dev/shm"),
+        ({"fault": "worker@batch"}, "train", "a worker died of a bus error at epoch 1. /dev/shm"),
+        ({"fault": "SIGKILL@batch"}, "train", "SIGKILL at epoch 1. Memory"),
+        ({"fault": "SIGABRT@exit"}, "exit", "abort"),
+        ({"fault": "quit@conv2d"}, "conv2d", "ended early"),
+        ({"fault": "stall@conv2d", "limits": Limits(60, 1)}, "ptx-stall", "conv2d at float32 on GPU 0 gave no answer"),
+        ({"fault": "stall@device", "limits": Limits(60, 1)}, "ptx-stall", "compiling PTX"),
+        ({"fault": "hang@batch", "limits": Limits(8, 5)}, "train", "no answer within 8 s at epoch 1"),
+        ({"fault": "no-learning"}, "train", "does not fall"),
+        ({"fault": "nan-loss"}, "train", "NaN"),
+        ({"fault": "short-epoch"}, "train", "7 batches of 8"),
+        ({"fault": "checkpoint"}, "checkpoint", "not those that were saved"),
         ({"cuda": ""}, "import", "a CPU build, instead of a CUDA 12.6 build"),
         ({"cuda": "12.8"}, "import", "instead of a CUDA 12.6 build"),
         ({"version": "2.9.0"}, "import", "2.9.1 is locked"),
@@ -93,7 +158,67 @@ def test_tf32_passes_on_a_gpu_only(toy):
 def test_each_fault_fails_its_check(toy, fault, check, detail):
     report = toy(**fault)
     assert report.status == "failed"
-    assert detail in {each.name: each.detail for each in report.checks if not each.passed}[f"torch.{check}"]
+    assert detail in failures(report)[check]
+
+
+def test_a_longer_stall_limit_lengthens_the_whole_test():
+    assert Limits.given(None, 60) == Limits(300, 60)
+    assert Limits.given(None, 1800) == Limits(2040, 1800)
+    assert Limits.given(30, 60) == Limits(30, 60)
+
+
+def test_a_foreign_cudnn_of_the_locked_version_fails(toy, tmp_path):
+    for part in ("", *(f"_{name}" for name in CUDNN_PARTS[9])):
+        shared_library(tmp_path / "other" / f"libcudnn{part}.so.9")
+    foreign = {"opens": str(tmp_path / "other/libcudnn.so.9")}
+    assert f"from outside the environment: {foreign['opens']}" in failures(toy(**foreign))["libraries"]
+    # Where nothing is locked, it is only told.
+    assert str(tmp_path / "other") in toy(expected=Expected("torch"), **foreign).checks[2].detail
+
+
+def test_a_part_of_cudnn_may_lack_the_driver_and_nothing_else(toy, tmp_path, no_real_gpu):
+    for part in ("", *(f"_{name}" for name in CUDNN_PARTS[9])):
+        shared_library(tmp_path / f"libcudnn{part}.so.9")
+    run = partial(toy, expected=Expected("torch"), opens=str(tmp_path / "libcudnn.so.9"))
+    shared_library(tmp_path / "libcudnn_cnn.so.9", needs="libcuda.so.1")
+    assert run(frozenset()).status == "unproven"
+    assert "libcuda.so.1" in failures(run())["libraries"]
+    shared_library(tmp_path / "libcudnn_cnn.so.9", needs="libzzz.so.1")
+    assert "libzzz.so.1" in failures(run(frozenset()))["libraries"]
+    (tmp_path / "libcudnn_cnn.so.9").unlink()
+    assert "libcudnn_cnn.so.9" in failures(run(frozenset()))["libraries"]
+
+
+@pytest.mark.parametrize(
+    ("cuda", "name"), [("11.0", "libcusolver.so.10"), ("11.8", "libcusolver.so.11"), ("12.9", "libcufft.so.11")]
+)
+def test_library_names_follow_the_cuda_version(matrix, cuda, name):
+    sonames = {str(first): names for first, names in matrix.sonames.items()}
+    assert name in versioned_names(sonames, cuda)
+    assert versioned_names(sonames, "unknown") == []
+
+
+def test_xla_without_its_compiler_fails():
+    events = [{"event": "compiler", "folder": "/x", "ptxas": "release 11.8,", "libdevice": False}]
+    outcome = Outcome(1, "".join(f"{MARK}{json.dumps(event)}\n" for event in events))
+    assert judge_probe(outcome, Expected("tensorflow"), Trial())[0] == Check(
+        "tensorflow.compiler", False, "XLA finds no libdevice in /x"
+    )
+
+
+def test_junit(project, toy, no_real_gpu):
+    def cases(*flags, code, **variables):
+        project.run("smoke --junit out/r.xml --env", sys.executable, *flags, env=toy.variables | variables, code=code)
+        (suite,) = ElementTree.parse(project.root / "out/r.xml").getroot()
+        assert int(suite.get("failures")) == len(suite.findall("*/failure"))
+        return {case.get("name"): case[0].tag for case in suite.iter("testcase")}
+
+    passed = cases(code=0)
+    assert (passed["torch.train"], passed["envbuild.gpu"]) == ("system-out", "skipped")
+    assert cases("--require-gpu", code=1)["envbuild.gpu"] == "failure"
+    assert cases(code=1, TOY_FAULT="SIGSEGV@epoch-end")["torch.train"] == "failure"
+    odd = Report("failed", "cpu", (Check("a.b", False, "\x1b[31m<&>\x00\udc80"),))
+    assert ElementTree.fromstring(junit_xml({"x": odd})).find(".//failure").text == "<&>"
 
 
 @pytest.mark.parametrize(

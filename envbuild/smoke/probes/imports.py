@@ -19,7 +19,7 @@ def module_of(package: str) -> Optional[str]:
     for record in Path(sysconfig.get_paths()["purelib"]).glob("*.dist-info/RECORD"):
         if re.sub(r"[-_.]+", "_", record.parent.name.rsplit("-", 2)[0]).lower() == wanted:
             found = re.findall(
-                r"(?m)^([A-Za-z]\w*)[/.](?:[^,]*\.)?(?:py|so|pyd),", record.read_text("utf-8", "replace")
+                r"(?m)^([A-Za-z]\w*)(?:/[^,]*|\.[\w-]+)?\.(?:py|so|pyd),", record.read_text("utf-8", "replace")
             )
             sizes = collections.Counter(name for name in found if name not in STRAYS)
             return max(sizes, key=lambda name: (name.lower() == wanted, sizes[name]), default=None)
