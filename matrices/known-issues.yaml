@@ -80,6 +80,12 @@ paddle:
     cite: PaddlePaddle/Paddle#78945, PaddlePaddle/PaddleDetection#9450
 
 torch:
+  - when: {releases: ==1.7.1, python: ==3.9.*}
+    severity: error
+    workload: any
+    message: With Python 3.9, this release ends with a segmentation fault after a backward pass.
+    evidence: reported
+    cite: torch 1.7.1 from PyPI, run with Python 3.8 and 3.9
   - when: {releases: ==1.7.0, cuda: ==11.0, capabilities: [8.6, 8.9]}
     severity: warning
     workload: operations compiled at run time

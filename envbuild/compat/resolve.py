@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from envbuild.compat.candidates import PREFERENCES, Candidate, assess, candidates, rank
 from envbuild.compat.findings import Finding
+from envbuild.compat.judge import judge
 from envbuild.compat.request import Request
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
@@ -51,10 +52,16 @@ def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | Non
     choices = next(_combinations(options, (), partial(_together, matrix, request, host)), None)
     if not choices:
         return None
-    pythons = shared_pythons(choices)
+    shared = shared_pythons(choices)
+    pythons = {python for python in shared if _works_with(python, matrix, request, host, choices)} or shared
     settled = [python for python in pythons if python <= matrix.preferred_python]
     default = max(settled) if settled else min(pythons)
     return Plan(request.python or (earlier.python if earlier and earlier.python in pythons else default), choices)
+
+
+def _works_with(python: Version, matrix: Matrix, request: Request, host: Host, choices: Sequence[Candidate]) -> bool:
+    judgements = (judge(matrix, each.build, host, each.cudnn, python, request.asked) for each in choices)
+    return all(judgement.acceptable(request.allow) for judgement in judgements)
 
 
 def shared_pythons(choices: Sequence[Candidate]) -> set[Version]:

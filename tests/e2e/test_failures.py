@@ -31,7 +31,7 @@ def test_the_last_good_environment_survives_each_kind_of_failure(project, vendor
     assert project.error("up torch==9 --cpu", code=1)["code"] == "no-build"
     assert project.error("up --cpu --with 'six>99'", code=1)["code"] == "package-conflict"
     assert project.error("up torch==2.9.0 --cpu --locked", code=1)["code"] == "lock-stale"
-    failed = project.json("up torch==2.9.0 --cpu", code=1, env={"TOY_FAULT": "zeros"})
+    failed = project.json("up torch==2.9.0 --cpu", code=1, env={"TOY_FAULT": "zeros@conv2d"})
     assert (failed["status"], failed["prefix"]) == ("failed", None)
 
     assert files(project) == before

@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from tests.support.cli import Workspace
+from tests.support.cli import details
 from tests.support.tools import sh
 
 pytestmark = [
@@ -13,25 +13,7 @@ pytestmark = [
 ]
 
 HOST = '--gpu "RTX 3090" --driver 535.104'
-OPEN_LIBRARIES = "import ctypes; [ctypes.CDLL(f'lib{n}.so') for n in ('cublas', 'cusolver', 'cudnn_cnn_train')]"
-
-
-@pytest.fixture
-def project(tmp_path):
-    """With a cache of its own, which goes when the test ends."""
-    with Workspace(tmp_path) as workspace:
-        yield workspace
-
-
-@pytest.fixture(params=["conda", "docker"])
-def backend(request):
-    if request.param == "conda":
-        return "--backend conda"
-    return f"--base-image {request.getfixturevalue('base_image')}"
-
-
-def details(result):
-    return {check["name"]: check["detail"] for check in result["checks"]}
+OPEN_LIBRARIES = "import ctypes; [ctypes.CDLL(f'lib{n}.so') for n in ('cublas', 'cusolver', 'cudnn_cnn_train', 'nccl')]"
 
 
 def test_torch_from_conda_forge_is_the_same_on_both_back_ends(project, base_image):
@@ -65,7 +47,7 @@ def test_torch_for_a_gpu(project):
 def test_the_other_frameworks(project, framework):
     assert project.json(f"up {framework} --cpu --backend conda")["status"] == "passed"
     # A Pascal card, for which the newest cuDNN that their dependencies allow has no code.
-    result = project.json(f"up {framework} --gpu 1080ti --driver 580.95")
+    result = project.json(f"up {framework} --gpu 1080ti --driver 580.95 --backend conda")
     assert result["status"] == "unproven"
     assert details(result)[f"{framework}.cudnn"] == "cuDNN 9.10.2 loads"
     assert details(result)[f"{framework}.binaries"].startswith("machine code for")

@@ -17,6 +17,10 @@ print(json.dumps({'conda': sorted(conda), 'python': sorted(f'{d.name}=={d.versio
 """
 
 
+def details(result):
+    return {check["name"]: check["detail"] for check in result["checks"]}
+
+
 class Workspace:
     def __init__(self, folder, cache=None, name="my project 项目"):
         self.root = folder / name

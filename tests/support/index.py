@@ -21,6 +21,7 @@ PADDLE = "https://www.paddlepaddle.org.cn"
 
 REAL_PACKAGES = (
     *("uv", "py-rattler", "numpy", "six", "setuptools", "wheel", "packaging", "opencv-python", "pip"),
+    *("scipy", "torchvision"),
     *("onnxruntime", "coloredlogs", "humanfriendly", "flatbuffers", "protobuf", "sympy", "mpmath"),
 )
 

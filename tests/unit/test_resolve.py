@@ -243,3 +243,7 @@ def test_a_release_that_needs_an_older_system_is_for_docker(project):
     result = project.json("resolve paddle==2.1.1 --gpu T4 --os linux --glibc 2.36 --source pypi")
     assert [(f["code"], "debian:11-slim" in f["message"]) for f in result["findings"]] == [("docker-only", True)]
     assert project.json("resolve paddle==2.1.1 --gpu T4 --os linux --glibc 2.31 --source pypi")["findings"] == []
+
+
+def test_a_python_with_a_known_issue_is_passed_over():
+    assert plan("torch==1.7.1", host("T4")).python == Version("3.8")

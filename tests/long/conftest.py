@@ -1,0 +1,17 @@
+import pytest
+
+from tests.support.cli import Workspace
+
+
+@pytest.fixture
+def project(tmp_path):
+    """With a cache of its own, which goes when the test ends."""
+    with Workspace(tmp_path) as workspace:
+        yield workspace
+
+
+@pytest.fixture(params=["conda", "docker"])
+def backend(request):
+    if request.param == "conda":
+        return "--backend conda"
+    return f"--base-image {request.getfixturevalue('base_image')}"
