@@ -49,7 +49,8 @@ class Probe:
         return [getattr(device, "compute_capability", None) for device in self.jax.devices()]
 
     def opens(self, sonames: Any) -> Tuple[List[str], List[str]]:
-        return versioned_names(sonames, "{} 0".format(self.plugin())), wheel_folders()
+        names = versioned_names(sonames, "{} 0".format(self.plugin()))
+        return [name for name in names if "curand" not in name], wheel_folders()
 
     def put(self, gpu: Optional[int], dtype: str, *arrays: Any) -> List[Any]:
         import numpy
