@@ -251,6 +251,10 @@ needs:
     libraries: [libssl.so.1.1, libcrypto.so.1.1]
     evidence: vendor
     cite: PaddlePaddle/Paddle#55597
+  - when: {releases: ">=2.4.0,<=2.4.1", platforms: [linux-64]}
+    libraries: [libpython3.*.so.1.0]
+    evidence: reported
+    cite: paddlepaddle-gpu 2.4.0 is linked to it, and fails at import without it
   # Earlier releases are older than that change to glibc, and get a system of their own time instead.
   - when: {releases: ">=2.2,<2.4", platforms: [linux-64]}
     libraries: [dl_sym]
