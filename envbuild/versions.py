@@ -99,3 +99,15 @@ def satisfiable(limits: SpecifierSet) -> bool:
 
 def _is_version(text: str) -> bool:
     return re.fullmatch(VERSION_PATTERN, text, re.VERBOSE | re.IGNORECASE) is not None
+
+
+def cuda_of_variant(version: str) -> Version | None:
+    """From a package's version: 2.1.0+cu118, 2.5.1.post112. Paddle's post97 and post107 name cuDNN 7 instead."""
+    match = re.search(r"(?:\+cu|\.post)(9|1\d)(\d)\b", version)
+    return Version(f"{match[1]}.{0 if match[1] in ('9', '10') and match[2] == '7' else match[2]}") if match else None
+
+
+def cudnn_of_number(number: int) -> Version:
+    """As cudnnGetVersion gives it."""
+    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
+    return Version(f"{major}.{rest // 100}.{rest % 100}")

@@ -8,6 +8,7 @@ paddle:
     evidence: reported
     cite: paddlepaddle-gpu 2.0.1 and 2.1.1, run on glibc 2.31 and 2.36; PaddlePaddle/Paddle#36801
   - when: {releases: ">=2.2,<2.4", platforms: [linux-64], glibc: ">=2.34"}
+    code: dl-sym
     severity: warning
     workload: any, if installed by pip alone
     message: Installed by pip alone, this release does not import on a recent glibc; envbuild supplies the _dl_sym it lacks.

@@ -4,6 +4,7 @@ title: PaddlePaddle
 aliases: [paddlepaddle, paddlepaddle-gpu]
 rivals: [paddlepaddle, paddlepaddle-gpu]
 avx: true
+opens_unversioned: <3
 
 version_files: [paddle/version.py, paddle/version/__init__.py]
 distributions:

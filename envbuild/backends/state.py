@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
@@ -76,6 +77,10 @@ class Store:
 
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        """For a project that was only ever temporary."""
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def exclusive(self, progress: Progress) -> AbstractContextManager[None]:
         return exclusive(self.folder / "busy", "working on this project", progress)

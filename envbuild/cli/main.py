@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from envbuild import __version__
-from envbuild.cli import build, choose, examine, init, matrix, use, views
+from envbuild.cli import build, choose, compare, doctor, examine, init, matrix, use, views
 from envbuild.cli.display import redact, say
 from envbuild.cli.flags import with_groups
 from envbuild.errors import EnvbuildError, InputError, OutsideError
@@ -26,7 +26,7 @@ _RUN_OPTIONS = ("-e", "--env", "-v", "--volume", "-p", "--publish")
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Every day": [build.up, init.init, use.run, use.shell, use.list_environments, use.down],
     "The steps of up": [choose.detect, choose.resolve, choose.lock, choose.render, build.build, build.smoke],
-    "Finding out": [examine.check, examine.inspect],
+    "Finding out": [doctor.doctor, examine.check, examine.inspect, compare.compare, compare.bisect],
 }
 _MATRIX_COMMANDS: list[Callable[..., None]] = [matrix.list_support, matrix.refresh, matrix.validate]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
@@ -14,7 +14,7 @@ from envbuild.compat.findings import Finding, Judgement, unknown
 from envbuild.compat.judge import judge
 from envbuild.compat.request import Request, Wanted
 from envbuild.host.types import Host
-from envbuild.matrix.types import Build, Matrix
+from envbuild.matrix.types import SOURCES, Build, Matrix
 from envbuild.versions import starts_with
 
 
@@ -73,6 +73,26 @@ def _identify(matrix: Matrix, request: Request, host: Host) -> tuple[Build, list
     known = f" Its known builds are for CUDA {', '.join(map(str, others))}." if others else ""
     stranger = Build(wanted.name, version, host.platform, "pypi", wanted.name, (), "vendor", "", request.cuda)
     return stranger, [unknown(f"{what} on {host.os} is not in the matrices.{known}")]
+
+
+def identify_installed(
+    matrix: Matrix,
+    framework: str,
+    release: Version,
+    cuda: Version | None,
+    for_gpu: bool,
+    platform: str,
+    packages: Collection[str] = (),
+) -> Build:
+    """The row of a build that someone has, PyPI's if its CUDA is not known. One with no Pythons if there is no row."""
+    rows = [
+        build
+        for build in matrix.frameworks[framework].builds
+        if (build.version, build.platform, bool(build.cuda)) == (release, platform, for_gpu)
+        and (build.cuda == cuda if cuda and for_gpu else build.source == "pypi" or not for_gpu)
+    ]
+    stranger = Build(framework, release, platform, "pypi", framework, (), "vendor", "", cuda if for_gpu else None)
+    return min(rows, key=lambda row: (row.package not in packages, SOURCES.index(row.source)), default=stranger)
 
 
 def _open_ended(matrix: Matrix, build: Build, host: Host, chosen: Version | None) -> list[Finding]:

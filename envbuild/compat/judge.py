@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -46,6 +47,17 @@ def judge(
         message = f"What is known of this build is {build.evidence}, not measured or published by its vendor."
         findings.append(Finding("weak-evidence", "info", message, build.cite))
     return Judgement(tuple(dict.fromkeys(findings)))
+
+
+def judge_without_card(
+    matrix: Matrix, build: Build, host: Host, cudnn: Version | None = None, packages: Asked | None = None
+) -> Judgement:
+    """What can be said of a build when the GPU is not known. It is never enough for an ok."""
+    host = replace(host, gpus=())
+    findings = [f for f in judge(matrix, build, host, cudnn, None, packages).findings if f.code != "no-gpu"]
+    if build.cuda and host.driver_cuda:
+        findings += _toolkit_and_driver(matrix, build.cuda, host)
+    return Judgement((*findings, *_cudnn_and_build(build, cudnn)))
 
 
 def applies(

@@ -20,7 +20,7 @@ _BUILD_KEYS = (
     *("machine_code", "ptx", "partial", "lacks", "variants", *cells.PROVENANCE),
 )
 _TOP_KEYS = (
-    *("title", "aliases", "rivals", "companions", "avx", "compiles_at_run_time"),
+    *("title", "aliases", "rivals", "companions", "avx", "compiles_at_run_time", "opens_unversioned"),
     *("version_files", "distributions", "stated", "builds", "needs"),
 )
 
@@ -38,6 +38,7 @@ def framework(
         companions=top.each("companions", str),
         avx=bool(top.optional("avx", boolean)),
         compiles_at_run_time=bool(top.optional("compiles_at_run_time", boolean)),
+        opens_unversioned=top.optional("opens_unversioned", SpecifierSet),
         version_files=top.each("version_files", str),
         distributions=tuple(map(_distribution, top.items("distributions"))),
         stated=tuple(map(_statement, top.items("stated"))),
@@ -192,11 +193,13 @@ def _statement(node: Node) -> Statement:
 
 def need(node: Node) -> Need:
     row = node.fields(("when", "wheels", "constraints", "conda", "libraries", *cells.PROVENANCE))
+    evidence, cite = cells.provenance(row)
     return Need(
         when=cells.condition(row["when"]),
         wheels=row.each("wheels", str),
         constraints=row.each("constraints", str),
         conda=row.each("conda", str),
         libraries=row.each("libraries", str),
-        cite=cells.provenance(row)[1],
+        evidence=evidence,
+        cite=cite,
     )

@@ -165,11 +165,16 @@ class Need:
     # File name patterns of libraries that the loader must find in the environment; 'cuda' stands for CUDA's.
     # 'xla' asks for ptxas and libdevice, and 'dl_sym' for that function.
     libraries: tuple[str, ...]
+    evidence: str
     cite: str
 
     @cached_property
     def bounds(self) -> dict[str, SpecifierSet]:
-        return {each.name: each.specifier for each in map(Requirement, self.constraints)}
+        return _bounds(self.constraints)
+
+
+def _bounds(constraints: Iterable[str]) -> dict[str, SpecifierSet]:
+    return {each.name: each.specifier for each in map(Requirement, constraints)}
 
 
 @dataclass(frozen=True)
@@ -185,6 +190,10 @@ class PackageNeed:
     constraints: tuple[str, ...]
     conda: tuple[str, ...]
     variables: Mapping[str, str]
+
+    @cached_property
+    def bounds(self) -> dict[str, SpecifierSet]:
+        return _bounds(self.constraints)
 
 
 @dataclass(frozen=True)
@@ -247,6 +256,8 @@ class Framework:
     avx: bool
     # Its kernels are mostly generated for the GPU at hand, by a compiler that must know that GPU.
     compiles_at_run_time: bool
+    # The releases that open libcudnn.so and the like, with no version in the name.
+    opens_unversioned: SpecifierSet | None
     # Files in its wheels that name the CUDA and cuDNN versions.
     version_files: tuple[str, ...]
     distributions: tuple[Distribution, ...]

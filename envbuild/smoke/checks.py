@@ -15,7 +15,7 @@ from envbuild.process import Outcome
 from envbuild.smoke import reference
 from envbuild.smoke.endings import events_of, why_it_stopped
 from envbuild.smoke.types import Check, Expected, Trial
-from envbuild.versions import Capability, minor
+from envbuild.versions import Capability, cudnn_of_number, minor
 
 # Two workers hold four batches between them, and 32 images of 224 x 224 are 19 MB.
 ENOUGH_SHARED_MEMORY = 128 << 20
@@ -92,8 +92,7 @@ def _import(event: dict[str, Any], expected: Expected) -> Check:
 def _cudnn(number: int | None, expected: Expected) -> Check:
     if not number or number < 0:
         return Check("cudnn", False, "the framework cannot load cuDNN")
-    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
-    loaded = Version(f"{major}.{rest // 100}.{rest % 100}")
+    loaded = cudnn_of_number(number)
     if expected.cudnn and minor(loaded) != minor(expected.cudnn):
         detail = f"cuDNN {loaded} was loaded, where {expected.cudnn} is locked; is another on the library path?"
         return Check("cudnn", False, detail)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from envbuild import process
+from envbuild.backends.activation import python_of
+from envbuild.errors import InputError
 from envbuild.process import Outcome
 
 
@@ -23,3 +26,15 @@ def run_script(
         script = Path(folder, "envbuild_script.py")
         script.write_text(source, "utf-8")
         return process.run([str(python), str(script)], variables, Path(folder), timeout)
+
+
+def find_python(name: str) -> Path:
+    path = Path(name).expanduser()
+    options = (
+        [python_of(path), path / "Scripts/python.exe"] if path.is_dir() else [Path(shutil.which(str(path)) or path)]
+    )
+    for option in options:
+        if option.is_file():
+            # Not resolved: a virtual environment's python is a link to another one.
+            return option.absolute()
+    raise InputError("bad-usage", f"--env: there is no Python at '{name}'.")

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import shutil
 from functools import partial
-from pathlib import Path
 
-from envbuild.backends.activation import activated, python_of
+from envbuild.backends.activation import activated
 from envbuild.backends.base import Backend
 from envbuild.errors import InputError
 from envbuild.host.detect import detect
@@ -16,7 +14,7 @@ from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
 from envbuild.project.fit import judge_locked
 from envbuild.project.lock import Environment, installed_cudnn
-from envbuild.smoke.interpreter import run_script
+from envbuild.smoke.interpreter import find_python, run_script
 from envbuild.smoke.runner import smoke_test
 from envbuild.smoke.types import Expected, Limits, Report, Trial
 from envbuild.versions import Capability
@@ -56,7 +54,7 @@ def _trial(matrix: Matrix, machine: Host | None, limits: Limits) -> Trial:
 
 def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, limits: Limits, progress: Progress) -> Report:
     """For an environment that envbuild did not make. With a GPU here, only a run on it passes."""
-    python = _find_python(name)
+    python = find_python(name)
     prefix = next((folder for folder in list(python.parents)[:2] if (folder / "conda-meta").is_dir()), None)
     run = partial(run_script, python, env=activated(prefix) if prefix else None)
     listing = (
@@ -72,15 +70,3 @@ def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, limits: Limits, p
     trial = _trial(matrix, None if on_cpu else detect(matrix), limits)
     with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
         return smoke_test(run, [Expected(each, gpu_build=True if trial.gpus else None) for each in installed], trial)
-
-
-def _find_python(name: str) -> Path:
-    path = Path(name).expanduser()
-    options = (
-        [python_of(path), path / "Scripts/python.exe"] if path.is_dir() else [Path(shutil.which(str(path)) or path)]
-    )
-    for option in options:
-        if option.is_file():
-            # Not resolved: a virtual environment's python is a link to another one.
-            return option.absolute()
-    raise InputError("bad-usage", f"--env: there is no Python at '{name}'.")

@@ -62,8 +62,8 @@ class Workspace:
         assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done
 
-    def json(self, line, *more, **options):
-        return json.loads(self.run(line, *more, "--json", **options).stdout)
+    def json(self, line, *more, after=(), **options):
+        return json.loads(self.run(line, *more, "--json", *(["--", *after] if after else []), **options).stdout)
 
     def error(self, line, *more, code, **options):
         return self.json(line, *more, code=code, **options)["error"]

@@ -101,7 +101,7 @@ def test_code_that_runs_inside_is_python_3_6_and_stands_alone():
     scripts = [
         resources.PACKAGE / f"installers/{name}.py" for name in ("post_install", "start_hook", "source_packages")
     ]
-    for path in [*(resources.PACKAGE / "smoke/probes").glob("*.py"), *scripts]:
+    for path in [*resources.PACKAGE.glob("*/probes/*.py"), *scripts]:
         tree = ast.parse(path.read_text(), feature_version=(3, 6))
         imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
         assert not any(name.startswith(("envbuild", "__future__", "dataclasses")) for name in imported), path

@@ -15,15 +15,13 @@ from packaging.version import Version
 
 from envbuild.binaries import Library, inspect_wheel, package_of
 from envbuild.errors import InputError
+from envbuild.matrix.declared import declared_cuda, declared_cudnn
 from envbuild.matrix.measured import Measurement, with_code
 from envbuild.matrix.refresh.fetch import downloaded, open_remote
 from envbuild.matrix.refresh.listing import Artifact
 from envbuild.progress import Progress
 
-# cuda = '12.8', cuda_version = '11.8', ('cuda_version', '12.5.1'), and on Windows ('cuda_version', '64_112')
-_CUDA = re.compile(r"""\bcuda(?:_version)?\b[^\n\d]{0,24}['"](?:64_(\d\d)(\d)|(\d+)\.(\d+))""")
 _NO_CUDA = re.compile(r"""is_cuda_build['"], False|^cuda(_version)?\b.*= *(None|'False')""", re.MULTILINE)
-_CUDNN = re.compile(r"""\bcudnn_version\b[^\n\d]{0,24}['"](\d+\.\d+(?:\.\d+)?)['"]""")
 
 
 def _declared(file: IO[bytes], row: Measurement, version_files: Sequence[str]) -> tuple[Measurement, bool]:
@@ -36,12 +34,12 @@ def _declared(file: IO[bytes], row: Measurement, version_files: Sequence[str]) -
             requires = BytesHeaderParser().parsebytes(archive.read(metadata)).get_all("Requires-Dist", [])
     except (zipfile.BadZipFile, StopIteration) as error:
         raise InputError("bad-binary", f"{row.file} is not a wheel.") from error
-    cuda, cudnn = _CUDA.search(text), _CUDNN.search(text)
+    cuda = declared_cuda(text)
     required, runtime = _required_cudnn(requires)
     row = replace(
         row,
-        cuda=Version(".".join(filter(None, cuda.groups()))) if cuda else None,
-        cudnn=required or (Version(cudnn[1]) if cudnn and Version(cudnn[1]).major else None),
+        cuda=cuda,
+        cudnn=required or declared_cudnn(text),
         runtime=runtime,
     )
     signs = cuda or required or "is_cuda_build" in text or re.search("cud|gpu", row.package)

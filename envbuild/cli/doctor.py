@@ -1,0 +1,62 @@
+"""The command that explains what is wrong: doctor."""
+
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from envbuild.cli import views
+from envbuild.cli.display import redact
+from envbuild.cli.flags import HostFlags, Json
+from envbuild.errors import InputError
+from envbuild.matrix.load import load_matrix
+
+if TYPE_CHECKING:
+    from envbuild.doctor.types import Diagnosis
+
+
+def doctor(
+    host: HostFlags,
+    env: Annotated[str | None, typer.Option("--env", metavar="PYTHON", help="Default: the active environment.")] = None,
+    log: Annotated[str | None, typer.Option(metavar="FILE", help="A log of any machine; - for stdin.")] = None,
+    data: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Measure how fast this data is read.")] = None,
+    report: Annotated[bool, typer.Option("--report", help="Print Markdown that is safe to post.")] = False,
+    json: Json = False,
+) -> None:
+    """Explain what is wrong with an environment, a log or a data disk, and give the fix. It changes nothing."""
+    from envbuild.doctor.report import markdown
+    from envbuild.steps import doctor as steps
+
+    if report and json:
+        raise InputError("bad-usage", "--report and --json are two forms of output.", "Drop one of them.")
+    if host.target:
+        raise InputError("bad-usage", "doctor takes no --target.", "Describe the machine with --gpu and --driver.")
+    parts = []
+    if env is not None or (log is None and data is None):
+        parts.append(steps.examine_environment(load_matrix(), env, host.description(), host.arguments()))
+    if log is not None:
+        parts.append(steps.examine_log(load_matrix(), None if log == "-" else Path(log), host.description()))
+    if data is not None:
+        parts.append(steps.examine_data(data))
+    diagnosis = sum(parts[1:], parts[0])
+    if json:
+        views.print_json(diagnosis.to_json())
+    elif report:
+        typer.echo(markdown(diagnosis))
+    else:
+        _show(diagnosis)
+    raise typer.Exit(int(diagnosis.verdict != "ok"))
+
+
+def _show(diagnosis: "Diagnosis") -> None:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    typer.echo("Observed")
+    views.print_table([(what, redact(value)) for what, value in diagnosis.observed], "  ")
+    typer.echo("\nInferred")
+    for title, message in views.finding_rows(diagnosis.ordered):
+        typer.echo(textwrap.fill(f"  {title:<9}{redact(message)}", width, subsequent_indent=" " * 11))
+    typer.echo("" if diagnosis.findings else "  Nothing is wrong.\n")
+    views.print_table([("Verdict", diagnosis.verdict), *([("Fix", diagnosis.fix)] if diagnosis.fix else [])])

@@ -1,0 +1,44 @@
+"""A diagnosis as Markdown that is fit to post in public."""
+
+from __future__ import annotations
+
+import getpass
+import re
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from envbuild import __version__
+from envbuild.doctor.types import Diagnosis
+
+
+def anonymous(text: str) -> str:
+    text = re.sub(r"://[^/\s]+@", "://***@", text)
+    text = re.sub(r"(?i)(token|password|secret|key)=[^\s&]+", r"\1=***", text)
+    with suppress(RuntimeError):
+        if len(Path.home().parts) > 1:
+            text = re.sub(rf"{re.escape(str(Path.home()))}(?![\w.-])", "~", text)
+    text = re.sub(r"(?i)(?:[A-Z]:|/mnt/[a-z])?[/\\](?:home|Users)[/\\](?:[^/\\\n]+(?=[/\\])|[^/\\\s]+)", "~", text)
+    names = [socket.gethostname()]
+    with suppress(KeyError, OSError):
+        names.append(getpass.getuser())
+    for name in names:
+        # A short name is left out only where it is a folder's.
+        pattern = rf"(?<![^\W_]){re.escape(name)}(?![^\W_])" if len(name) > 4 else rf"(?<=[/\\]){re.escape(name)}\b"
+        text = re.sub(pattern, "***", text) if name else text
+    return text
+
+
+def markdown(diagnosis: Diagnosis) -> str:
+    def cell(text: str) -> str:
+        return re.sub(r"([|<>*_`\\])", r"\\\1", anonymous(" ".join(text.split())))
+
+    lines = [f"## envbuild doctor {__version__}: {diagnosis.verdict}", "", "| Observed | |", "|---|---|"]
+    lines += [f"| {cell(what)} | {cell(value)} |" for what, value in diagnosis.observed]
+    lines += ["", "### Inferred", ""]
+    for finding in diagnosis.ordered:
+        source = f" ({cell(finding.source)})" if finding.source else ""
+        lines.append(f"- **{finding.severity}** `{finding.code}`: {cell(finding.message)}{source}")
+    lines += [] if diagnosis.findings else ["Nothing is wrong."]
+    lines += ["", "### Fix", "", "```sh", anonymous(diagnosis.fix), "```"] if diagnosis.fix else []
+    return "\n".join(lines)

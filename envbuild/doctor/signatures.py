@@ -1,0 +1,70 @@
+"""Loads matrices/logs/signatures.yaml."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from envbuild import document, resources
+from envbuild.document import Node, boolean
+
+_KEYS = ("pattern", "needles", "framework", "os", "starts_gpu", "code", "severity", "symptom", "message")
+
+
+@dataclass(frozen=True)
+class Rule:
+    pattern: re.Pattern[str]
+    # One of these is in any text that matches. Looking for them is many times faster.
+    needles: tuple[str, ...]
+    framework: str | None
+    os: str | None
+    # The framework's first work on the GPU follows this line.
+    starts_gpu: bool
+    code: str
+    severity: str
+    symptom: bool
+    message: str
+
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        return self.pattern.finditer(text) if any(needle in text for needle in self.needles) else iter(())
+
+
+@dataclass(frozen=True)
+class Rules:
+    facts: tuple[Rule, ...]
+    signatures: tuple[Rule, ...]
+    step_time: re.Pattern[str]
+    data_time: re.Pattern[str]
+
+
+def _rule(node: Node) -> Rule:
+    row = node.fields(_KEYS)
+    pattern = row["pattern"].text()
+    start = re.match(r"(?:[^\\(\[.?*+{]|\\\W)*(?![?*{])", pattern)
+    words = re.sub(r"\\(\W)", r"\1", start[0]).split() if start else []
+    symptom = bool(row.optional("symptom", boolean))
+    return Rule(
+        # Not within a class of characters.
+        re.compile(re.sub(r" (?![^\[]*(?<!\\)\])", r"\\s+", pattern), re.ASCII),
+        row.each("needles", str) or (max(words, key=len, default=""),),
+        row.optional("framework", str),
+        row.optional("os", str),
+        bool(row.optional("starts_gpu", boolean)),
+        row.optional("code", str) or "",
+        row.optional("severity", str) or ("warning" if symptom else "error"),
+        symptom,
+        row.optional("message", str) or "",
+    )
+
+
+@cache
+def load_rules() -> Rules:
+    top = document.load(resources.MATRICES / "logs/signatures.yaml").fields(Rules.__dataclass_fields__)
+    return Rules(
+        tuple(map(_rule, top.items("facts"))),
+        tuple(map(_rule, top.items("signatures"))),
+        re.compile(top["step_time"].text()),
+        re.compile(top["data_time"].text()),
+    )

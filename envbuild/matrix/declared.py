@@ -1,0 +1,21 @@
+"""What a framework's version file says of its CUDA and cuDNN."""
+
+from __future__ import annotations
+
+import re
+
+from packaging.version import Version
+
+# cuda = '12.8', cuda_version = '11.8', ('cuda_version', '12.5.1'), and on Windows ('cuda_version', '64_112')
+_CUDA = re.compile(r"""\bcuda(?:_version)?\b[^\n\d]{0,24}['"](?:64_(\d\d)(\d)|(\d+)\.(\d+))""")
+_CUDNN = re.compile(r"""\bcudnn_version\b[^\n\d]{0,24}['"](\d+\.\d+(?:\.\d+)?)['"]""")
+
+
+def declared_cuda(text: str) -> Version | None:
+    match = _CUDA.search(text)
+    return Version(".".join(filter(None, match.groups()))) if match else None
+
+
+def declared_cudnn(text: str) -> Version | None:
+    match = _CUDNN.search(text)
+    return Version(match[1]) if match and Version(match[1]).major else None

@@ -1,0 +1,1 @@
+"""Compares the speed of two environments, and finds the release that changed it."""
