@@ -28,7 +28,7 @@ _ARCHES = {3: "i386", 21: "ppc64le", 22: "s390x", 40: "arm", 62: "x86_64", 183: 
 _PT_LOAD, _PT_DYNAMIC = 1, 2
 _SHT_PROGBITS, _SHT_DYNSYM, _SHT_VERSYM = 1, 11, 0x6FFFFFFF
 _SHF_ALLOC, _SHF_EXECINSTR = 2, 4
-_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_VERNEED = 1, 5, 14, 0x6FFFFFFE
+_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RUNPATH, _DT_VERNEED = 1, 5, 14, 29, 0x6FFFFFFE
 _SHN_XINDEX = 0xFFFF
 _VER_FLG_WEAK = 2
 _UNWIND_TABLES = (".eh_frame", ".eh_frame_hdr", ".gcc_except_table")
@@ -95,9 +95,8 @@ def read_elf(source: Source) -> Layout:
         glibcs.append(Version("2.36"))
     private = {index for index, name in versions.items() if name == "GLIBC_PRIVATE"}
     symbols = set(islice(_bound_to(source, sections, strings, private), _MOST_NAMES)) if private else set()
-    return Layout(
-        arch, regions, tuple(dict.fromkeys(needed)), soname, max(glibcs, default=None), tuple(sorted(symbols))
-    )
+    glibc, libraries = max(glibcs, default=None), tuple(dict.fromkeys(needed))
+    return Layout(arch, regions, libraries, soname, glibc, tuple(sorted(symbols)), _DT_RUNPATH in last)
 
 
 def _sections(source: Source, offset: int, count: int) -> list[_Section]:

@@ -86,6 +86,7 @@ def read_seekable(file: IO[bytes], name: str) -> Library | None:
         glibc=layout.glibc,
         glibc_private=layout.glibc_private,
         soname=layout.soname,
+        has_runpath=layout.has_runpath,
     )
 
 

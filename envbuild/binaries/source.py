@@ -45,6 +45,7 @@ class Layout:
     soname: str | None = None
     glibc: Version | None = None
     glibc_private: tuple[str, ...] = ()
+    has_runpath: bool = False
 
 
 class Source:

@@ -48,6 +48,7 @@ class Library:
     glibc: Version | None
     glibc_private: tuple[str, ...]  # symbols that any glibc release may remove
     soname: str | None = None
+    has_runpath: bool = False  # the loader then ignores the program's own search path for it
 
     @property
     def name(self) -> str:

@@ -71,7 +71,8 @@ class _Examination:
         cudnn = None
         if files:
             main = Path(package.main.path) if package.main else max(files, key=lambda path: path.stat().st_size)
-            cudnn = self._libraries(build, main, {path.name: path for path in files})
+            has_runpath = bool(package.main and package.main.has_runpath)
+            cudnn = self._libraries(build, main, has_runpath, {path.name: path for path in files})
         findings += self._judged(build, cudnn)
         findings += self._other_packages(build)
         self.diagnosis.fix = fix_for(self.matrix, self.framework.name, build, self.host, findings, flags)
@@ -131,14 +132,16 @@ class _Examination:
         names = [name for name in versioned_names(sonames, str(build.cuda)) if re.search("cublas|cudart|cufft", name)]
         return [file_name("cudnn", build.cudnn.major), *names]
 
-    def _libraries(self, build: Build, main: Path, own: dict[str, Path]) -> Version | None:
+    def _libraries(self, build: Build, main: Path, has_runpath: bool, own: dict[str, Path]) -> Version | None:
         """Returns the version of the cuDNN that would be loaded."""
         interpreter, opened = self.interpreter, self._opened(build)
         # A framework loads its own files by their paths, and those of NVIDIA's wheels too if it depends on them.
         shipped = own | (interpreter.nvidia_libraries if build.runtime != "supplied" else {})
         # Paddle also tries the toolkit's usual folder.
         shipped |= {name: _TOOLKIT / name for name in opened if name.endswith(".so") and (_TOOLKIT / name).exists()}
-        picked = loader.trace(interpreter.python, main, opened, interpreter.variables)
+        # conda's Python searches its own lib/, but not for a library that has a RUNPATH, as Paddle's has.
+        program = Path("/bin/sh") if has_runpath else interpreter.python
+        picked = loader.trace(program, main, opened, interpreter.variables)
         cudnn, missing = None, []
         for name, path in picked.items():
             path = path or shipped.get(name)
@@ -158,8 +161,9 @@ class _Examination:
 
     def _shadowing(self, name: str, path: Path, files: dict[str, Path]) -> Iterator[Finding]:
         prefix = self.interpreter.prefix
-        places = (files.get(name), self.interpreter.nvidia_libraries.get(name), prefix / "lib" / name)
-        own = next((each for each in places if each and each.exists()), None)
+        # The environment may have it only with a version in its name.
+        places = (*files.values(), *self.interpreter.nvidia_libraries.values(), *prefix.glob(f"lib/{name}*"))
+        own = next((each for each in places if each.name.startswith(name) and each.exists()), None)
         if own and not path.resolve().is_relative_to(prefix) and not own.samefile(path):
             variable = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
             message = f"{path} would be loaded in place of the environment's {own}. Look at {variable}."

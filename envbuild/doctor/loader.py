@@ -12,16 +12,15 @@ from envbuild import process
 _TRACED = re.compile(r"^\s*(\S+) => (?:not found|(.+) \(0x[0-9a-f]+\))$", re.MULTILINE)
 
 
-def trace(python: Path, library: Path, opened: Sequence[str], env: Mapping[str, str]) -> dict[str, Path | None]:
+def trace(program: Path, library: Path, opened: Sequence[str], env: Mapping[str, str]) -> dict[str, Path | None]:
     """What `library` is linked to, and the names that it opens later. None for one that is not found."""
     if os.name == "nt":
         folders = [library.parent, *map(Path, filter(None, env.get("PATH", "").split(os.pathsep)))]
         return {name: next((f / name for f in folders if (f / name).is_file()), None) for name in opened}
-    # As ldd does, but from within this Python, whose own search path counts too. LD_PRELOAD splits at spaces.
+    # As ldd does, but from within this program, whose own search path counts too. LD_PRELOAD splits at spaces.
     preload = " ".join([env.get("LD_PRELOAD", ""), f"./{library.name}", *opened])
     variables = {**env, "LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": preload}
-    # The last two matter only to a loader that does not trace, and so runs the interpreter.
-    output = process.run([str(python), "-S", "-V"], variables, library.parent, 20).output
+    output = process.run([str(program), "--version"], variables, library.parent, 20).output
     found = {name: (library.parent / path).resolve() if path else None for name, path in _TRACED.findall(output)}
     return dict.fromkeys(opened) | found
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import IO
 
-from envbuild.doctor.signatures import Rule, Rules
+from envbuild.doctor.signatures import Rule, Rules, outline
 from envbuild.files import encodings_of
 
 PIECE = 4 << 20
@@ -82,18 +82,19 @@ def scan(stream: IO[bytes], rules: Rules, packages: list[str]) -> Scan:
     found = Scan()
     hits: dict[Rule, dict[object, Hit]] = {rule: {} for rule in (*rules.facts, *rules.signatures)}
     for text, end, line in _pieces(stream):
+        outlined = outline(text)
         for rule, seen in hits.items():
             # One that has no facts to give need not be found twice.
             if len(seen) >= (_MOST_MATCHES if rule.pattern.groupindex else 1):
                 continue
-            for match in islice(rule.matches(text), _MOST_MATCHES * 8):
+            for match in islice(rule.matches(text, outlined), _MOST_MATCHES * 8):
                 groups = {name: value for name, value in match.groupdict().items() if value}
                 if match.start() < end and (key := tuple(groups.items())) not in seen:
                     if rule.starts_gpu:
                         found.silence = max(found.silence, _silence(text, match.start(), rules))
                     shown = " ".join(match[0].split())
                     seen[key] = Hit(rule, line + text.count("\n", 0, match.start()), shown, groups)
-        _read_packages(text, end, packages, found.packages)
+        _read_packages(text, end, [name for name in packages if outline(_stem(name)) in outlined], found.packages)
         # A sample from the start of each piece is enough.
         for pattern, times in ((rules.step_time, found.step_times), (rules.data_time, found.data_times)):
             if len(times) < _MOST_TIMES:
@@ -103,16 +104,20 @@ def scan(stream: IO[bytes], rules: Rules, packages: list[str]) -> Scan:
     return found
 
 
+def _stem(name: str) -> str:
+    """The part that is the same in every spelling."""
+    return name.partition("-")[0]
+
+
 def _read_packages(text: str, end: int, names: list[str], found: dict[str, str]) -> None:
-    for start in {re.split(r"[-_]", name)[0] for name in names}:
-        if start in text:
-            # pip's and conda's tables, and pip freeze. conda's build string may name the CUDA.
-            row = rf"{start}(?<![\w./\\-]{start})([\w-]*)(?:==| +|\t+)(\d+\.\d[\w.+]*)(?: +\S*cuda_?(\d+\.?\d))?"
-            for match in re.finditer(row, text):
-                name = (start + match[1]).replace("_", "-")
-                if match.start() < end and name in names:
-                    variant = f"+cu{match[3].replace('.', '')}" if match[3] else ""
-                    found.setdefault(name, match[2].rstrip(".") + variant)
+    for start in set(map(_stem, names)):
+        # pip's and conda's tables, and pip freeze. conda's build string may name the CUDA.
+        row = rf"{start}(?<![\w./\\-]{start})([\w-]*)(?:==| +|\t+)(\d+\.\d[\w.+]*)(?: +\S*cuda_?(\d+\.?\d))?"
+        for match in re.finditer(row, text):
+            name = (start + match[1]).replace("_", "-")
+            if match.start() < end and name in names:
+                variant = f"+cu{match[3].replace('.', '')}" if match[3] else ""
+                found.setdefault(name, match[2].rstrip(".") + variant)
 
 
 def _silence(text: str, start: int, rules: Rules) -> float:

@@ -13,11 +13,16 @@ from envbuild.document import Node, boolean
 _KEYS = ("pattern", "needles", "framework", "os", "starts_gpu", "code", "severity", "symptom", "message")
 
 
+def outline(text: str) -> bytes:
+    """Its different lines, less their digits. A long log is mostly a few lines, over and over."""
+    return b"\n".join(set(text.encode(errors="replace").translate(None, b"0123456789").splitlines()))
+
+
 @dataclass(frozen=True)
 class Rule:
     pattern: re.Pattern[str]
-    # One of these is in any text that matches. Looking for them is many times faster.
-    needles: tuple[str, ...]
+    # One of these is in the outline of any text that matches. Looking for them is many times faster.
+    needles: tuple[bytes, ...]
     framework: str | None
     os: str | None
     # The framework's first work on the GPU follows this line.
@@ -27,8 +32,8 @@ class Rule:
     symptom: bool
     message: str
 
-    def matches(self, text: str) -> Iterator[re.Match[str]]:
-        return self.pattern.finditer(text) if any(needle in text for needle in self.needles) else iter(())
+    def matches(self, text: str, outlined: bytes) -> Iterator[re.Match[str]]:
+        return self.pattern.finditer(text) if any(needle in outlined for needle in self.needles) else iter(())
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def _rule(node: Node) -> Rule:
     return Rule(
         # Not within a class of characters.
         re.compile(re.sub(r" (?![^\[]*(?<!\\)\])", r"\\s+", pattern), re.ASCII),
-        row.each("needles", str) or (max(words, key=len, default=""),),
+        tuple(map(outline, row.each("needles", str) or (max(words, key=len, default=""),))),
         row.optional("framework", str),
         row.optional("os", str),
         bool(row.optional("starts_gpu", boolean)),

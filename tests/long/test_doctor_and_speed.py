@@ -29,6 +29,7 @@ def test_paddle_2_5_1(project, nvml, tmp_path):
 
     # From here on it is an environment that envbuild does not protect.
     next(prefix.glob("lib/*/site-packages/envbuild.pth")).unlink()
+    assert "libcublas.so" in found(project, python, gpu)["library-missing"]
     sh(
         python,
         "-m",

@@ -44,7 +44,8 @@ def test_an_old_release(project, release, tmp_path):
 
 def test_a_missing_library_shows_without_a_gpu(project):
     prefix = Path(project.json(f"up paddle==2.4.2 {HOST} --backend conda")["prefix"])
-    (prefix / "lib/envbuild/libcusolver.so").unlink()
+    for library in prefix.glob("lib/**/libcusolver.so*"):
+        library.unlink()
     assert "libcusolver.so: cannot open" in details(project.json("smoke", code=1))["paddle.libraries"]
 
 
