@@ -94,7 +94,7 @@ class Sighting:
     cudnn: Version | None
     # 'gpu' or 'cpu', where the log tells which kind of build it is.
     kind: str | None
-    # A package list gives the release with no variant after it, as PyPI's build has.
+    # A package list gives the release with no variant after it, as PyPI's build has; or there is no other.
     plain: bool
 
     def __str__(self) -> str:
@@ -127,4 +127,7 @@ def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> 
         kind = "cpu"
     elif cuda or cudnn or facts.first("gpu_build", name):
         kind = "gpu"
-    return Sighting(name, release, cuda, cudnn, kind, bool(rows) and not cuda)
+    variants = {b.cuda for b in framework.builds if b.cuda and (b.version, b.platform) == (release, host.platform)}
+    return Sighting(
+        name, release, cuda, cudnn, kind, not cuda and (bool(rows) or (kind == "gpu" and len(variants) == 1))
+    )

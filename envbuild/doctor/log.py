@@ -41,9 +41,13 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
     host = described or host_of(facts, matrix)
     sightings = [sighting_of(each, facts, found, host) for each in frameworks_of(found, matrix)]
     hits = [hit for hit in found.signatures if _applies(hit, host)]
+    if sightings and all(_build(matrix, each, host).pythons and each.cuda for each in sightings):
+        # Paddle also says this of correct installs, and here the judge can tell them apart.
+        hits = [hit for hit in hits if (hit.rule.code, hit.rule.severity) != ("cudnn-mismatch", "warning")]
     # An exception is worth a word only where nothing else is.
     hits = [hit for hit in hits if hit.rule.code != "exception"] or hits
-    _show(host, bool(facts.system or described), sightings, hits, diagnosis)
+    system_is_known = bool(facts.system or described)
+    _show(host, system_is_known, sightings, hits, diagnosis)
 
     seen: dict[str, Finding] = {}
     for rule, line in ((hit.rule, hit.line) for hit in hits):
@@ -54,7 +58,7 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
     if not sightings:
         inferred.append(lacking("The log names no framework."))
     shown = [*seen.values(), *_stall(found, inferred, sightings, host, matrix, diagnosis)]
-    if any(finding.code == "ptx-jit" for finding in shown):
+    if any(finding.code == "ptx-jit" or finding.severity == "error" for finding in shown):
         # What happened is known, whatever else is not.
         inferred = [finding for finding in inferred if finding.code != "unknown"]
     diagnosis.findings = [*inferred, *shown, *_starvation(found, diagnosis)]
@@ -70,7 +74,7 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
         # Where the log belies the matrices, the same build is no fix.
         belied = Judgement(tuple(judged[each])).verdict == "ok" and any(f.code in _BELYING for f in shown)
         build = _build(matrix, each, host) if each.release and not belied else None
-        fix = fix_for(matrix, each.framework, build, host, [*judged[each], *shown], _flags(host))
+        fix = fix_for(matrix, each.framework, build, host, [*judged[each], *shown], _flags(host, system_is_known))
         diagnosis.fix = diagnosis.fix or fix
     return diagnosis
 
@@ -86,13 +90,13 @@ def _show(host: Host, system_is_known: bool, sightings: list[Sighting], hits: li
         diagnosis.observe(f"Line {hit.line}", hit.text)
 
 
-def _flags(host: Host) -> list[str]:
+def _flags(host: Host, system_is_known: bool) -> list[str]:
     if not host.gpus:
         return []
     flags = [word for gpu in host.gpus for word in ("--gpu", gpu.name)]
     if host.driver or host.driver_cuda:
         flags += ["--driver", str(host.driver)] if host.driver else ["--driver-cuda", str(host.driver_cuda)]
-    return [*flags, "--os", host.os]
+    return [*flags, "--os", host.os] if system_is_known else flags
 
 
 def _applies(hit: Hit, host: Host) -> bool:

@@ -69,6 +69,7 @@ CASES = {
     "onnxruntime": ("[W:onnxruntime:Default] Failed to create CUDAExecutionProvider. Require cuDNN 9.*", "fails", {"library-missing"}, "onnxruntime"),
     "shared memory": ("RuntimeError: DataLoader worker (pid 5) is killed by signal: Bus error.", "fails", {"small-shm"}, None),
     "healthy": (HEALTHY, "ok", set(), None),
+    "Paddle's needless warning": (WINDOWS + "PaddlePaddle: 3.2.2\n" + banner(8.9, 12.6, 12.6, 9.5) + "compiled with CUDNN 9.9, but CUDNN version in your machine is 9.5", "ok", set(), None),
     "healthy torch": (collect_env("2.0.1+cu117", 11.7, "NVIDIA GeForce RTX 4090", "535.54.03"), "ok", set(), None),
     "healthy but for a download": (HEALTHY.replace("11:00:09", "11:09:00"), "ok", set(), None),
     "healthy in two time zones": (banner(8.6, 12.2, 11.8, 8.6) + steps("12:00:09", (0.2, 0.01)), "unknown", set(), None),
