@@ -73,7 +73,9 @@ class _Examination:
             main = Path(package.main.path) if package.main else max(files, key=lambda path: path.stat().st_size)
             has_runpath = bool(package.main and package.main.has_runpath)
             cudnn = self._libraries(build, main, has_runpath, {path.name: path for path in files})
-        findings += self._judged(build, cudnn)
+            findings += self._judged(build, cudnn)
+        else:
+            findings.append(unknown(f"No library of {self.framework.title} is where its record of files says."))
         findings += self._other_packages(build)
         self.diagnosis.fix = fix_for(self.matrix, self.framework.name, build, self.host, findings, flags)
         return self.diagnosis
@@ -115,9 +117,11 @@ class _Examination:
 
     def _two_builds(self, rivals: Sequence[Distribution]) -> Iterator[Finding]:
         builds = [build for build in self.framework.builds if build.platform == self.host.platform]
-        kinds = {(each.version, any(b.cuda for b in builds if b.package == each.name)) for each in rivals}
-        # tensorflow-gpu is the same files as tensorflow, and has no rows of its own.
-        if len(kinds) > 1 and not (len({each.version for each in rivals}) == 1 and rivals[-1].name == "tensorflow-gpu"):
+        # One with no rows may be the same files under another name, as tensorflow-gpu is.
+        kinds = {
+            any(b.cuda for b in rows) for each in rivals if (rows := [b for b in builds if b.package == each.name])
+        }
+        if len(kinds) > 1 or len({each.version for each in rivals}) > 1:
             names = " and ".join(f"{each.name} {each.version}" for each in rivals)
             yield error("two-builds", f"{names} are both installed, and have overwritten each other's files.")
 

@@ -5,6 +5,7 @@ import platform
 import pytest
 
 from tests.support.cli import details
+from tests.support.machines import GTX_1080, RTX_3090
 from tests.support.tools import sh
 
 pytestmark = [
@@ -37,20 +38,25 @@ def test_paddle_for_a_gpu(project, backend):
         assert sh(result["interpreter"], "-c", "import paddle; print(paddle.device.get_cudnn_version())") == "8600\n"
 
 
-def test_torch_for_a_gpu(project):
+def test_torch_for_a_gpu(project, nvml):
     result = project.json(f"up torch {HOST} --source pypi --backend conda")
     assert (result["status"], result["builds"][0]["cuda"]) == ("unproven", "12.8")
     assert details(result)["torch.cudnn"] == "cuDNN 9.10.2 loads"
+    assert project.json("doctor --env", result["interpreter"], env=nvml(RTX_3090))["findings"] == []
 
 
 @pytest.mark.parametrize("framework", ["tensorflow", "jax", "onnxruntime"])
-def test_the_other_frameworks(project, framework):
-    assert project.json(f"up {framework} --cpu --backend conda")["status"] == "passed"
+def test_the_other_frameworks(project, framework, nvml):
+    result = project.json(f"up {framework} --cpu --backend conda")
+    assert result["status"] == "passed"
+    assert project.json("doctor --env", result["interpreter"])["findings"] == []
     # A Pascal card, for which the newest cuDNN that their dependencies allow has no code.
     result = project.json(f"up {framework} --gpu 1080ti --driver 580.95 --backend conda")
     assert result["status"] == "unproven"
     assert details(result)[f"{framework}.cudnn"] == "cuDNN 9.10.2 loads"
     assert details(result)[f"{framework}.binaries"].startswith("machine code for")
+    card = nvml(GTX_1080, driver="580.95.05", cuda=13000)
+    assert project.json("doctor --env", result["interpreter"], env=card)["findings"] == []
 
 
 def test_two_frameworks_share_one_cuda_and_cudnn(project):

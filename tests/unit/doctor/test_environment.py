@@ -122,6 +122,11 @@ def test_a_cpu_build_on_a_gpu_machine_and_then_both(env):
     assert list(env.doctor()["found"]) == ["two-builds"]
 
 
+def test_a_framework_whose_files_are_gone_is_not_ok(env):
+    env.install("paddlepaddle", "3.3.1")
+    assert env.doctor(None)["verdict"] == "unknown"
+
+
 def test_a_broken_driver_and_no_framework(env):
     found = env.doctor(FAIL_Init=18)["found"]
     assert "Reboot" in found["driver-mismatch"]
