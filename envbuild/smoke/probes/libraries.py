@@ -7,7 +7,8 @@ import re
 import sys
 from typing import Any, Dict, List, Optional, Sequence
 
-NVIDIA_LIBRARY = re.compile(r"(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl)", re.I)
+# NCCL's plugins, such as libnccl-net, belong to the machine's network.
+NVIDIA_LIBRARY = re.compile(r"(?i)(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl\.)")
 
 # cuDNN opens these at the first convolution. Each may need those before it.
 CUDNN_PARTS = {
