@@ -23,7 +23,7 @@ def lint(session):
 def tests(session):
     """Unit tests, and real builds of small environments on both back ends."""
     install(session)
-    session.run("pytest", "-n", "2", "--dist", "loadfile", *session.posargs)
+    session.run("pytest", "-n", "2", "--dist", "loadfile", "--no-loadscope-reorder", *session.posargs)
 
 
 @nox.session

@@ -97,9 +97,16 @@ class WheelSolver:
             return alone.solve(requirements, "framework")
 
     def solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str] = ()) -> Solution:
-        solution = self._solve(requirements, layer, wheels_only)
-        # uv ties only direct requirements to an index, so name the companions that came in indirectly.
+        # uv ties only direct requirements to an index, so name the companions that come in indirectly.
         direct = set(map(package_name, requirements))
+        try:
+            solution = self._solve(requirements, layer, wheels_only)
+        except NoBuildError as error:
+            # The default index need not have the version that goes with the vendor's build.
+            missed = [name for name in self.pages if name not in direct and name in error.message]
+            if not missed:
+                raise
+            return self.solve([*requirements, *missed], layer, wheels_only)
         indirect = [wheel.name for wheel in solution.wheels if wheel.name in self.pages and wheel.name not in direct]
         return self._solve([*requirements, *indirect], layer, wheels_only) if indirect else solution
 

@@ -12,6 +12,7 @@ from envbuild.backends.activation import python_of
 from envbuild.backends.base import Recipe
 from envbuild.backends.conda import CondaBackend
 from envbuild.compat.advice import describe_avoided, no_answer
+from envbuild.compat.request import Wanted
 from envbuild.compat.resolve import Plan, avoided, resolve, servable, shared_pythons
 from envbuild.errors import NoBuildError
 from envbuild.host.system import this_system
@@ -23,8 +24,9 @@ from envbuild.project.fit import earlier_choice
 from envbuild.project.lock import Environment, Lock, requested
 from envbuild.steps.context import Context
 from envbuild.steps.vendors import require_pages
+from envbuild.versions import minor
 
-_OLDER_PYTHONS = 2
+_OLDER_PYTHONS, _OLDER_RELEASES = 2, 6
 
 
 def new_lock(context: Context, hosts: Mapping[str, Host], old: Lock | None) -> Lock:
@@ -49,6 +51,7 @@ def new_lock(context: Context, hosts: Mapping[str, Host], old: Lock | None) -> L
         earlier = before.get(name) or next(iter(before.values()), None)
         for line in describe_avoided(avoided(context.matrix, spec.request, host, plan)):
             context.progress.note(f"Avoiding {line}")
+        plan = _together(context, plan, members, earlier)
         environments += _lock_group(context, packages, plan, members, earlier)
     for environment in environments:
         _mention_unjudged(context, environment)
@@ -63,6 +66,23 @@ def _packages(context: Context, old: Lock | None) -> Packages:
         with context.progress.step(f"Reading {origin.address}"):
             snapshots.append(take(origin, context.project.root, commits.get(origin.address)))
     return Packages(spec.requirements, tuple(snapshots), spec.conda)
+
+
+def _together(context: Context, plan: Plan, hosts: Mapping[str, Host], earlier: Environment | None) -> Plan:
+    """Frameworks that share a CUDA and a cuDNN may still ask for different NCCL or protobuf. The last one gives way."""
+    request, host, tried = context.project.spec.request, next(iter(hosts.values())), plan
+    for _ in range(_OLDER_RELEASES if len(plan.choices) > 1 else 0):
+        try:
+            _lock_plan(context, Packages(), tried, hosts, earlier, other_pythons=False)
+            return tried
+        except NoBuildError:
+            *first, last = request.frameworks
+            limits = ",".join(filter(None, (last.releases, f"<{minor(tried.choices[-1].build.version)}")))
+            older = resolve(context.matrix, replace(request, frameworks=(*first, Wanted(last.name, limits))), host)
+            if older is None:
+                break
+            tried = older
+    return plan
 
 
 def _lock_group(

@@ -71,14 +71,24 @@ def test_refresh_reproduces_a_shipped_row(project):
     assert project.json("matrix refresh torch==2.9.1 --source conda-forge --again")["failures"] == []
 
 
-@pytest.mark.parametrize("tool", ["conda", "mamba", "micromamba"])
-def test_each_conda_makes_the_rendered_gpu_environment(project, conda_tool, tmp_path, tool):
-    folder = project.json(f"render conda paddle==2.6.2 {HOST} --source pypi")["folder"]
+def made_by(tool, request, project, conda_tool, tmp_path):
+    folder = project.json(f"render conda {request}")["folder"]
     prefix = project.home / "made"
     env = project.env | {"MAMBA_ROOT_PREFIX": str(project.home), "CONDA_PKGS_DIRS": str(project.home / "pkgs")}
     env |= {"PIP_NO_CACHE_DIR": "1", "HOME": str(tmp_path)}
+    if bundle := env.get("SSL_CERT_FILE"):
+        env |= {"CONDA_SSL_VERIFY": bundle, "MAMBA_SSL_VERIFY": bundle}
     sh(conda_tool(tool) / "bin" / tool, "env", "create", "-y", "-p", prefix, "-f", f"{folder}/environment.yml", env=env)
     sh(prefix / "bin/python", f"{folder}/post_install.py")
-    result = project.json("smoke --env", prefix)
+    return project.json("smoke --env", prefix)
+
+
+@pytest.mark.parametrize("tool", ["conda", "mamba"])
+def test_each_conda_makes_the_rendered_environment(project, conda_tool, tmp_path, tool):
+    assert made_by(tool, "onnxruntime --cpu", project, conda_tool, tmp_path)["status"] == "passed"
+
+
+def test_the_rendered_files_make_a_gpu_environment(project, conda_tool, tmp_path):
+    result = made_by("micromamba", f"paddle==2.6.2 {HOST} --source pypi", project, conda_tool, tmp_path)
     assert result["status"] == "unproven"
     assert details(result)["paddle.cudnn"] == "cuDNN 8.6.0 loads"

@@ -21,7 +21,7 @@ PADDLE = "https://www.paddlepaddle.org.cn"
 
 REAL_PACKAGES = (
     *("uv", "py-rattler", "numpy", "six", "setuptools", "wheel", "packaging", "opencv-python", "pip"),
-    *("scipy", "torchvision"),
+    "scipy",
     *("onnxruntime", "coloredlogs", "humanfriendly", "flatbuffers", "protobuf", "sympy", "mpmath"),
 )
 
