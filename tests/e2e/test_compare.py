@@ -1,10 +1,8 @@
-"""compare and bisect on real environments. The slowdowns are planted as sleeps, far above any noise."""
+"""compare on real environments. The slowdowns are planted as sleeps, far above any noise."""
 
 import sys
 
 import pytest
-
-from tests.support.index import wheel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses sh")
 
@@ -26,20 +24,6 @@ def test_a_planted_slowdown_between_two_projects(project):
     assert "ended with code 3" in project.run(f"compare a b {QUICK} -- sh -c 'exit 3'", code=1).stderr
     for name in "ab":
         project.run("down", name)
-
-
-def test_bisect_finds_the_first_real_release_that_fails_and_skips_one_that_cannot_be_built(project, vendor):
-    # A package that rules one release out.
-    vendor.add("/simple/picky", wheel("picky", "1.0", requires=["onnxruntime!=1.22.1"]))
-    project.env["PIP_EXTRA_INDEX_URL"] = f"{vendor.url}/simple"
-    project.write("import onnxruntime\nassert onnxruntime.__version__ < '1.22.1'\n", "work.py")
-    result = project.json(
-        f"bisect onnxruntime==1.21.1 onnxruntime==1.23.1 --with picky {QUICK}", after=("python", "work.py")
-    )
-    assert (result["trouble"], result["last_good"], result["first_bad"]) == ("fails", "1.22.0", "1.23.0")
-    assert result["untried"] == ["1.22.1"]
-    assert project.json("list")["environments"] == []
-    assert list((project.home / "projects").iterdir()) == []
 
 
 def test_bad_usage(project):

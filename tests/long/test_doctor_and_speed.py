@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.index import wheel
 from tests.support.machines import GTX_1080, RTX_3090
 from tests.support.tools import sh
 
@@ -81,3 +82,16 @@ def test_each_frameworks_workloads_run(project, framework):
     source = "--source conda-forge" * (framework == "torch")
     result = project.json(f"compare {framework} {framework} --cpu --backend conda --rounds 3 {source}")
     assert [each["first"] > 0 for each in result["workloads"]] == [True, True]
+
+
+def test_bisect_finds_the_first_real_release_that_fails_and_skips_one_that_cannot_be_built(project, vendor):
+    # A package that rules one release out.
+    vendor.add("/simple/picky", wheel("picky", "1.0", requires=["onnxruntime!=1.22.1"]))
+    project.env["PIP_EXTRA_INDEX_URL"] = f"{vendor.url}/simple"
+    project.write("import onnxruntime\nassert onnxruntime.__version__ < '1.22.1'\n", "work.py")
+    line = "bisect onnxruntime==1.21.1 onnxruntime==1.23.1 --with picky --cpu --backend conda --rounds 3"
+    result = project.json(line, after=("python", "work.py"))
+    assert (result["trouble"], result["last_good"], result["first_bad"]) == ("fails", "1.22.0", "1.23.0")
+    assert result["untried"] == ["1.22.1"]
+    assert project.json("list")["environments"] == []
+    assert list((project.home / "projects").iterdir()) == []
