@@ -16,6 +16,7 @@ def lint(session):
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("lint-imports")
     session.run("envbuild", "matrix", "validate", "matrices")
 
 

@@ -6,16 +6,12 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import yaml
 
 from envbuild.errors import InputError, did_you_mean
 from envbuild.files import read_text
-from envbuild.lazy import LazyModule
-
-if TYPE_CHECKING:
-    import yaml
-else:
-    yaml = LazyModule("yaml")
 
 T = TypeVar("T")
 

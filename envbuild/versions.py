@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import VERSION_PATTERN, Version
 
+from envbuild.shipped.smoke.checks import cudnn_text
+
 
 @dataclass(frozen=True, order=True)
 class Capability:
@@ -114,6 +116,4 @@ def cuda_of_variant(version: str) -> Version | None:
 
 def cudnn_of_number(number: int) -> Version:
     """As cudnnGetVersion gives it."""
-    from envbuild.smoke.checks import cudnn_text
-
     return Version(cudnn_text(number))

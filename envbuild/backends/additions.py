@@ -14,10 +14,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from stat import S_ISDIR
 
-from envbuild import process
-from envbuild.backends.base import digest
+from envbuild.digests import digest
 from envbuild.files import walk, write_atomically
-from envbuild.installers.post_install import shipped_libraries
+from envbuild.shipped import process
+from envbuild.shipped.install.post_install import shipped_libraries
 
 # Written last, so a prefix without it is one whose build was cut short.
 COMPLETE = ".envbuild-complete"

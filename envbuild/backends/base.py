@@ -2,30 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from envbuild.binaries import Library
-from envbuild.network.settings import Network
-from envbuild.process import Outcome
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
-from envbuild.project.lock import Environment, Lock
-
-
-@dataclass(frozen=True)
-class Recipe:
-    lock: Lock
-    environment: Environment
-    variables: Mapping[str, str]
-    network: Network
-    # The git and local packages, by their file names in the lock.
-    archives: Mapping[str, Path] = field(default_factory=dict)
-    # For an image: more labels, and those that can be had only from its prefix, where that is filled on this machine.
-    labels: Mapping[str, str] = field(default_factory=dict)
-    describe: Callable[[Path], Mapping[str, str]] = lambda _: {}
+from envbuild.project.lock import Environment
+from envbuild.shipped.process import Outcome
 
 
 @dataclass(frozen=True)
@@ -83,7 +69,3 @@ class Backend(Protocol):
 
     def remove_all(self) -> None:
         """Everything that this back end has made for the project."""
-
-
-def digest(*content: object) -> str:
-    return hashlib.sha256(repr(content).encode()).hexdigest()[:12]

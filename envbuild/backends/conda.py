@@ -13,17 +13,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from envbuild.backends.activation import activated, python_of
 from envbuild.backends.additions import COMPLETE, Addition, Content, listing
-from envbuild.backends.base import Command, Recipe, digest
+from envbuild.backends.base import Command
 from envbuild.binaries import Library, inspect_path
+from envbuild.digests import digest
 from envbuild.errors import CommandNotFoundError, InputError, NoBuildError
 from envbuild.files import remove_folder
 from envbuild.host.system import this_system
-from envbuild.process import Outcome
+from envbuild.installers.activation import activated, python_of
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
-from envbuild.smoke.runner import run_script
+from envbuild.shipped.process import Outcome
+from envbuild.shipped.smoke.runner import run_script
 
 if TYPE_CHECKING:
     from envbuild.installers.prefix import Installer

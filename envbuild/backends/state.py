@@ -14,6 +14,7 @@ from typing import Any
 
 from envbuild import home
 from envbuild.errors import InputError
+from envbuild.filelocks import exclusive
 from envbuild.files import write_atomically
 from envbuild.progress import Progress
 
@@ -103,20 +104,3 @@ class Store:
             yield lock.is_locked
         finally:
             lock.release()
-
-
-@contextmanager
-def exclusive(path: Path, doing: str, progress: Progress) -> Iterator[None]:
-    import filelock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        progress.note(f"Waiting for another envbuild that is {doing}")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()

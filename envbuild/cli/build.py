@@ -28,7 +28,7 @@ from envbuild.compat.advice import command_line
 from envbuild.errors import InputError
 from envbuild.files import write_atomically
 from envbuild.matrix.load import load_matrix
-from envbuild.smoke.types import Report
+from envbuild.shipped.smoke.types import Report
 
 if TYPE_CHECKING:
     from envbuild.steps.up import UpResult
@@ -123,8 +123,9 @@ def smoke(
     json: Json = False,
 ) -> None:
     """Compute and train in the environment, and check the numbers."""
-    from envbuild.steps.smoke import prove_interpreter
-    from envbuild.steps.use import Built
+    from envbuild.backends.built import Built
+    from envbuild.smoke.prove import prove_interpreter
+    from envbuild.steps.smoke import smoke_project
 
     progress = make_progress()
     if env is not None:
@@ -132,7 +133,7 @@ def smoke(
     elif cpu:
         raise InputError("bad-usage", "--cpu goes with --env; a project is tested on the device it was built for.")
     else:
-        report = Built.open(Path.cwd(), progress).smoke(test.limits, progress)
+        report = smoke_project(Built.open(Path.cwd(), progress), test.limits, progress)
     if json:
         views.print_json(report.to_json())
     else:
@@ -142,7 +143,7 @@ def smoke(
 
 def _conclude(report: Report, test: SmokeFlags) -> None:
     if test.junit:
-        from envbuild.smoke.junit import junit_xml
+        from envbuild.shipped.smoke.junit import junit_xml
 
         write_atomically(test.junit, junit_xml({"envbuild smoke": report}, test.require_gpu))
     if report.status == "failed":

@@ -19,7 +19,7 @@ from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import SOURCES
 from envbuild.project import values
 from envbuild.project.spec import Spec
-from envbuild.smoke.types import DEFAULT_STALL, Limits
+from envbuild.shipped.smoke.types import DEFAULT_STALL, Limits
 from envbuild.versions import Driver
 
 T = TypeVar("T")

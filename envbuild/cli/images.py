@@ -14,8 +14,8 @@ from envbuild.cli.display import redact
 from envbuild.files import write_atomically
 from envbuild.render.output import write_files
 from envbuild.render.sbom import cyclonedx
-from envbuild.smoke.junit import junit_xml
-from envbuild.smoke.types import Check, Report
+from envbuild.shipped.smoke.junit import junit_xml
+from envbuild.shipped.smoke.types import Check, Report
 from envbuild.steps.publish import Outcome
 
 # Worst first.
@@ -86,7 +86,7 @@ def conclude(outcomes: Sequence[Outcome], folder: Path, junit: Path | None, requ
         write_atomically(junit, xml)
     if json:
         status = min((outcome.report.status for outcome in outcomes), key=_STATUSES.index)
-        device = "gpu" if all(each.report.device == "gpu" for each in outcomes) else "cpu"
+        device = min(each.report.device for each in outcomes)
         checks = tuple(check.under(each.image.name) for each in outcomes for check in _report(each).checks)
         more = {"images": list(map(_json, outcomes)), "reports": str(folder.absolute())}
         views.print_json(Report(status, device, checks).to_json() | more)

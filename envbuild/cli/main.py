@@ -1,7 +1,6 @@
 """The entry point, and the one place that prints an error or sets an exit code for it."""
 
 import errno
-import gc
 import importlib
 import io
 import os
@@ -110,8 +109,6 @@ def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # Then no path outside ASCII can be handed to the installers.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
-    # Importing makes many objects and next to no garbage.
-    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -141,6 +138,4 @@ def main() -> NoReturn:
             views.print_json({"error": {"code": error.code, "message": redact(error.message), "fix": fix}})
         else:
             say(f"Error: {error.message}" + (f"\n\n{error.fix}" if error.fix else ""))
-    # Or Python would go through every object once more as it ends.
-    gc.freeze()
     sys.exit(code)

@@ -96,8 +96,8 @@ def refresh(
     json: Json = False,
 ) -> None:
     """Measure published builds that the matrices lack, and show what changed. It can be stopped and continued."""
-    from envbuild.matrix.refresh import run
     from envbuild.network.settings import load_network
+    from envbuild.refresh import run
 
     matrix, network, progress = load_matrix(), load_network(), make_progress()
     network.export()

@@ -22,7 +22,7 @@ def _variable(text: str) -> tuple[str, str]:
 
 
 def _start(arguments: list[str], given: RunFlags) -> None:
-    from envbuild.steps.use import Built
+    from envbuild.backends.built import Built
 
     variables = dict(flags.each("--env", given.env, _variable))
     progress, cwd = make_progress(), Path.cwd()
@@ -45,7 +45,8 @@ def shell(given: RunFlags) -> None:
 
 def list_environments(json: Json = False) -> None:
     """Show the environments that envbuild has built."""
-    from envbuild.steps.use import listing, lock_of
+    from envbuild.backends.built import lock_of
+    from envbuild.steps.use import listing
 
     found = [(state, status, lock_of(state).environments[0]) for state, status in listing()]
     if json:

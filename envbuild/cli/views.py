@@ -17,7 +17,7 @@ from envbuild.matrix.types import Build
 
 if TYPE_CHECKING:
     from envbuild.project.lock import Environment, LockedBuild
-    from envbuild.smoke.types import Report
+    from envbuild.shipped.smoke.types import Report
 
 _COLOURS = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
 _MEANINGS = {

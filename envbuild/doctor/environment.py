@@ -25,7 +25,7 @@ from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.matrix.declared import declared_cuda, declared_cudnn
 from envbuild.matrix.types import Build, Framework, GpuCode, Matrix
-from envbuild.smoke.probes.libraries import NVIDIA_LIBRARY, UNVERSIONED, file_name, versioned_names
+from envbuild.shipped.smoke.probes.libraries import NVIDIA_LIBRARY, UNVERSIONED, file_name, versioned_names
 from envbuild.versions import cuda_of_variant, cudnn_of_number
 
 _TOOLKIT = Path("/usr/local/cuda/lib64")

@@ -13,10 +13,10 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from envbuild import process
 from envbuild.binaries import is_library_name
 from envbuild.binaries.paths import read_record
 from envbuild.errors import InputError
+from envbuild.shipped import process
 
 # The variables as they are once its start-up hooks have run.
 _ASK = """import json, os, sys

@@ -7,7 +7,6 @@ import re
 import shutil
 import sys
 
-from envbuild import process
 from envbuild.compat.findings import Finding, error
 from envbuild.doctor.types import Diagnosis
 from envbuild.errors import OutsideError
@@ -15,13 +14,14 @@ from envbuild.host.describe import Description, describe
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
-from envbuild.smoke.checks import ENOUGH_SHARED_MEMORY
+from envbuild.shipped import process
+from envbuild.shipped.smoke.checks import ENOUGH_SHARED_MEMORY
 
 
-def diagnose_machine(matrix: Matrix, said: Description) -> tuple[Host, Diagnosis]:
+def diagnose_machine(matrix: Matrix, host_flags: Description) -> tuple[Host, Diagnosis]:
     diagnosis = Diagnosis()
     try:
-        host = describe(said, matrix)
+        host = describe(host_flags, matrix)
     except OutsideError as fault:
         host = this_system()
         remedy = (fault.fix or "").partition(" To build without")[0]

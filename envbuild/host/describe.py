@@ -46,37 +46,37 @@ def parse_glibc(text: str) -> Version:
     return minor(dotted(text, "2.31", least=2))
 
 
-def describe(said: Description, matrix: Matrix) -> Host:
-    if said.cpu and (said.gpus or said.driver or said.driver_cuda):
+def describe(description: Description, matrix: Matrix) -> Host:
+    if description.cpu and (description.gpus or description.driver or description.driver_cuda):
         raise InputError("bad-host", "--cpu cannot be combined with a GPU or a driver.", "Drop one of them.")
-    host = _starting_point(said, matrix)
-    system, arch = said.os or host.os, said.arch or host.arch
+    host = _starting_point(description, matrix)
+    system, arch = description.os or host.os, description.arch or host.arch
     if (system, arch) != (host.os, host.arch):
         same_driver = host.numbering == replace(host, os=system).numbering
         host = Host(system, arch, host.gpus, host.driver if same_driver else None, host.driver_cuda, notes=host.notes)
-    host = replace(host, glibc=said.glibc or host.glibc)
-    if said.cpu:
+    host = replace(host, glibc=description.glibc or host.glibc)
+    if description.cpu:
         return replace(host, gpus=(), driver=None, driver_cuda=None)
-    if said.gpus:
-        host = replace(host, gpus=said.gpus)
-    if said.driver or said.driver_cuda:
+    if description.gpus:
+        host = replace(host, gpus=description.gpus)
+    if description.driver or description.driver_cuda:
         if not host.gpus:
             raise InputError("bad-host", "A driver was given, but no GPU.", "Add --gpu with the card's name.")
-        host = replace(host, driver=said.driver, driver_cuda=said.driver_cuda, detected=False)
+        host = replace(host, driver=description.driver, driver_cuda=description.driver_cuda, detected=False)
     return _with_driver(host, matrix) if host.gpus else host
 
 
-def _starting_point(said: Description, matrix: Matrix) -> Host:
-    if said.file:
-        return read_host(document.load(said.file))
-    if said.gpus:
-        rows = [matrix.architectures.get(gpu.capability) for gpu in said.gpus]
+def _starting_point(description: Description, matrix: Matrix) -> Host:
+    if description.file:
+        return read_host(document.load(description.file))
+    if description.gpus:
+        rows = [matrix.architectures.get(gpu.capability) for gpu in description.gpus]
         if any(row and row.integrated for row in rows):
             return Host("linux", "aarch64")
         here = this_system()
         # No NVIDIA card runs under macOS, so a described one is most likely in a Linux PC.
         return Host(here.os, here.arch) if here.os in SYSTEMS else Host("linux", "x86_64")
-    if said.cpu:
+    if description.cpu:
         return this_system()
     from envbuild.host.detect import detect
 
@@ -126,3 +126,9 @@ def read_host(node: Node) -> Host:
         glibc=row.optional("glibc", parse_glibc),
         avx=row.optional("avx", boolean),
     )
+
+
+def in_container(host: Host, glibc: Version | None = None) -> Host:
+    """Return the host as a container on it sees it: Linux, with the image's glibc."""
+    system = {"windows": "wsl", "macos": "linux"}.get(host.os, host.os)
+    return replace(host, os=system, glibc=glibc)

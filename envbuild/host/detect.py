@@ -7,12 +7,13 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from envbuild.errors import OutsideError
+from envbuild.errors import InputError, OutsideError
 from envbuild.host import smi, system
 from envbuild.host.faults import driver_fault
 from envbuild.host.types import Host, Reading
 from envbuild.host.visible import visible_gpus
 from envbuild.matrix.types import Matrix
+from envbuild.progress import Progress
 
 log = logging.getLogger(__name__)
 
@@ -63,3 +64,15 @@ def _ask_driver(matrix: Matrix) -> Reading | None:
     if fault:
         raise fault
     return None
+
+
+def local_gpus(matrix: Matrix, host: Host | None, progress: Progress) -> Host | None:
+    """Return this machine if it has working GPUs. Where `host` describes another, a fault here is only a note."""
+    if host and host.detected:
+        return host if host.gpus else None
+    try:
+        here = detect(matrix)
+    except (InputError, OutsideError) as error:
+        progress.note(f"This machine's GPU is not used. {error.message}")
+        return None
+    return here if here.gpus else None

@@ -1,1 +1,1 @@
-"""The code that fills a prefix. `conda_packages` and `post_install` also run inside image builds."""
+"""Fills a prefix on this machine, with py-rattler and uv."""

@@ -3,7 +3,7 @@
 import re
 
 from envbuild.errors import DISK_FIX, NETWORK_FIX, OutsideError
-from envbuild.process import last_lines
+from envbuild.shipped.process import last_lines
 
 _OFFLINE = re.compile(
     r"could not resolve|failure resolving|could not be queried|dns error|connect|(?<!ca-)certificate|timed out"

@@ -14,23 +14,24 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from envbuild import home, process
-from envbuild.backends.activation import activated, python_of
-from envbuild.backends.base import Recipe
-from envbuild.backends.state import exclusive
+from envbuild import home
 from envbuild.errors import OutsideError
+from envbuild.filelocks import exclusive
 from envbuild.files import remove_folder
 from envbuild.installers import seals
+from envbuild.installers.activation import activated, python_of
 from envbuild.installers.failures import tool_failure
 from envbuild.installers.files import packed
 from envbuild.installers.uv import run_uv, uv_platform, uv_variables
 from envbuild.network.settings import patience, retries
-from envbuild.process import Outcome
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Wheel
 from envbuild.render.output import write_scratch
 from envbuild.render.text import installer_source, post_install_script, requirement_lines, source_files
-from envbuild.smoke.runner import run_script
+from envbuild.shipped import process
+from envbuild.shipped.process import Outcome
+from envbuild.shipped.smoke.runner import run_script
 
 
 @contextmanager
@@ -101,7 +102,7 @@ class Installer:
             if match := re.fullmatch(r"progress (\S+) (\d+)", line):
                 self.progress.transfer(match[1], int(match[2]), sizes.get(match[1]))
 
-        command = [sys.executable, "-m", "envbuild.installers.conda_packages", "conda.json", str(self.prefix)]
+        command = [sys.executable, "-m", "envbuild.shipped.install.conda_packages", "conda.json", str(self.prefix)]
         command += [str(home.cache_folder() / "conda"), "--progress", str(patience())]
         command += ["--for", self.final] if self.final else []
         with _scratch() as folder:

@@ -14,10 +14,11 @@ from pathlib import Path
 from packaging.version import Version
 from uv import find_uv_bin
 
-from envbuild import home, process
+from envbuild import home
 from envbuild.network.settings import Network
-from envbuild.process import Outcome
 from envbuild.progress import Progress
+from envbuild.shipped import process
+from envbuild.shipped.process import Outcome
 
 _HARMLESS = re.compile(r"UV_(HTTP_\w+|CONCURRENT_\w+|KEYRING_PROVIDER|LINK_MODE)")
 

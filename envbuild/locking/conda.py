@@ -16,12 +16,12 @@ from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 from envbuild import home
 from envbuild.errors import NETWORK_FIX, InputError, NoBuildError, OutsideError
 from envbuild.files import walk
-from envbuild.installers import conda_packages
 from envbuild.installers.failures import offline_failure
 from envbuild.network.settings import Network, patience
-from envbuild.process import last_lines
 from envbuild.project.lock import CondaPackage
 from envbuild.project.values import conda_name
+from envbuild.shipped.install import conda_packages
+from envbuild.shipped.process import last_lines
 
 
 def _virtual(platform: str, glibc: Version | None, cuda: Version | None) -> list[rattler.GenericVirtualPackage]:

@@ -22,9 +22,9 @@ from pathlib import Path
 from envbuild import home
 from envbuild.errors import InputError, OutsideError
 from envbuild.installers.failures import offline_failure
-from envbuild.process import last_lines
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import ARCHIVES, Origin, parse_origin
+from envbuild.shipped.process import last_lines
 
 MAX_BYTES = 256 << 20
 

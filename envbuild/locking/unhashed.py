@@ -15,8 +15,8 @@ from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from envbuild import home
-from envbuild.backends.base import digest
-from envbuild.backends.state import exclusive
+from envbuild.digests import digest
+from envbuild.filelocks import exclusive
 from envbuild.files import write_atomically
 from envbuild.installers.files import keep, packed
 from envbuild.network.settings import Network

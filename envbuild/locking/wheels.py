@@ -27,11 +27,11 @@ from envbuild.installers.uv import run_uv, uv_platform
 from envbuild.locking.snapshots import Snapshot, take
 from envbuild.locking.unhashed import index_for
 from envbuild.network.settings import Network
-from envbuild.process import last_lines
 from envbuild.progress import Progress
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import ARCHIVES, Origin
 from envbuild.project.values import package_name
+from envbuild.shipped.process import last_lines
 from envbuild.toml import tomllib
 
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}

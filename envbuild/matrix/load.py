@@ -6,9 +6,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +15,7 @@ import packaging
 
 from envbuild import home, resources
 from envbuild.files import write_atomically
-from envbuild.matrix.types import CudnnRange, Framework, Matrix
+from envbuild.matrix.types import CudnnRange, Matrix
 
 if TYPE_CHECKING:
     from envbuild.matrix.measured import Measurement
@@ -41,24 +39,6 @@ def measured_range(row: Measurement) -> CudnnRange:
     return read.measured_range(row)
 
 
-class _Frameworks(Mapping[str, Framework]):
-    """Each is unpickled when it is first asked for."""
-
-    def __init__(self, frameworks: Mapping[str, Framework]) -> None:
-        self._each: dict[str, Framework | bytes] = {name: pickle.dumps(each) for name, each in frameworks.items()}
-
-    def __getitem__(self, name: str) -> Framework:
-        found = self._each[name]
-        self._each[name] = framework = pickle.loads(found) if isinstance(found, bytes) else found
-        return framework
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._each)
-
-    def __len__(self) -> int:
-        return len(self._each)
-
-
 def compiled_matrix(folder: Path, more: Path, copies: Path) -> Matrix:
     code = [*(resources.PACKAGE / "matrix").glob("*.py"), resources.PACKAGE / "versions.py"]
     measured = sorted(more.glob("*.yaml"))
@@ -74,7 +54,7 @@ def compiled_matrix(folder: Path, more: Path, copies: Path) -> Matrix:
             matrix: Matrix = pickle.loads(body)
             return matrix
     matrix = read_matrix(folder, more)
-    body = pickle.dumps(replace(matrix, frameworks=_Frameworks(matrix.frameworks)))
+    body = pickle.dumps(matrix)
     with suppress(OSError):
         write_atomically(copy, _check(stamp + body) + body)
     return matrix

@@ -32,7 +32,7 @@ def problems(matrix: Matrix, measured_folders: list[Path]) -> Iterator[str]:
 
 
 def _framework(matrix: Matrix, framework: Framework) -> Iterator[str]:
-    if not (resources.PACKAGE / "smoke" / "probes" / f"{framework.name}_probe.py").exists():
+    if not (resources.PACKAGE / "shipped/smoke/probes" / f"{framework.name}_probe.py").exists():
         yield "there is no smoke test for this framework"
     for text in (text for need in framework.needs for text in (*need.wheels, *need.constraints)):
         try:

@@ -14,8 +14,8 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from envbuild import home
-from envbuild.backends.state import exclusive
 from envbuild.errors import NETWORK_FIX, OutsideError
+from envbuild.filelocks import exclusive
 from envbuild.files import sha256_of
 from envbuild.network.settings import Network, patience
 from envbuild.progress import Progress

@@ -8,10 +8,10 @@ import pypi_simple
 import requests
 
 from envbuild.errors import OutsideError
-from envbuild.installers.conda_packages import default_address
 from envbuild.network.fetch import TIMEOUT, network_errors
 from envbuild.network.settings import Network
 from envbuild.project.lock import CondaPackage, Wheel
+from envbuild.shipped.install.conda_packages import default_address
 
 
 def locate(session: requests.Session, network: Network, artifact: CondaPackage | Wheel) -> str:

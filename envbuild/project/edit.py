@@ -6,19 +6,15 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
+
+import yaml
 
 from envbuild import document
 from envbuild.errors import InputError
-from envbuild.lazy import LazyModule
 from envbuild.matrix.types import Matrix
 from envbuild.project.spec import Spec, mend_ranges, read_spec
 from envbuild.project.values import package_key
-
-if TYPE_CHECKING:
-    import yaml
-else:
-    yaml = LazyModule("yaml")
 
 T = TypeVar("T")
 

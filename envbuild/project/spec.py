@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 
+import yaml
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -90,8 +91,6 @@ def _package(text: str, matrix: Matrix) -> str:
 
 def mend_ranges(node: Node) -> Node:
     """In [numpy>=1.24,<2] YAML sees two items where the user meant one."""
-    import yaml
-
     if not isinstance(node.raw, yaml.SequenceNode):
         return node
     items: list[yaml.Node] = []
@@ -122,7 +121,7 @@ def _target(node: Node, matrix: Matrix) -> Description:
     names = [*row.each("instance", lambda text: _instance(text, matrix)), *row.each("gpu", str)]
     arch = next((found.arch for name in names if (found := find_instance(name, matrix))), "x86_64")
     file = row.optional("host", lambda text: Path(node.file).parent / text.replace("\\", "/"))
-    said = Description(
+    description = Description(
         gpus=tuple(gpu for key in ("instance", "gpu") for gpu in row.each(key, lambda text: find_gpu(text, matrix))),
         driver=row.optional("driver", Driver.parse),
         driver_cuda=row.optional("driver_cuda", describe.parse_driver_cuda),
@@ -133,7 +132,9 @@ def _target(node: Node, matrix: Matrix) -> Description:
         cpu=bool(row.optional("cpu", boolean)),
         file=file,
     )
-    if (said.cpu == bool(said.gpus) and not file) or (said.cpu and (said.driver or said.driver_cuda)):
+    if (description.cpu == bool(description.gpus) and not file) or (
+        description.cpu and (description.driver or description.driver_cuda)
+    ):
         cause = "needs either 'gpu' or 'instance', with an optional driver, or 'host' with a file, or 'cpu: true'"
         raise node.error(f"target {node.name} {cause}")
-    return said
+    return description

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import rattler
 
-from envbuild.installers import conda_packages
 from envbuild.network.settings import Network
 from envbuild.project.lock import CondaPackage, Environment
 from envbuild.render.text import Files, fill, post_install_script, requirement_lines, source_files
+from envbuild.shipped.install import conda_packages
 
 
 def render_conda(

@@ -7,7 +7,7 @@ import re
 import shlex
 
 from envbuild import resources
-from envbuild.backends.base import Recipe
+from envbuild.plan.recipe import Recipe
 from envbuild.project.lock import LAYERS
 from envbuild.render.docker import install_files, render_docker
 from envbuild.render.image import OWN, PREFIX, WORKSPACE, own_files, own_variables

@@ -33,16 +33,12 @@ def _smoke_job(environment: Environment) -> str:
 def own_files(lock: Lock, environment: Environment) -> dict[str, str]:
     """By their paths under /opt/envbuild: the lock, the entry point, and the smoke test with what judges it."""
     package = resources.PACKAGE
-    code = [
-        package / "process.py",
-        *sorted(path for path in package.glob("smoke/**/*.py") if path.stem != "interpreter"),
-    ]
+    code = sorted(path for name in ("*.py", "smoke/**/*.py") for path in (package / "shipped").glob(name))
     return {
         "envbuild.lock": dump_lock(lock),
         "entrypoint.sh": fill("docker/entrypoint.sh.j2"),
         "envbuild-smoke": fill("image/envbuild-smoke.j2", prefix=PREFIX, own=OWN),
         "smoke/run.py": fill("image/smoke.py.j2", job=ascii(_smoke_job(environment))),
-        "smoke/dataclasses.py": fill("image/dataclasses.py.j2"),
         "smoke/envbuild/__init__.py": "",
         **{f"smoke/envbuild/{path.relative_to(package).as_posix()}": path.read_text("utf-8") for path in code},
     }

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from packaging.version import Version
 
-from envbuild.backends.base import Recipe, digest
+from envbuild.digests import digest
 from envbuild.network.settings import Network
+from envbuild.plan.recipe import Recipe
 from envbuild.project.lock import LockedBuild
 from envbuild.render.docker import render_docker
 

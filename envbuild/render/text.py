@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envbuild import resources
-from envbuild.installers import dl_sym
+from envbuild.plan import dl_sym
 from envbuild.project.lock import Environment, Wheel
 
 if TYPE_CHECKING:
@@ -69,12 +69,12 @@ def source_files(environment: Environment, archives: Mapping[str, Path], other_i
 
 
 def conda_listing(environment: Environment) -> str:
-    """What installers/conda_packages.py reads."""
+    """What shipped/install/conda_packages.py reads."""
     return json.dumps([vars(package) for package in environment.conda], indent=1) + "\n"
 
 
 def installer_source(name: str) -> str:
-    return (resources.PACKAGE / "installers" / f"{name}.py").read_text("utf-8")
+    return (resources.PACKAGE / "shipped/install" / f"{name}.py").read_text("utf-8")
 
 
 def post_install_script(environment: Environment, variables: Mapping[str, str], activation: bool = True) -> str:

@@ -1,4 +1,1 @@
-"""Runs the probes and judges their output.
-
-Images carry this package, less interpreter.py, so it is written for Python 3.6 and its standard library.
-"""
+"""Proves an environment by running the smoke test in it."""

@@ -5,9 +5,8 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from envbuild.backends.activation import python_of
 from envbuild.errors import InputError
-from envbuild.smoke.runner import run_script as run_script
+from envbuild.installers.activation import python_of
 
 
 def find_python(name: str) -> Path:

@@ -4,9 +4,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from envbuild.backends.built import Built
 from envbuild.errors import EnvbuildError
 from envbuild.progress import Progress
-from envbuild.steps.use import Built
 
 if __name__ == "__main__":
     try:

@@ -11,14 +11,15 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from envbuild import process, resources
+from envbuild import resources
+from envbuild.backends.built import Built, lock_of
 from envbuild.errors import EnvbuildError
-from envbuild.process import Outcome, last_lines
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
-from envbuild.speed.probes.timing import MARK
+from envbuild.shipped import process
+from envbuild.shipped.process import Outcome, last_lines
+from envbuild.shipped.timing.timing import MARK
 from envbuild.speed.statistics import Ratio
-from envbuild.steps.use import Built, lock_of
 
 WORKLOADS = ("convolution", "fully-connected")
 _SECONDS_EACH, _TIME_LIMIT = 0.7, 900
@@ -52,17 +53,17 @@ class Side:
         return dict(json.loads(lines[-1]))
 
     def _workloads(self, framework: str) -> Outcome:
-        files = ["speed/probes/workloads.py", "speed/probes/timing.py"]
+        files = ["shipped/timing/workloads.py", "shipped/timing/timing.py"]
         more = ""
         if framework == "onnxruntime":
-            files, more = ["smoke/probes/onnxruntime_probe.py", *files], ", model"
+            files, more = ["shipped/smoke/probes/onnxruntime_probe.py", *files], ", model"
         make = f"lambda name: {framework}_step(name, {self.on_gpu}{more})"
         call = f"time_workloads({make}, {list(WORKLOADS)}, {_SECONDS_EACH})"
         script = "\n".join([*(_source(file) for file in files), call])
         return self.built.backend.run_script(self.built.state.location, script, self.on_gpu, _TIME_LIMIT)
 
     def _command(self, command: Sequence[str]) -> Outcome:
-        script = f"{_source('speed/probes/timing.py')}\ntime_command(sys.argv[1:])"
+        script = f"{_source('shipped/timing/timing.py')}\ntime_command(sys.argv[1:])"
         # A process of its own, because `run` gives its own to the command.
         child = [sys.executable, "-m", "envbuild.speed.child", str(self.built.root), "python", "-c", script, *command]
         return process.run(child, os.environ, self.folder)

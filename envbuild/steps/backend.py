@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from envbuild.backends.base import Backend
 from envbuild.backends.conda import CondaBackend
 from envbuild.backends.state import State, Store
 from envbuild.errors import InputError, OutsideError
-from envbuild.host.types import Host
 from envbuild.matrix.types import Base
 from envbuild.network.settings import Network
 from envbuild.project.lock import Lock
@@ -57,14 +56,6 @@ class Chosen:
     pinned_base: str | None = None
 
 
-def open_backend(name: str, store: Store, network_mode: str | None = None) -> Backend:
-    if name == "conda":
-        return CondaBackend(store.folder)
-    from envbuild.backends.docker.backend import DockerBackend
-
-    return DockerBackend(store.folder, network_mode)
-
-
 def pinned_image(lock: Lock | None, base: Base) -> str | None:
     return next((image for image in (lock.base_images if lock else ()) if image.startswith(f"{base.image}@")), None)
 
@@ -96,9 +87,3 @@ def choose_backend(context: Context, options: BuildOptions, store: Store, base: 
     pinned = f"{base.image}@{docker.base_digest}" if docker.base_digest and not options.base_image else None
     reason = None if options.backend else "Docker works here" + (" and reaches the GPU" if with_gpus else "")
     return Chosen(docker, reason, docker.glibc, None if options.base_image else base, pinned)
-
-
-def in_container(host: Host, glibc: Version | None = None) -> Host:
-    """The host as a container on it sees it: Linux, with the image's glibc."""
-    system = {"windows": "wsl", "macos": "linux"}.get(host.os, host.os)
-    return replace(host, os=system, glibc=glibc)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from envbuild.backends.built import Built
 from envbuild.backends.state import Store
 from envbuild.compat.advice import Invocation
 from envbuild.compat.candidates import releases_for
@@ -21,13 +22,13 @@ from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
 from envbuild.project.folder import Project, placed
 from envbuild.project.spec import Spec
-from envbuild.smoke.types import Limits
+from envbuild.shipped.smoke.types import Limits
 from envbuild.speed.search import first_bad
 from envbuild.speed.trials import Comparison, Side, WorkFailedError, compare
 from envbuild.steps.backend import BuildOptions
 from envbuild.steps.context import Context
 from envbuild.steps.up import UpOptions, up
-from envbuild.steps.use import Built, down
+from envbuild.steps.use import down
 
 
 class SmokeFailedError(EnvbuildError):
@@ -39,7 +40,7 @@ class Bench:
     matrix: Matrix
     # Choices and packages for the releases that are named. A project folder has its own.
     choices: Spec
-    said: Description
+    host_flags: Description
     build: BuildOptions
     command: Sequence[str]
     rounds: int
@@ -64,7 +65,7 @@ class Bench:
 
     def _built(self, title: str, root: Path, flags: Spec, folder: Path) -> Side:
         project = Project.open(root, flags, self.matrix)
-        context = Context(self.matrix, project, self.said, None, Invocation(), self.progress)
+        context = Context(self.matrix, project, self.host_flags, None, Invocation(), self.progress)
         report = up(context, UpOptions(self.build, limits=Limits())).report
         if failed := next((check for check in report.checks if not check.passed), None):
             raise SmokeFailedError("smoke-failed", f"{title} fails its smoke test at {failed.name}: {failed.detail}")
@@ -72,7 +73,7 @@ class Bench:
 
     def on_one_python(self, releases: Sequence[Wanted]) -> Bench:
         """So that the Python is no part of the difference, where the releases have one in common."""
-        host = describe(self.said, self.matrix)
+        host = describe(self.host_flags, self.matrix)
         plans = [resolve(self.matrix, replace(self.choices, frameworks=(each,)).request, host) for each in releases]
         found = [plan for plan in plans if plan]
         if self.choices.python or not found:
@@ -109,7 +110,7 @@ class Bisection:
 
 
 def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
-    host = describe(bench.said, bench.matrix)
+    host = describe(bench.host_flags, bench.matrix)
     every = sorted({build.version for build in releases_for(bench.matrix, Wanted(good.name), host)})
     ends = [max((version for version in every if version in each.specifier), default=None) for each in (good, bad)]
     if ends[0] is None or ends[1] is None:

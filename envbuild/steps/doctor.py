@@ -27,24 +27,24 @@ def _likely_pythons() -> Iterator[Path]:
         yield Path(state.interpreter)
 
 
-def examine_environment(matrix: Matrix, name: str | None, said: Description, flags: Sequence[str]) -> Diagnosis:
+def examine_environment(matrix: Matrix, name: str | None, host_flags: Description, flags: Sequence[str]) -> Diagnosis:
     from envbuild.doctor.environment import diagnose_environment, frameworks_in
     from envbuild.doctor.installed import read_interpreter
     from envbuild.doctor.machine import diagnose_machine
 
     interpreters = list(map(read_interpreter, _likely_pythons() if name is None else [find_python(name)]))
     interpreter = next((each for each in interpreters if frameworks_in(each, matrix)), interpreters[0])
-    host, machine = diagnose_machine(matrix, said)
+    host, machine = diagnose_machine(matrix, host_flags)
     return machine + diagnose_environment(interpreter, matrix, host, flags)
 
 
-def examine_log(matrix: Matrix, path: Path | None, said: Description) -> Diagnosis:
+def examine_log(matrix: Matrix, path: Path | None, host_flags: Description) -> Diagnosis:
     """With no path, standard input."""
     from envbuild.doctor.log import diagnose_log
 
-    if said != Description() and not (said.gpus or said.file):
+    if host_flags != Description() and not (host_flags.gpus or host_flags.file):
         raise InputError("bad-usage", "To describe the log's machine, name its GPU too.", "Add --gpu.")
-    described = None if said == Description() else describe(said, matrix)
+    described = None if host_flags == Description() else describe(host_flags, matrix)
     if path is None:
         return diagnose_log(sys.stdin.buffer, matrix, described)
     try:

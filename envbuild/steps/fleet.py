@@ -39,12 +39,12 @@ def require_targets(context: Context) -> None:
 
 def selected(context: Context, environments: Sequence[Environment]) -> list[Environment]:
     """Those that --target and --arch leave, and that can be images."""
-    if replace(context.said, arch=None) != Description():
+    if replace(context.host_flags, arch=None) != Description():
         raise InputError("bad-usage", "These images are for the targets in envbuild.yaml.", "Drop the host flags.")
     chosen = []
     for environment in environments:
         arch = next(iter(environment.hosts.values())).arch
-        if context.target not in (None, *environment.hosts) or context.said.arch not in (None, arch):
+        if context.target not in (None, *environment.hosts) or context.host_flags.arch not in (None, arch):
             continue
         if environment.platform == "win-64":
             names = ", ".join(environment.hosts)

@@ -9,12 +9,12 @@ from envbuild.backends.docker.engine import Engine
 from envbuild.backends.docker.registry import remote_labels
 from envbuild.compat.findings import Judgement
 from envbuild.errors import InputError, OutsideError
+from envbuild.host.describe import in_container
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
 from envbuild.network.settings import load_network
 from envbuild.project.labels import READINGS, read_labels
 from envbuild.project.lock import Environment
-from envbuild.steps.backend import in_container
 from envbuild.steps.installed import judge_as_read
 
 

@@ -21,12 +21,12 @@ from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix, measured_range
 from envbuild.matrix.measured import Measurement, parse_line, read_measured, with_code, write_measured
 from envbuild.matrix.types import Build, GpuCode, Matrix
-from envbuild.process import last_lines
 from envbuild.progress import Progress
 from envbuild.project.fit import judge_locked, row_of
 from envbuild.project.labels import GPUS, READINGS, generations
 from envbuild.project.lock import Environment, installed_cudnn
-from envbuild.smoke.types import Check
+from envbuild.shipped.process import last_lines
+from envbuild.shipped.smoke.types import Check
 
 CUDNN = "cudnn"
 
@@ -35,7 +35,7 @@ Readings = dict[str, str]
 
 
 def _read(backend: Backend, location: str, names: Sequence[str]) -> Package:
-    source = (resources.PACKAGE / "smoke/probes/gpu_libraries.py").read_text("utf-8")
+    source = (resources.PACKAGE / "shipped/smoke/probes/gpu_libraries.py").read_text("utf-8")
     outcome = backend.run_script(location, f"{source}\nmain({list(names)!r})\n", False, 600)
     if outcome.code:
         raise OutsideError("build-failed", f"The environment's Python does not run:\n{last_lines(outcome.output)}")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
-from envbuild.backends.base import Recipe
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
+from envbuild.plan.recipe import Recipe
 from envbuild.project.fit import judge_locked, row_of
 from envbuild.project.lock import Environment, Lock, recorded, requested
 from envbuild.steps.context import Context

@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from envbuild.backends.base import Recipe
 from envbuild.backends.state import Store
 from envbuild.errors import InputError
 from envbuild.installers.files import fetched
 from envbuild.locking.wheels import WheelSolver, WheelTarget
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.fit import base_of
 from envbuild.project.folder import LOCK_FILE, SPEC_FILE
@@ -47,9 +47,9 @@ def pack(context: Context, path: Path, options: BuildOptions, locked: bool) -> l
     for index in context.project.spec.indexes:
         spec = spec.replace(index, without_credentials(index))
     hosts = {
-        _inside(said.file, context.project.root): said.file
-        for said in context.project.spec.targets.values()
-        if said.file
+        _inside(description.file, context.project.root): description.file
+        for description in context.project.spec.targets.values()
+        if description.file
     }
 
     path.parent.mkdir(parents=True, exist_ok=True)

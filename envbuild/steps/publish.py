@@ -11,19 +11,20 @@ from envbuild.backends.docker.backend import NAME, DockerBackend
 from envbuild.backends.docker.registry import remote_labels, transfer
 from envbuild.backends.state import Store
 from envbuild.errors import EnvbuildError, InputError, NoBuildError, OutsideError
-from envbuild.host.detect import detect
+from envbuild.host.describe import in_container
+from envbuild.host.detect import detect, local_gpus
 from envbuild.host.types import Host
 from envbuild.project.fit import base_of
 from envbuild.project.labels import GATED
 from envbuild.project.lock import Environment, Lock
 from envbuild.render.sbom import system_packages
-from envbuild.smoke.types import Check, Limits, Report
-from envbuild.steps.backend import BuildOptions, base_image_for, in_container, pinned_image
-from envbuild.steps.context import Context, local_gpus
+from envbuild.shipped.smoke.types import Check, Limits, Report
+from envbuild.smoke.prove import gpus_to_test, prove_environment
+from envbuild.steps.backend import BuildOptions, base_image_for, pinned_image
+from envbuild.steps.context import Context
 from envbuild.steps.fleet import Image, images_of, selected
 from envbuild.steps.installed import judge_installed, readings_of
 from envbuild.steps.lock import current_lock, recipe_of
-from envbuild.steps.smoke import gpus_to_test, prove_environment
 from envbuild.steps.up import build_checked, refuse_a_system_too_new
 
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$", re.IGNORECASE)

@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from envbuild import home
-from envbuild.backends.activation import python_of
-from envbuild.backends.base import Recipe
 from envbuild.backends.conda import CondaBackend
 from envbuild.compat.advice import describe_avoided
 from envbuild.compat.fleet import Group, cover
@@ -19,9 +17,11 @@ from envbuild.compat.resolve import Plan, avoided, shared_pythons
 from envbuild.errors import NoBuildError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
+from envbuild.installers.activation import python_of
 from envbuild.locking.environment import Packages, lock_environment, solver_for
 from envbuild.locking.snapshots import take
 from envbuild.locking.steering import steer
+from envbuild.plan.recipe import Recipe
 from envbuild.project.fit import earlier_choice
 from envbuild.project.lock import Environment, Lock, requested
 from envbuild.steps.context import Context

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from envbuild.backends.state import short_name
 from envbuild.errors import InputError, NoBuildError
+from envbuild.host.describe import in_container
 from envbuild.host.types import Host
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
-from envbuild.steps.backend import base_image_for, in_container
+from envbuild.steps.backend import base_image_for
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of, why_stale
 
@@ -21,7 +22,7 @@ def host_to_lock(context: Context, backend: str | None, follow_lock: bool) -> Ho
         return None
     if follow_lock and not context.host_was_named and context.project.read_lock():
         return None
-    return in_container(context.host, context.said.glibc) if backend == "docker" else context.host
+    return in_container(context.host, context.host_flags.glibc) if backend == "docker" else context.host
 
 
 def lock_project(context: Context, backend: str | None, upgrade: bool, check: bool = False) -> Lock:

@@ -1,72 +1,30 @@
-"""Decides on which device an environment is tested, and tests it."""
+"""`smoke`: judges and tests the project's environment again."""
 
 from __future__ import annotations
 
-import json
-from functools import partial
+from dataclasses import replace
 
-from envbuild.backends.activation import activated
-from envbuild.backends.base import Backend
-from envbuild.errors import InputError
-from envbuild.host.detect import detect
-from envbuild.host.types import Host
-from envbuild.matrix.types import Matrix
+from envbuild.backends.built import Built, lock_of
+from envbuild.matrix.load import load_matrix
 from envbuild.progress import Progress
-from envbuild.project.fit import judge_locked
-from envbuild.project.lock import Environment, installed_cudnn
-from envbuild.smoke.interpreter import find_python, run_script
-from envbuild.smoke.runner import smoke_test
-from envbuild.smoke.types import Expected, Limits, Report, Trial
-from envbuild.versions import Capability
+from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.smoke.prove import prove_environment
+from envbuild.steps.installed import judge_installed
 
 
-def gpus_to_test(matrix: Matrix, environment: Environment, host: Host, here: Host | None) -> frozenset[Capability]:
-    """Empty where the GPU that it was built for is absent: another card proves nothing about that one."""
-    if here is None or not environment.uses_gpu:
-        return frozenset()
-    stands_in = host.capabilities <= here.capabilities and judge_locked(matrix, environment, here).verdict != "fails"
-    return here.capabilities if host.detected or stands_in else frozenset()
-
-
-def prove_environment(
-    matrix: Matrix,
-    backend: Backend,
-    location: str,
-    environment: Environment,
-    host: Host,
-    here: Host | None,
-    limits: Limits,
-    progress: Progress,
-) -> Report:
-    cudnn = installed_cudnn(environment.conda, environment.wheels)
-    expected = [Expected(b.framework, b.version, bool(b.cuda), b.cuda, cudnn) for b in environment.builds]
-    trial = _trial(matrix, here if gpus_to_test(matrix, environment, host, here) else None, limits)
-    with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
-        return smoke_test(partial(backend.run_script, location), expected, trial, environment.requested)
-
-
-def _trial(matrix: Matrix, machine: Host | None, limits: Limits) -> Trial:
-    gpus = machine.gpus if machine else ()
-    # A process sees one MIG instance, however many there are.
-    count = 1 if any(gpu.mig is not None for gpu in gpus) else len(gpus)
-    return Trial(frozenset(gpu.capability for gpu in gpus), limits, matrix.sonames, count)
-
-
-def prove_interpreter(matrix: Matrix, name: str, on_cpu: bool, limits: Limits, progress: Progress) -> Report:
-    """For an environment that envbuild did not make. With a GPU here, only a run on it passes."""
-    python = find_python(name)
-    prefix = next((folder for folder in list(python.parents)[:2] if (folder / "conda-meta").is_dir()), None)
-    run = partial(run_script, python, env=activated(prefix) if prefix else None)
-    listing = (
-        "import importlib.util, json\n"
-        f"print('\\n' + json.dumps([n for n in {list(matrix.frameworks)!r} if importlib.util.find_spec(n)]))"
-    )
-    try:
-        installed = json.loads(run(listing, False, limits.total).output.splitlines()[-1])
-    except (OSError, ValueError, IndexError):
-        raise InputError("bad-usage", f"{python} does not run as a Python 3.") from None
-    if not installed:
-        raise InputError("no-framework", f"{python} has none of: {', '.join(matrix.frameworks)}.")
-    trial = _trial(matrix, None if on_cpu else detect(matrix), limits)
-    with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
-        return smoke_test(run, [Expected(each, gpu_build=True if trial.gpus else None) for each in installed], trial)
+def smoke_project(built: Built, limits: Limits, progress: Progress) -> Report:
+    with built.store.exclusive(progress):
+        matrix, lock = load_matrix(), lock_of(built.state)
+        environment = lock.environments[0]
+        host, here = built.hosts(progress)
+        # The card may have been swapped since.
+        judged = here if here and host.detected else host
+        binaries = judge_installed(matrix, built.state.readings, environment, [judged], lock.request.get("allow", ()))
+        report = prove_environment(
+            matrix, built.backend, built.state.location, environment, host, here, limits, progress
+        )
+        report = report.after(Report.of_binaries(binaries, environment.uses_gpu))
+        proof = built.state.proof if report.status == built.state.status else {}
+        if built.store.read() == built.state:
+            built.store.write(replace(built.state, status=report.status, proof=proof))
+    return report

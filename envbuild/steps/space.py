@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from envbuild import home
-from envbuild.backends.base import Backend, Recipe
+from envbuild.backends.base import Backend
 from envbuild.errors import OutsideError
 from envbuild.installers.seals import has_seal
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Wheel
 

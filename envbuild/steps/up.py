@@ -10,26 +10,31 @@ from typing import Any
 from packaging.version import Version
 
 from envbuild import __version__
-from envbuild.backends.base import Backend, Recipe, digest
+from envbuild.backends.base import Backend
+from envbuild.backends.built import open_backend
 from envbuild.backends.state import State, Store
 from envbuild.compat.advice import no_answer
 from envbuild.compat.findings import Finding
 from envbuild.compat.resolve import resolve, servable
+from envbuild.digests import digest
 from envbuild.errors import InputError, NoBuildError, OutsideError
+from envbuild.host.describe import in_container
+from envbuild.host.detect import local_gpus
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import Base
+from envbuild.plan.recipe import Recipe
 from envbuild.project.fit import base_of, judge_locked, why_too_new
 from envbuild.project.folder import files_digest
 from envbuild.project.lock import Environment, requested
 from envbuild.project.lockfile import dump_lock
-from envbuild.smoke.types import Limits, Report
-from envbuild.steps.backend import BuildOptions, Chosen, choose_backend, in_container, open_backend, pinned_image
-from envbuild.steps.context import Context, local_gpus
+from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.smoke.prove import prove_environment
+from envbuild.steps.backend import BuildOptions, Chosen, choose_backend, pinned_image
+from envbuild.steps.context import Context
 from envbuild.steps.installed import judge_installed, readings_of
 from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of
-from envbuild.steps.smoke import prove_environment
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ def _decide(context: Context, options: UpOptions, build: BuildOptions, store: St
     reached = "report" in proof and proof["machine"] == _machine(here)
     chosen = choose_backend(context, build, store, _likely_base(context, host), bool(here and not reached))
     if host and chosen.backend.name == "docker":
-        host = in_container(host, context.said.glibc or chosen.glibc)
+        host = in_container(host, context.host_flags.glibc or chosen.glibc)
         here = here and in_container(here)
 
     lock = current_lock(context, host, options.locked)

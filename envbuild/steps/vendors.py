@@ -14,10 +14,10 @@ from envbuild.compat.request import Wanted
 from envbuild.compat.resolve import Plan, resolve
 from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.host.types import Host
-from envbuild.installers.conda_packages import default_address
 from envbuild.installers.uv import run_uv
 from envbuild.matrix.types import SOURCES
 from envbuild.network.reach import why_unreachable
+from envbuild.shipped.install.conda_packages import default_address
 from envbuild.steps.context import Context
 
 

@@ -9,9 +9,9 @@ import urllib.request
 import pytest
 
 from envbuild.backends.docker.backend import DockerBackend
-from envbuild.process import Outcome
-from envbuild.smoke.runner import smoke_test
-from envbuild.smoke.types import Expected, Trial
+from envbuild.shipped.process import Outcome
+from envbuild.shipped.smoke.runner import smoke_test
+from envbuild.shipped.smoke.types import Expected, Trial
 from tests.support.index import PYTORCH, wheel
 from tests.support.tools import free_port, image_bytes, listening, sh, shared_library, wait_for
 

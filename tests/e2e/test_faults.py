@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.installers.conda_packages import default_address
+from envbuild.shipped.install.conda_packages import default_address
 from tests.support.cli import Workspace
 from tests.support.index import toy_torch, wheel
 from tests.support.tools import isolated, wait_for

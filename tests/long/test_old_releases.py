@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.smoke import reference
-from envbuild.smoke.runner import joined
+from envbuild.shipped.smoke import reference
+from envbuild.shipped.smoke.runner import joined
 from tests.support.cli import details
 from tests.support.index import compiled_package, source_package
 from tests.support.tools import commit, debian, program, sh, shared_library

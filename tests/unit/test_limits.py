@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from envbuild import document, resources
-from envbuild.backends.base import Recipe
 from envbuild.errors import InputError
 from envbuild.matrix.load import compiled_matrix, read_matrix
 from envbuild.network.settings import Network
+from envbuild.plan.recipe import Recipe
 from envbuild.render.containers import render_container
 from envbuild.render.tags import content_digest
 from tests.support.locks import ENVIRONMENT, LOCK

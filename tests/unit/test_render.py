@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from envbuild import resources
 from envbuild.errors import InputError
-from envbuild.installers import post_install
 from envbuild.network.settings import Network
 from envbuild.render.conda import render_conda
 from envbuild.render.docker import render_docker
 from envbuild.render.output import write_files
+from envbuild.shipped.install import post_install
 from tests.support.locks import ENVIRONMENT, LOCK, PAGE
 from tests.support.tools import program, sh
 
@@ -99,9 +99,13 @@ def test_libraries_get_their_unversioned_names(tmp_path):
 
 def test_code_that_runs_inside_is_python_3_6_and_stands_alone():
     scripts = [
-        resources.PACKAGE / f"installers/{name}.py" for name in ("post_install", "start_hook", "source_packages")
+        resources.PACKAGE / f"shipped/install/{name}.py" for name in ("post_install", "start_hook", "source_packages")
     ]
-    for path in [*resources.PACKAGE.glob("*/probes/*.py"), *scripts]:
+    for path in [
+        *resources.PACKAGE.glob("shipped/*/probes/*.py"),
+        *resources.PACKAGE.glob("shipped/timing/*.py"),
+        *scripts,
+    ]:
         tree = ast.parse(path.read_text(), feature_version=(3, 6))
         imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
         assert not any(name.startswith(("envbuild", "__future__", "dataclasses")) for name in imported), path

@@ -10,16 +10,15 @@ import numpy
 import pytest
 from packaging.version import Version
 
-from envbuild.process import Outcome
-from envbuild.smoke import reference
-from envbuild.smoke.checks import judge_probe
-from envbuild.smoke.interpreter import run_script
-from envbuild.smoke.junit import junit_xml
-from envbuild.smoke.probes.events import MARK
-from envbuild.smoke.probes.libraries import CUDNN_PARTS, versioned_names
-from envbuild.smoke.runner import smoke_test
-from envbuild.smoke.types import Check, Expected, Limits, Report, Trial
-from envbuild.steps.smoke import gpus_to_test
+from envbuild.shipped.process import Outcome
+from envbuild.shipped.smoke import reference
+from envbuild.shipped.smoke.checks import judge_probe
+from envbuild.shipped.smoke.junit import junit_xml
+from envbuild.shipped.smoke.probes.events import MARK
+from envbuild.shipped.smoke.probes.libraries import CUDNN_PARTS, versioned_names
+from envbuild.shipped.smoke.runner import run_script, smoke_test
+from envbuild.shipped.smoke.types import Check, Expected, Limits, Report, Trial
+from envbuild.smoke.prove import gpus_to_test
 from envbuild.versions import Capability
 from tests.support.locks import ENVIRONMENT
 from tests.support.machines import host

@@ -20,15 +20,16 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from envbuild import home, resources
-from envbuild.backends.base import Recipe, digest
 from envbuild.backends.docker import layers
 from envbuild.backends.docker.containers import Chunks
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import Facts
 from envbuild.backends.docker.staging import Staging
+from envbuild.digests import digest
 from envbuild.host.system import this_system
 from envbuild.installers.files import fetched
 from envbuild.installers.prefix import Installer
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.render.image import ENTRYPOINT, HOME, OWN, PREFIX, USER, WORKSPACE, own_files, own_variables
 
@@ -39,8 +40,8 @@ _TO_COMPILE = re.compile(r"\.(c|cc|cpp|cxx|cu|pyx|rs|f|f90)$", re.IGNORECASE)
 _CODE = (
     "backends/docker/layers.py",
     "backends/docker/staging.py",
-    "installers/bytecode.py",
-    "installers/conda_packages.py",
+    "shipped/install/bytecode.py",
+    "shipped/install/conda_packages.py",
 )
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

@@ -12,20 +12,22 @@ from docker.errors import NotFound
 from docker.utils import parse_repository_tag
 from packaging.version import Version
 
-from envbuild.backends.base import Command, Recipe, digest
+from envbuild.backends.base import Command
 from envbuild.backends.docker.containers import capture, open_file, run_command
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import facts_of, require_gpus
 from envbuild.backends.docker.layers import gathered
 from envbuild.binaries import Library, read_library
+from envbuild.digests import digest
 from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.files import remove_folder
 from envbuild.host.types import ARCHITECTURES, Host
 from envbuild.network.settings import Network, load_network
-from envbuild.process import Outcome
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
 from envbuild.render.image import PREFIX
+from envbuild.shipped.process import Outcome
 
 if TYPE_CHECKING:
     from envbuild.backends.docker.builder import Builder

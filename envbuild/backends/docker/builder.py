@@ -11,15 +11,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envbuild import process
-from envbuild.backends.base import Recipe
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.installers.failures import tool_failure
+from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.render.containers import render_context
 from envbuild.render.docker import settings_script
 from envbuild.render.output import write_scratch
+from envbuild.shipped import process
 
 log = logging.getLogger(__name__)
 

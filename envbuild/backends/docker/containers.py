@@ -30,8 +30,8 @@ from envbuild.backends.base import Command
 from envbuild.backends.docker.engine import HELPER, Engine, engine_errors
 from envbuild.errors import InputError
 from envbuild.network.settings import Network, ca_variables
-from envbuild.process import Outcome
 from envbuild.render.image import HOME, WORKSPACE
+from envbuild.shipped.process import Outcome
 
 _CA_BUNDLE = "/etc/envbuild-ca.crt"
 

@@ -21,10 +21,11 @@ import urllib3
 from docker.errors import APIError, DockerException, NotFound
 from docker.utils import parse_repository_tag
 
-from envbuild import home, process
+from envbuild import home
 from envbuild.errors import OutsideError
 from envbuild.installers.failures import offline_failure
 from envbuild.progress import Progress
+from envbuild.shipped import process
 
 # On the containers that envbuild starts for its own purposes, with the project that they are for.
 HELPER = "envbuild.helper"

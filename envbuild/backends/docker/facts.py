@@ -12,7 +12,7 @@ from envbuild.backends.docker.containers import capture
 from envbuild.backends.docker.engine import Engine
 from envbuild.errors import InputError, OutsideError
 from envbuild.files import write_atomically
-from envbuild.process import last_lines
+from envbuild.shipped.process import last_lines
 
 _LOOK = """getconf GNU_LIBC_VERSION && command -v apt-get || exit
 for file in passwd group; do echo ====; cat /etc/$file; done

@@ -11,13 +11,13 @@ import stat
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from envbuild import process
-from envbuild.backends.activation import python_of
 from envbuild.backends.docker import layers
 from envbuild.files import walk, write_atomically
+from envbuild.installers.activation import python_of
 from envbuild.installers.failures import tool_failure
 from envbuild.render.image import PREFIX
 from envbuild.render.text import installer_source
+from envbuild.shipped import process
 
 # Nobody imports these, and they are a third of some packages.
 _NOT_COMPILED = re.compile(r"/(tests?|idlelib|lib2to3)/")

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Callable
 
-from envbuild import process
-from envbuild.process import Outcome
-from envbuild.smoke import reference
-from envbuild.smoke.checks import judge_imports, judge_probe
-from envbuild.smoke.endings import events_of
-from envbuild.smoke.types import Check, Expected, Report, Trial
+from envbuild.shipped import process
+from envbuild.shipped.process import Outcome
+from envbuild.shipped.smoke import reference
+from envbuild.shipped.smoke.checks import judge_imports, judge_probe
+from envbuild.shipped.smoke.endings import events_of
+from envbuild.shipped.smoke.types import Check, Expected, Report, Trial
 
 # Runs a script with the environment's Python: (source, with the GPUs, time limit).
 RunScript = Callable[[str, bool, float], Outcome]

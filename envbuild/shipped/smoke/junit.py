@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from xml.etree import ElementTree
 
-from envbuild.smoke.types import Report
+from envbuild.shipped.smoke.types import Report
 
 _NOT_XML = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -17,9 +17,9 @@ from envbuild.binaries import Library, inspect_wheel, package_of
 from envbuild.errors import InputError
 from envbuild.matrix.declared import declared_cuda, declared_cudnn
 from envbuild.matrix.measured import Measurement, with_code
-from envbuild.matrix.refresh.listing import Artifact
 from envbuild.network.fetch import downloaded, open_remote
 from envbuild.progress import Progress
+from envbuild.refresh.listing import Artifact
 
 _NO_CUDA = re.compile(r"""is_cuda_build['"], False|^cuda(_version)?\b.*= *(None|'False')""", re.MULTILINE)
 

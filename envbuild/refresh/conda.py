@@ -18,13 +18,13 @@ from rattler.exceptions import GatewayError
 from envbuild import home
 from envbuild.binaries import inspect_path, package_of
 from envbuild.errors import NETWORK_FIX, OutsideError
-from envbuild.installers import conda_packages
 from envbuild.matrix.measured import Measurement, with_code
-from envbuild.matrix.refresh.listing import Artifact
 from envbuild.matrix.types import PLATFORMS, Distribution
 from envbuild.network.fetch import downloaded
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
+from envbuild.refresh.listing import Artifact
+from envbuild.shipped.install import conda_packages
 
 
 def _records(network: Network, name: str, platform: str) -> list[rattler.RepoDataRecord]:

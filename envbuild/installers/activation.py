@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from envbuild.errors import OutsideError
-from envbuild.process import last_lines
+from envbuild.shipped.process import last_lines
 
 # These would put another Python's modules before the environment's own.
 _FOREIGN = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV")

@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from envbuild.process import Outcome, last_lines
-from envbuild.smoke.probes.events import MARK
-from envbuild.smoke.types import Check, Trial
+from envbuild.shipped.process import Outcome, last_lines
+from envbuild.shipped.smoke.probes.events import MARK
+from envbuild.shipped.smoke.types import Check, Trial
 
 _ILLEGAL = "an illegal instruction", "The processor lacks something that the build needs, such as AVX."
 _BUS = "a bus error", "/dev/shm or the disk has most likely run full; in Docker, raise --shm-size."

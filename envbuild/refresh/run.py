@@ -13,12 +13,12 @@ from packaging.specifiers import SpecifierSet
 from envbuild import resources
 from envbuild.errors import EnvbuildError, OutsideError
 from envbuild.matrix.measured import Measurement, read_measured, write_measured
-from envbuild.matrix.refresh import listing
-from envbuild.matrix.refresh.listing import Artifact
-from envbuild.matrix.refresh.wheels import measure_wheel
 from envbuild.matrix.types import Distribution, Matrix
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
+from envbuild.refresh import listing
+from envbuild.refresh.listing import Artifact
+from envbuild.refresh.wheels import measure_wheel
 
 CUDNN = "cudnn"
 
@@ -99,7 +99,7 @@ def _jobs(
         if distribution.source == "pypi" and "pypi" in scope.sources:
             yield from wheels(distribution, on_pypi(distribution.name))
         if distribution.source == "conda-forge" and "conda-forge" in scope.sources:
-            from envbuild.matrix.refresh.conda import measure_conda, on_conda_forge
+            from envbuild.refresh.conda import measure_conda, on_conda_forge
 
             listed = on_conda_forge(network, distribution)
             jobs: list[_Job] = [(a.row, partial(measure_conda, session, a, parts, progress)) for a, parts in listed]

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from envbuild.process import Outcome
-from envbuild.smoke import reference
-from envbuild.smoke.endings import events_of, why_it_stopped
-from envbuild.smoke.types import Check, Expected, Trial
+from envbuild.shipped.process import Outcome
+from envbuild.shipped.smoke import reference
+from envbuild.shipped.smoke.endings import events_of, why_it_stopped
+from envbuild.shipped.smoke.types import Check, Expected, Trial
 
 # Two workers hold four batches between them, and 32 images of 224 x 224 are 19 MB.
 ENOUGH_SHARED_MEMORY = 128 << 20

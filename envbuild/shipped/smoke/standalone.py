@@ -5,15 +5,14 @@ import json
 import os
 import sys
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from envbuild.smoke.junit import junit_xml
-from envbuild.smoke.probes.libraries import driver_gpus
-from envbuild.smoke.runner import run_script, smoke_test
-from envbuild.smoke.types import DEFAULT_STALL, Check, Expected, Limits, Report, Trial
+from envbuild.shipped.smoke.junit import junit_xml
+from envbuild.shipped.smoke.probes.libraries import driver_gpus
+from envbuild.shipped.smoke.runner import run_script, smoke_test
+from envbuild.shipped.smoke.types import DEFAULT_STALL, Check, Expected, Limits, Report, Trial
 
 _NO_DEVICE = "error 100"
 _HOW = "Start the container with --gpus all (Podman: --device nvidia.com/gpu=all; Apptainer: --nv)."
@@ -48,7 +47,7 @@ def _gpus(allow_cpu: bool) -> "list[str | None] | Check":
 def _lenient(check: Check) -> Check:
     """An init container or a prolog has a /dev/shm of its own, which says nothing of the job's."""
     if check.name.endswith(".shared-memory") and not check.passed:
-        return replace(check, passed=True, detail=f"warning: {check.detail}")
+        return check._replace(passed=True, detail=f"warning: {check.detail}")
     return check
 
 

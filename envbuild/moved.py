@@ -1,0 +1,108 @@
+"""Keeps every released import path working after its module or name has moved.
+
+`MOVED` is the one table of such paths. Importing `envbuild` installs the finder that serves them.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+# From the old place to the new one, both under `envbuild`. A module takes its submodules along; `module:name` is one
+# name in a module that has stayed.
+MOVED = {
+    "backends.activation": "installers.activation",
+    "backends.base:Recipe": "plan.recipe:Recipe",
+    "backends.base:digest": "digests:digest",
+    "backends.state:exclusive": "filelocks:exclusive",
+    "installers.bytecode": "shipped.install.bytecode",
+    "installers.conda_packages": "shipped.install.conda_packages",
+    "installers.dl_sym": "plan.dl_sym",
+    "installers.post_install": "shipped.install.post_install",
+    "installers.source_packages": "shipped.install.source_packages",
+    "installers.start_hook": "shipped.install.start_hook",
+    "matrix.refresh": "refresh",
+    "matrix.refresh.fetch": "network.fetch",
+    "process": "shipped.process",
+    "smoke.checks": "shipped.smoke.checks",
+    "smoke.endings": "shipped.smoke.endings",
+    "smoke.interpreter:run_script": "shipped.smoke.runner:run_script",
+    "smoke.junit": "shipped.smoke.junit",
+    "smoke.probes": "shipped.smoke.probes",
+    "smoke.reference": "shipped.smoke.reference",
+    "smoke.runner": "shipped.smoke.runner",
+    "smoke.standalone": "shipped.smoke.standalone",
+    "smoke.types": "shipped.smoke.types",
+    "speed.probes": "shipped.timing",
+    "steps.backend:in_container": "host.describe:in_container",
+    "steps.backend:open_backend": "backends.built:open_backend",
+    "steps.context:local_gpus": "host.detect:local_gpus",
+    "steps.smoke:gpus_to_test": "smoke.prove:gpus_to_test",
+    "steps.smoke:prove_environment": "smoke.prove:prove_environment",
+    "steps.smoke:prove_interpreter": "smoke.prove:prove_interpreter",
+    "steps.use:Built": "backends.built:Built",
+    "steps.use:lock_of": "backends.built:lock_of",
+}
+
+
+def _new_module(old: str) -> str | None:
+    """Return where a module is now, or None if it has not moved."""
+    moved = max((key for key in MOVED if old == key or old.startswith(f"{key}.")), key=len, default=None)
+    return moved and f"envbuild.{MOVED[moved]}{old.removeprefix(moved)}"
+
+
+class _Alias:
+    """Loads an old module's name as the very module that has replaced it."""
+
+    def __init__(self, new: str) -> None:
+        self._new = new
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module(self._new)
+
+
+class _WithOldNames:
+    """Loads a module as usual, and lets it answer for the names that have left it."""
+
+    def __init__(self, loader: Any, old: str) -> None:
+        self._loader, self._old = loader, old
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        def moved_name(name: str) -> Any:
+            if f"{self._old}:{name}" not in MOVED:
+                raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+            new_module, _, new_name = MOVED[f"{self._old}:{name}"].partition(":")
+            return getattr(importlib.import_module(f"envbuild.{new_module}"), new_name)
+
+        vars(module)["__getattr__"] = moved_name
+        self._loader.exec_module(module)
+
+
+class MovedFinder:
+    """An entry for `sys.meta_path` that answers for the modules in `MOVED`, and for no others."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        """Return the spec of a module that has moved or has lost names, and None for any other."""
+        package, _, old = name.partition(".")
+        if package != "envbuild":
+            return None
+        loader: Any
+        if new := _new_module(old):
+            loader = _Alias(new)
+            return ModuleSpec(name, loader)
+        spec = PathFinder.find_spec(name, path) if any(key.startswith(f"{old}:") for key in MOVED) else None
+        if spec:
+            loader = _WithOldNames(spec.loader, old)
+            spec.loader = loader
+        return spec

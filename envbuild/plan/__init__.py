@@ -1,0 +1,1 @@
+"""The install plan: what goes into a prefix, and in which order."""

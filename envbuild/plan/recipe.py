@@ -1,0 +1,23 @@
+"""Everything that a build of one environment is made from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from envbuild.network.settings import Network
+from envbuild.project.lock import Environment, Lock
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lock: Lock
+    environment: Environment
+    variables: Mapping[str, str]
+    network: Network
+    # The git and local packages, by their file names in the lock.
+    archives: Mapping[str, Path] = field(default_factory=dict)
+    # For an image: more labels, and those that can be had only from its prefix, where that is filled on this machine.
+    labels: Mapping[str, str] = field(default_factory=dict)
+    describe: Callable[[Path], Mapping[str, str]] = lambda _: {}
