@@ -46,8 +46,7 @@ def test_the_compiled_matrices_are_the_same_and_follow_their_files(tmp_path):
     places = folder, tmp_path / "measured", tmp_path / "copies"
     compiled_matrix(*places)
     loaded, plain = compiled_matrix(*places), read_matrix(folder)
-    assert not isinstance(loaded.frameworks, dict)
-    assert vars(loaded) | {"frameworks": dict(loaded.frameworks)} == vars(plain)
+    assert vars(loaded) == vars(plain)
     (folder / "images.yaml").write_text("other: 2.40\n")
     assert compiled_matrix(*places).bases[0].image == "other"
 
