@@ -28,6 +28,8 @@ MOVED = {
     "matrix.refresh": "refresh",
     "matrix.refresh.fetch": "network.fetch",
     "process": "shipped.process",
+    "render.text:installer_source": "plan.scripts:installer_source",
+    "render.text:post_install_script": "plan.scripts:post_install_script",
     "smoke.checks": "shipped.smoke.checks",
     "smoke.endings": "shipped.smoke.endings",
     "smoke.interpreter:run_script": "shipped.smoke.runner:run_script",

@@ -188,7 +188,8 @@ class CondaBackend:
 
 
 def _content(recipe: Recipe) -> Content:
-    from envbuild.render.text import post_install_script, source_files
+    from envbuild.plan.scripts import post_install_script
+    from envbuild.render.text import source_files
 
     whole = replace(recipe.environment, name="", hosts={})
     script = post_install_script(whole, dict(sorted(recipe.variables.items())))

@@ -25,13 +25,22 @@ from envbuild.installers.files import packed
 from envbuild.installers.uv import run_uv, uv_platform, uv_variables
 from envbuild.network.settings import patience, retries
 from envbuild.plan.recipe import Recipe
+from envbuild.plan.scripts import installer_source, post_install_script
+from envbuild.plan.steps import Step, install_plan
 from envbuild.progress import Progress
 from envbuild.project.lock import Wheel
 from envbuild.render.output import write_scratch
-from envbuild.render.text import installer_source, post_install_script, requirement_lines, source_files
+from envbuild.render.text import requirement_lines, source_files
 from envbuild.shipped import process
 from envbuild.shipped.process import Outcome
 from envbuild.shipped.smoke.runner import run_script
+
+
+def fill_prefix(recipe: Recipe, prefix: Path, progress: Progress) -> None:
+    """Install the recipe's environment into a folder that does not exist yet, following its install plan."""
+    installer = Installer(recipe, prefix, progress)
+    for step in install_plan(recipe.environment):
+        installer.carry_out(step)
 
 
 @contextmanager
@@ -52,6 +61,18 @@ class Installer:
     def site(self) -> Path:
         major, minor = self.recipe.environment.python.release[:2]
         return self.prefix / ("Lib" if os.name == "nt" else f"lib/python{major}.{minor}") / "site-packages"
+
+    def carry_out(self, step: Step) -> None:
+        """Do one step of the install plan. Those before it must have been done."""
+        match step.name:
+            case "conda":
+                self.native()
+            case "framework" | "packages":
+                self.wheels(step.wheels)
+            case "post-install":
+                self.finish()
+            case "sources":
+                self.sources()
 
     def _checked(
         self,

@@ -9,8 +9,9 @@ from pathlib import Path
 import rattler
 
 from envbuild.network.settings import Network
+from envbuild.plan.scripts import post_install_script
 from envbuild.project.lock import CondaPackage, Environment
-from envbuild.render.text import Files, fill, post_install_script, requirement_lines, source_files
+from envbuild.render.text import Files, fill, requirement_lines, source_files
 from envbuild.shipped.install import conda_packages
 
 

@@ -9,17 +9,10 @@ from pathlib import Path
 
 from envbuild import resources
 from envbuild.network.settings import Network, ca_variables
+from envbuild.plan.scripts import installer_source, post_install_script
 from envbuild.project.lock import LAYERS, Environment, Lock
 from envbuild.render.image import ENTRYPOINT, HOME, OWN, PREFIX, USER, WORKSPACE, own_files, own_variables
-from envbuild.render.text import (
-    Files,
-    conda_listing,
-    fill,
-    installer_source,
-    post_install_script,
-    requirement_lines,
-    source_files,
-)
+from envbuild.render.text import Files, conda_listing, fill, requirement_lines, source_files
 
 __all__ = ["HOME", "PREFIX", "WORKSPACE", "render_docker"]
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envbuild import resources
-from envbuild.plan import dl_sym
 from envbuild.project.lock import Environment, Wheel
 
 if TYPE_CHECKING:
@@ -71,22 +70,3 @@ def source_files(environment: Environment, archives: Mapping[str, Path], other_i
 def conda_listing(environment: Environment) -> str:
     """What shipped/install/conda_packages.py reads."""
     return json.dumps([vars(package) for package in environment.conda], indent=1) + "\n"
-
-
-def installer_source(name: str) -> str:
-    return (resources.PACKAGE / "shipped/install" / f"{name}.py").read_text("utf-8")
-
-
-def post_install_script(environment: Environment, variables: Mapping[str, str], activation: bool = True) -> str:
-    settings = {
-        "libraries": list(environment.libraries),
-        "variables": dict(variables),
-        "activation": activation,
-        "protected": sorted({wheel.name for wheel in environment.layer("framework")} | {"numpy"}),
-        "frameworks": [build.framework for build in environment.builds],
-        "stands_in_for": dict(environment.stands_in_for),
-        "dl_sym": dl_sym.library().hex() if "dl_sym" in environment.libraries else "",
-    }
-    arguments = "".join(f"    {name}={value!a},\n" for name, value in settings.items())
-    hook = f"START_HOOK = r'''\n{installer_source('start_hook')}'''"
-    return f"{installer_source('post_install')}\n\n{hook}\n\nmain(\n    hook=START_HOOK,\n{arguments})\n"

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from envbuild.render.text import post_install_script
+from envbuild.plan.scripts import post_install_script
 from tests.support.locks import ENVIRONMENT
 from tests.support.tools import sh, shared_library
 

@@ -15,8 +15,8 @@ from envbuild.backends.docker import layers
 from envbuild.files import walk, write_atomically
 from envbuild.installers.activation import python_of
 from envbuild.installers.failures import tool_failure
+from envbuild.plan.scripts import installer_source
 from envbuild.render.image import PREFIX
-from envbuild.render.text import installer_source
 from envbuild.shipped import process
 
 # Nobody imports these, and they are a third of some packages.
