@@ -100,7 +100,6 @@ def refresh(
     from envbuild.refresh import run
 
     matrix, network, progress = load_matrix(), load_network(), make_progress()
-    network.export()
     pages = flags.each("--page", page, web_address)
     sources = flags.each("--source", source, cells.source) or (("vendor",) if pages else ("pypi",))
     platforms = flags.each("--platform", platform, cells.platform)

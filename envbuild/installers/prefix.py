@@ -128,7 +128,7 @@ class Installer:
         command += ["--for", self.final] if self.final else []
         with _scratch() as folder:
             (folder / "conda.json").write_text(json.dumps(listing), "utf-8")
-            env = os.environ | self.recipe.network.index_variables()
+            env = os.environ | self.recipe.network.variables() | self.recipe.network.index_variables()
             with process.Child(command, env, folder, show) as child:
                 self.prefetch(self.recipe.environment.wheels)
                 with self.progress.step(f"Installing {len(sizes)} conda packages"):

@@ -43,6 +43,7 @@ def uv_variables(
         del env["UV_LINK_MODE"]
     return (
         env
+        | network.variables()
         | network.index_variables(pages)
         | {
             "UV_CACHE_DIR": str(home.cache_folder() / "uv"),

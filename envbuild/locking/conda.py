@@ -57,6 +57,7 @@ def solve_conda(
     cache = home.cache_folder() / "repodata"
     settings = rattler.SourceConfig(cache_action="force-cache-only" if network.offline else "cache-or-fetch")
 
+    @network.exported()
     def solve(*channels: str) -> tuple[CondaPackage, ...]:
         solving = rattler.solve(
             channels,

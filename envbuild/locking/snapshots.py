@@ -72,10 +72,16 @@ def local_digest(origin: Origin, root: Path) -> str:
     return _digest((file.name, file.read_bytes().replace(b"\r\n", b"\n")) for file in files)
 
 
-def take(origin: Origin, root: Path, commit: str | None = None, offline: bool = False) -> Snapshot:
-    """A git package is taken at `commit`, if that is given."""
+def take(
+    origin: Origin,
+    root: Path,
+    commit: str | None = None,
+    offline: bool = False,
+    variables: Mapping[str, str] | None = None,
+) -> Snapshot:
+    """Pack a git or local package. git checks out `commit`, if that is given, and gets `variables`."""
     if origin.is_git:
-        return _of_git(origin, commit, offline)
+        return _of_git(origin, commit, offline, variables)
     path, sha256 = (root / origin.place).resolve(), local_digest(origin, root)
     if path.is_file():
         return Snapshot(origin, path, sha256)
@@ -94,14 +100,16 @@ def brought(wheel: Wheel, root: Path) -> Path | None:
     return path if origin and path.is_file() and (origin.is_git or not (root / origin.place).exists()) else None
 
 
-def archives_of(wheels: Iterable[Wheel], root: Path, offline: bool = False) -> dict[str, Path]:
+def archives_of(
+    wheels: Iterable[Wheel], root: Path, offline: bool = False, variables: Mapping[str, str] | None = None
+) -> dict[str, Path]:
     """The locked git and local packages, by file name."""
     found = {}
     for wheel in wheels:
         if wheel.origin and (path := brought(wheel, root)):
             found[wheel.file] = path
         elif wheel.origin and (origin := parse_origin(wheel.origin)):
-            snapshot = take(origin, root, wheel.commit, offline)
+            snapshot = take(origin, root, wheel.commit, offline, variables)
             if snapshot.sha256 != wheel.sha256:
                 message = f"The files of {wheel.origin} do not have the sha256 in envbuild.lock."
                 raise OutsideError("hash-mismatch", message, "If they were meant to change: `envbuild lock --upgrade`.")
@@ -113,13 +121,13 @@ def _folder(key: str) -> Path:
     return home.cache_folder() / "sources" / hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+def _git(folder: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     settings = ("-c", "core.autocrlf=false", "-c", "core.eol=lf")
     env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
     return subprocess.run(
         ["git", *settings, *arguments],
         cwd=folder,
-        env=env | {"GIT_TERMINAL_PROMPT": "0"},
+        env=env | dict(variables or {}) | {"GIT_TERMINAL_PROMPT": "0"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
@@ -127,7 +135,7 @@ def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _of_git(origin: Origin, commit: str | None, offline: bool) -> Snapshot:
+def _of_git(origin: Origin, commit: str | None, offline: bool, variables: Mapping[str, str] | None) -> Snapshot:
     def kept(commit: str) -> Path:
         return _folder(f"{origin.place}@{commit}#{origin.subdirectory}")
 
@@ -136,7 +144,7 @@ def _of_git(origin: Origin, commit: str | None, offline: bool) -> Snapshot:
     if offline:
         raise offline_failure(f"The cache lacks {origin.address}.")
     with tempfile.TemporaryDirectory(prefix="envbuild-", ignore_cleanup_errors=True) as name:
-        commit = _check_out(origin, commit or origin.ref, Path(name))
+        commit = _check_out(origin, commit or origin.ref, Path(name), variables)
         package = Path(name, origin.subdirectory or "")
         if not any((package / file).is_file() for file in _METADATA[:2]):
             fix = "If it is in a folder of the repository, add #subdirectory=FOLDER."
@@ -146,12 +154,12 @@ def _of_git(origin: Origin, commit: str | None, offline: bool) -> Snapshot:
         return Snapshot(origin, _pack(kept(commit) / sha256, files, _version_note(package)), sha256, commit)
 
 
-def _check_out(origin: Origin, ref: str | None, folder: Path) -> str:
+def _check_out(origin: Origin, ref: str | None, folder: Path, variables: Mapping[str, str] | None) -> str:
     if not shutil.which("git"):
         raise OutsideError("git-missing", f"{origin.address} needs git, which is not installed.", "Install git.")
 
     def run(*arguments: str) -> str:
-        done = _git(folder, *arguments)
+        done = _git(folder, *arguments, variables=variables)
         if done.returncode:
             fix = "Check the address, and that `git clone` of it works here without asking for a password."
             raise OutsideError("git", f"git cannot fetch {origin.address}:\n{last_lines(done.stderr, 5)}", fix)
@@ -159,7 +167,11 @@ def _check_out(origin: Origin, ref: str | None, folder: Path) -> str:
 
     run("clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", origin.place.removeprefix("git+"), ".")
     for name in (f"origin/{ref}", ref, "FETCH_HEAD") if ref else ("HEAD",):
-        if ref and name == "FETCH_HEAD" and _git(folder, "fetch", "--quiet", "origin", ref).returncode:
+        if (
+            ref
+            and name == "FETCH_HEAD"
+            and _git(folder, "fetch", "--quiet", "origin", ref, variables=variables).returncode
+        ):
             break
         if commit := _git(folder, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}").stdout.strip():
             run("checkout", "--quiet", "--detach", commit)

@@ -195,7 +195,7 @@ class WheelSolver:
         if repository := package.get("vcs"):
             # One git package requires another.
             origin = Origin(f"git+{repository['url']}", repository["commit-id"], repository.get("subdirectory"))
-            snapshot = take(origin, folder)
+            snapshot = take(origin, folder, variables=self.network.variables())
         elif path := package.get("archive", {}).get("path"):
             found = [each for each in self.snapshots if each.archive.samefile(folder / path)]
             if not found:

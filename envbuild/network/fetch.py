@@ -36,18 +36,33 @@ def network_errors(what: str) -> Iterator[None]:
 
 
 class _Session(requests.Session):
-    trusted_hosts: tuple[str, ...] = ()
+    """Follows a `Network`, whose settings go before those that requests finds in the variables."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self._network = network
+
+    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any) -> Any:
+        if verify in (None, True) and self._network.ca_bundle:
+            verify = str(self._network.ca_bundle)
+        return super().merge_environment_settings(url, proxies, stream, verify, cert)
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-        parts = urlsplit(request.url or "")
-        if {parts.hostname, parts.netloc.rpartition("@")[2]} & set(self.trusted_hosts):
+        url, proxies = request.url or "", self._network.proxies
+        parts = urlsplit(url)
+        if {parts.hostname, parts.netloc.rpartition("@")[2]} & set(self._network.trusted_hosts):
             options["verify"] = False
+        if proxy := proxies.get(f"{parts.scheme}_proxy"):
+            direct = requests.utils.should_bypass_proxies(url, proxies.get("no_proxy"))
+            options["proxies"] = {} if direct else {parts.scheme: proxy}
         return super().send(request, **options)
 
 
 def session_for(network: Network, retries: int = _ATTEMPTS) -> requests.Session:
-    session = _Session()
-    session.trusted_hosts = network.trusted_hosts
+    """Return a session that uses the network's proxies, CA bundle and trusted hosts, and retries a busy server."""
+    session = _Session(network)
+    if not retries:
+        return session
     again = Retry(retries, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504))
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=again))

@@ -6,25 +6,29 @@ import queue
 import re
 import threading
 
+from envbuild.network.settings import Network
+
 DEADLINE = 8
 
 
-def why_unreachable(url: str) -> str | None:
-    """None if it answers."""
+def why_unreachable(url: str, network: Network | None = None) -> str | None:
+    """Return why an address does not answer, or None if it does."""
     answers: queue.Queue[str | None] = queue.Queue()
     # In a thread, because no timeout of requests covers a name lookup that hangs.
-    threading.Thread(target=lambda: answers.put(_try(url)), daemon=True).start()
+    threading.Thread(target=lambda: answers.put(_try(url, network or Network())), daemon=True).start()
     try:
         return answers.get(timeout=DEADLINE)
     except queue.Empty:
         return f"no answer in {DEADLINE} s"
 
 
-def _try(url: str) -> str | None:
+def _try(url: str, network: Network) -> str | None:
     import requests
 
+    from envbuild.network.fetch import session_for
+
     try:
-        with requests.get(url, stream=True, timeout=2 * DEADLINE) as response:
+        with session_for(network, 0) as session, session.get(url, stream=True, timeout=2 * DEADLINE) as response:
             return None if response.ok else f"HTTP {response.status_code}"
     except requests.exceptions.SSLError:
         return "its certificate is not trusted; name your CA bundle in SSL_CERT_FILE"

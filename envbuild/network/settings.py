@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -82,13 +83,29 @@ class Network:
         }
         return {name: value for name, value in variables.items() if value}
 
-    def export(self) -> None:
-        """Proxies and the CA bundle reach rattler, requests and uv through this process's variables."""
-        os.environ.update(self.proxies)
+    def variables(self) -> dict[str, str]:
+        """Return the variables that give a child process the proxies and the CA bundle."""
         # The installers look up one name dozens of times at once. If one packet is lost, glibc would wait 5 s.
-        os.environ.setdefault("RES_OPTIONS", "timeout:1 attempts:5")
-        if self.ca_bundle:
-            os.environ.update(ca_variables(str(self.ca_bundle)))
+        resolver = {"RES_OPTIONS": os.environ.get("RES_OPTIONS", "timeout:1 attempts:5")}
+        return resolver | self._connection_variables()
+
+    def _connection_variables(self) -> dict[str, str]:
+        return {**self.proxies, **(ca_variables(str(self.ca_bundle)) if self.ca_bundle else {})}
+
+    @contextmanager
+    def exported(self) -> Iterator[None]:
+        """Put the proxies and the CA bundle in `os.environ` for a while, for rattler, which looks nowhere else."""
+        changes = {name: value for name, value in self._connection_variables().items() if os.environ.get(name) != value}
+        before = {name: os.environ.get(name) for name in changes}
+        os.environ.update(changes)
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
+                    os.environ[name] = value
 
 
 def patience() -> int:

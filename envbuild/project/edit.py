@@ -74,7 +74,7 @@ def new_text(spec: Spec) -> str:
             lines += [f"{key}:", *(f"  - {_scalar(item)}" for item in value)]
         elif key == "env" and value:
             lines += ["env:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]
-        elif key in _EDITABLE and value:
+        elif key in (*_EDITABLE, "accept") and value:
             lines.append(f"{key}: {_value(value)}")
     return "\n".join(lines) + "\n"
 

@@ -108,6 +108,11 @@ class Lock:
     base_images: tuple[str, ...] = ()
 
     @property
+    def accept(self) -> tuple[str, ...]:
+        """Return the normalized names of the packages whose errors the user has turned into warnings."""
+        return self.request.get("accept", ())
+
+    @property
     def apt(self) -> tuple[str, ...]:
         return self.request.get("apt", ())
 
@@ -135,6 +140,7 @@ def requested(spec: Spec) -> dict[str, tuple[str, ...]]:
     Variables are left out: they change no package, and people keep tokens in them.
     """
     request = {
+        "accept": sorted(set(spec.accept)),
         "allow": sorted(set(spec.allow)),
         "apt": sorted(set(spec.apt)),
         "conda": sorted(set(spec.conda)),

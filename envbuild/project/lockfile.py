@@ -33,7 +33,7 @@ _pattern = partial(values.matching, r"\w[\w.+*-]*", "a file name pattern")
 _sha256 = partial(values.matching, r"[0-9a-f]{64}", "a sha256")
 _commit = partial(values.matching, r"[0-9a-f]{40,64}", "a commit")
 _image = partial(values.matching, r"\w[\w./:-]*@sha256:[0-9a-f]{64}", "an image with its digest")
-_REQUEST_CHECKS = {"apt": values.apt_package, "indexes": values.web_address}
+_REQUEST_CHECKS = {"accept": values.bare_name, "apt": values.apt_package, "indexes": values.web_address}
 
 
 def dump_lock(lock: Lock) -> str:

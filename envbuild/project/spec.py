@@ -38,6 +38,8 @@ class Spec:
     targets: Mapping[str, Description] = field(default_factory=dict)
     # Where the images of the targets go.
     registry: str | None = None
+    # Packages whose errors are only warnings, by normalized name.
+    accept: tuple[str, ...] = ()
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -79,6 +81,7 @@ def read_spec(node: Node, matrix: Matrix) -> Spec:
         env={key.parse(values.variable_name): value.parse(values.one_line) for key, value in row.pairs("env")},
         targets={key.parse(values.target_name): _target(value, matrix) for key, value in row.pairs("targets")},
         registry=row.optional("registry", values.repository),
+        accept=tuple(dict.fromkeys(row.each("accept", values.bare_name))),
     )
 
 

@@ -49,6 +49,11 @@ def package_name(requirement: str) -> str:
     return normal_name(parse_requirement(requirement).name)
 
 
+def bare_name(text: str) -> str:
+    """Return the normalized form of a package's name; raise ValueError if the text is more than a name."""
+    return normal_name(matching(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", "a package's name, with no version", text.strip()))
+
+
 def package_key(text: str) -> str:
     """The same for two entries of which one should replace the other."""
     origin = parse_origin(text)

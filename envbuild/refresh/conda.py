@@ -28,9 +28,11 @@ from envbuild.shipped.install import conda_packages
 
 
 def _records(network: Network, name: str, platform: str) -> list[rattler.RepoDataRecord]:
-    gateway = rattler.Gateway(home.cache_folder() / "repodata", client=conda_packages.client_for(network.conda_channel))
     try:
-        found = asyncio.run(gateway.query([conda_packages.CHANNEL], [rattler.Subdir(platform)], [name], False))
+        with network.exported():
+            client = conda_packages.client_for(network.conda_channel)
+            gateway = rattler.Gateway(home.cache_folder() / "repodata", client=client)
+            found = asyncio.run(gateway.query([conda_packages.CHANNEL], [rattler.Subdir(platform)], [name], False))
     except GatewayError as error:
         raise OutsideError("network", f"Cannot read conda-forge's list of {name}: {error}", NETWORK_FIX) from error
     return [record for records in found for record in records if record.sha256]

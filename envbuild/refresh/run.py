@@ -14,6 +14,7 @@ from envbuild import resources
 from envbuild.errors import EnvbuildError, OutsideError
 from envbuild.matrix.measured import Measurement, read_measured, write_measured
 from envbuild.matrix.types import Distribution, Matrix
+from envbuild.network.fetch import session_for
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
 from envbuild.refresh import listing
@@ -49,7 +50,7 @@ def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Netw
     own = read_measured(path)
     known = {row.key: row for row in (*read_measured(resources.MATRICES / "measured" / path.name), *own)}
     changes = Changes()
-    with requests.Session() as session:
+    with session_for(network) as session:
         for listed, measure in _jobs(matrix, name, scope, session, network, progress, changes):
             old = known.get(listed.key)
             unchanged = old and (listed.sha256 == old.sha256 or (not listed.sha256 and listed.file == old.file))

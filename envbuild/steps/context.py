@@ -60,6 +60,4 @@ class Context:
     def network(self) -> Network:
         from envbuild.network.settings import load_network
 
-        network = replace(load_network(self.project.spec.indexes), offline=self.offline)
-        network.export()
-        return network
+        return replace(load_network(self.project.spec.indexes), offline=self.offline)

@@ -25,7 +25,6 @@ def _labels(image: str) -> dict[str, str]:
     if engine and (found := engine.image(image)):
         return dict(found["Config"].get("Labels") or {})
     network = load_network()
-    network.export()
     labels = remote_labels(image, network, engine)
     if labels is None:
         cause = f"Neither this machine nor its registry has {image}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from packaging.version import Version
 
@@ -92,6 +93,13 @@ def current_lock(context: Context, host: Host | None, locked: bool = False, upgr
         raise NoBuildError("lock-stale", f"--locked was given, but {reason}.", "Run `envbuild lock`, and commit it.")
     if old and reason:
         context.progress.note(f"Locking again: {reason}.")
+    if old and not upgrade:
+        # `accept` decides no package.
+        wanted = requested(context.project.spec)
+        if {**old.request, "accept": ()} == {**wanted, "accept": ()}:
+            restated = replace(old, request=wanted)
+            if why_stale(context, restated, host) is None:
+                return restated
     hosts = context.targets or {DEFAULT: host or _locked_host(context, old)}
     from envbuild.steps.relock import new_lock
 
@@ -108,7 +116,7 @@ def recipe_of(context: Context, lock: Lock, environment: Environment, with_git: 
     from envbuild.steps.installed import labelling
 
     wheels = [wheel for wheel in environment.wheels if with_git or not wheel.commit]
-    archives = archives_of(wheels, context.project.root, context.offline)
+    archives = archives_of(wheels, context.project.root, context.offline, context.network.variables())
     variables = {**environment.variables, **context.project.spec.env}
     return Recipe(lock, environment, variables, context.network, archives, {}, labelling(context.matrix, environment))
 

@@ -55,7 +55,8 @@ def _packages(context: Context, old: Lock | None) -> Packages:
     snapshots = []
     for origin in spec.origins:
         with context.progress.step(f"Reading {origin.address}"):
-            snapshots.append(take(origin, context.project.root, commits.get(origin.address), context.offline))
+            commit, variables = commits.get(origin.address), context.network.variables()
+            snapshots.append(take(origin, context.project.root, commit, context.offline, variables))
     return Packages(spec.requirements, tuple(snapshots), spec.conda)
 
 

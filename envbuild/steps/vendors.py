@@ -24,7 +24,7 @@ from envbuild.steps.context import Context
 def require_pages(context: Context, pages: Iterable[str], host: Host) -> None:
     for page in () if context.offline else pages:
         address = context.network.mirrored(page)
-        if cause := why_unreachable(address):
+        if cause := why_unreachable(address, context.network):
             parts = urlsplit(page)
             mirror = f"name a mirror of {parts.scheme}://{parts.netloc} under vendor_mirrors in {home.config_file()}"
             other = _alternative(context, host)
@@ -60,7 +60,7 @@ def _unreachable_source(context: Context, plan: Plan) -> str | None:
     for build in (choice.build for choice in plan.choices):
         if build.source == "conda-forge":
             channel = (context.network.conda_channel or default_address()).rstrip("/")
-            if why_unreachable(f"{channel}/noarch/repodata.json"):
+            if why_unreachable(f"{channel}/noarch/repodata.json", context.network):
                 return build.source
         elif not _index_answers(context):
             return build.source

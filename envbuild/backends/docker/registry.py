@@ -65,7 +65,7 @@ class _Repository:
         self.url = f"https://{address}/v2/{path}"
         if insecure:
             try:
-                requests.get(f"http://{address}/v2/", timeout=10).json()
+                session_for(network, retries=0).get(f"http://{address}/v2/", timeout=10).json()
                 self.url = f"http://{address}/v2/{path}"
             except (requests.RequestException, ValueError):
                 pass
