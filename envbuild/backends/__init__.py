@@ -1,3 +1,7 @@
 """Docker and conda, behind one protocol."""
 
-BACKENDS = ("docker", "conda")
+from typing import Literal, get_args
+
+BackendName = Literal["docker", "conda"]
+
+BACKENDS: tuple[BackendName, ...] = get_args(BackendName)

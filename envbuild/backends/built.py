@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envbuild import document
-from envbuild.backends.base import Backend, Command
-from envbuild.backends.conda import CondaBackend
+from envbuild.backends.base import Backend, Command, Finished
+from envbuild.backends.choice import is_containerized, open_backend
 from envbuild.backends.state import State, Store
 from envbuild.errors import InputError, OutsideError
 from envbuild.host.describe import in_container, read_host
@@ -23,20 +22,15 @@ from envbuild.project.lock import Lock
 from envbuild.project.lockfile import read_lock
 
 
-def open_backend(name: str, store: Store, network_mode: str | None = None) -> Backend:
-    if name == "conda":
-        return CondaBackend(store.folder)
-    from envbuild.backends.docker.backend import DockerBackend
-
-    return DockerBackend(store.folder, network_mode)
-
-
 def lock_of(state: State) -> Lock:
+    """Return the lock that the environment was built from, which holds that environment alone."""
     return read_lock(document.parse(state.lock, "state.json"))
 
 
 @dataclass(frozen=True)
 class Built:
+    """The current environment of the project at `root`, with the back end that runs it."""
+
     root: Path
     store: Store
     state: State
@@ -44,8 +38,20 @@ class Built:
 
     @classmethod
     def open(cls, cwd: Path, progress: Progress) -> Built:
+        """Open the environment of the project that `cwd` is in, or raise if it has none."""
         root = find_root(cwd)
         store = Store.of(root)
+        try:
+            return cls._current(root, store, progress)
+        except OutsideError as error:
+            if error.code != "environment-missing":
+                raise
+        # An `up` may be restoring or replacing it just now.
+        with store.exclusive(progress):
+            return cls._current(root, store, progress)
+
+    @classmethod
+    def _current(cls, root: Path, store: Store, progress: Progress) -> Built:
         state = store.read()
         if state is None:
             raise InputError("no-environment", f"No environment has been built for {root}.", "Run `envbuild up`.")
@@ -59,15 +65,15 @@ class Built:
         return cls(root, store, state, backend)
 
     def hosts(self, progress: Progress) -> tuple[Host, Host | None]:
-        """The host that it was built for, and this machine if it has GPUs that matter."""
+        """Return the host that it was built for, and this machine if it has GPUs that matter."""
         host = replace(
             read_host(document.parse(json.dumps(self.state.host), "state.json")), detected=self.state.detected
         )
         if not host.gpus:
             return host, None
         # A driver that has broken since must not turn a GPU environment into a CPU one in silence.
-        here = local_gpus(load_matrix(), detect(load_matrix()) if host.detected else host, progress)
-        return host, in_container(here) if here and self.state.backend == "docker" else here
+        local_host = local_gpus(load_matrix(), detect(load_matrix()) if host.detected else host, progress)
+        return host, in_container(local_host) if local_host and is_containerized(self.state.backend) else local_host
 
     def run(
         self,
@@ -79,28 +85,46 @@ class Built:
         on_cpu: bool,
         progress: Progress,
     ) -> int:
-        host, here = (None, None) if on_cpu else self.hosts(progress)
-        if host and host.gpus and here is None:
-            progress.note("This is a GPU environment, and no GPU is visible here: it can only use the CPU.")
-        hidden = {"CUDA_VISIBLE_DEVICES": ""} if on_cpu else {}
-        command = Command(
-            arguments or self._shell(),
-            self.root,
-            cwd,
-            hidden | dict(variables),
-            here is not None,
-            volumes,
-            ports,
-        )
-        return self.backend.run(self.state.location, command)
+        """Give the terminal to a command, or with no arguments to a shell, and return its exit code.
 
-    def _shell(self) -> list[str]:
-        """Without start-up files, in which `conda init` and the like would put another Python first."""
-        if self.state.backend == "docker":
-            return ["bash"]
-        if os.name == "nt":
-            return [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/k", "prompt (envbuild) $P$G"]
-        shell = os.environ.get("SHELL", "")
-        plain = {"bash": ["--norc"], "zsh": ["--no-rcs"], "fish": ["--no-config"]}.get(Path(shell).name)
-        prompt = "(envbuild) %~ %# " if shell.endswith("zsh") else r"(envbuild) \w \$ "
-        return ["env", f"PS1={prompt}", shell, *plain] if plain else ["env", "PS1=(envbuild) $ ", "/bin/sh"]
+        This is for the command line: it replaces the process or takes over its signals. `call` does neither.
+        """
+        command = Command(arguments or self.backend.shell(), self.root, cwd, variables, False, volumes, ports)
+        return self.backend.run(self.state.location, self._prepared(command, on_cpu, progress))
+
+    def call(
+        self,
+        arguments: Sequence[str],
+        progress: Progress,
+        *,
+        cwd: Path | None = None,
+        variables: Mapping[str, str] | None = None,
+        volumes: Sequence[str] = (),
+        ports: Sequence[str] = (),
+        on_cpu: bool = False,
+        capture: bool = False,
+    ) -> Finished:
+        """Run a command as a child with no input, in `cwd` or the project's folder, and return how it ended.
+
+        It leaves this process and its signal handlers alone, and works on any thread.
+        """
+        if not arguments or isinstance(arguments, str):
+            raise InputError("bad-usage", "A command is a list of words, such as ['python', 'train.py'].")
+        folder = self.root / (cwd or "")
+        if not folder.is_dir():
+            raise InputError("bad-usage", f"There is no folder {folder} to run the command in.")
+        if is_containerized(self.state.backend) and not folder.resolve().is_relative_to(self.root.resolve()):
+            raise InputError("bad-usage", f"{folder} is outside the project, and a container sees only that.")
+        command = Command(arguments, self.root.resolve(), folder.resolve(), variables or {}, False, volumes, ports)
+        return self.backend.call(self.state.location, self._prepared(command, on_cpu, progress), capture)
+
+    def _prepared(self, command: Command, on_cpu: bool, progress: Progress) -> Command:
+        """Return the command with the GPUs that it is to see, after saying what its user should know."""
+        for warning in self.backend.warnings_before_running(self.state.location):
+            progress.note(warning)
+        if on_cpu:
+            return replace(command, variables={"CUDA_VISIBLE_DEVICES": "", **command.variables})
+        host, local_host = self.hosts(progress)
+        if host.gpus and local_host is None:
+            progress.note("This is a GPU environment, and no GPU is visible here: it can only use the CPU.")
+        return replace(command, with_gpus=local_host is not None)

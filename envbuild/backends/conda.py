@@ -2,48 +2,58 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from envbuild.backends.additions import COMPLETE, Addition, Content, listing
-from envbuild.backends.base import Command
+from envbuild.backends import BackendName
+from envbuild.backends.base import Command, Condition, Finished, InUseError, Item, remove_unused
+from envbuild.backends.drift import Drift, edited_shared_files
+from envbuild.backends.manifest import Listing, Manifest, list_files
+from envbuild.backends.usage import MARK, held, is_used_through, move_if_unused, users_of
 from envbuild.binaries import Library, inspect_path
+from envbuild.compat.findings import Finding
 from envbuild.digests import digest
 from envbuild.errors import CommandNotFoundError, InputError, NoBuildError
-from envbuild.files import remove_folder
+from envbuild.files import remove_folder, write_atomically
 from envbuild.host.system import this_system
 from envbuild.installers.activation import activated, python_of
+from envbuild.installers.integrity import unshare_editable_files
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
 from envbuild.shipped.process import Outcome
 from envbuild.shipped.smoke.runner import run_script
 
-if TYPE_CHECKING:
-    from envbuild.installers.prefix import Installer
+# Of a damaged prefix, while it is built again at its own path.
+_ASIDE = ".aside"
 
 
 class CondaBackend:
-    """Nothing is built in the prefix that is in use, so a failed build cannot harm it."""
+    """Keeps a project's prefixes in its folder as `env-DIGEST`, with the link `env` to the current one.
 
-    name = "conda"
+    A prefix is never changed once it is complete: every change builds another, so neither a failed build nor a
+    successful one can harm a job that is running.
+    """
+
+    name: BackendName = "conda"
     image_folder: Path | None = None
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.link = folder / "env"
-        # By location, those that have been built and not yet moved in.
-        self._additions: dict[str, Addition] = {}
 
     def check_fit(self, environment: Environment) -> None:
+        """Raise unless the environment is for this machine's platform, and its glibc is new enough."""
         here = this_system()
         if environment.platform != here.platform:
             raise InputError(
@@ -59,144 +69,245 @@ class CondaBackend:
                 f"Use --backend docker{other}.",
             )
 
-    def location_of(self, recipe: Recipe) -> str:
-        name = _content(recipe).name
-        held = self._held()
-        # A prefix that has been added to keeps the name of what it held first.
-        free = (self.folder / f"env-{name}{'x' * count}" for count in range(len(held) + 1))
-        fitting = (prefix for prefix, content in held.items() if content.name == name)
-        return str(next(fitting, None) or next(prefix for prefix in free if prefix not in held))
+    def _prefixes(self) -> list[Path]:
+        """Return the project's prefixes, whole or not, with the current one first."""
+        current = self.link.resolve().name
+        return sorted(self.folder.glob("env-*"), key=lambda prefix: (prefix.name != current, prefix.name))
 
-    def _held(self) -> dict[Path, Content]:
-        return {prefix: content for prefix in sorted(self.folder.glob("env-*")) if (content := Content.of(prefix))}
+    def _free_path(self, content: str) -> Path:
+        """A prefix that is still in use may have the name already."""
+        path = self.folder / f"env-{content}"
+        while path.exists():
+            path = path.with_name(f"{path.name}x")
+        return path
+
+    def _manifest_file(self, prefix: Path) -> Path:
+        """Outside the prefix, because it holds dates, and two builds of one lock are to be the same."""
+        return self.folder / "manifests" / f"{prefix.name}.json"
+
+    def location_of(self, recipe: Recipe) -> str:
+        """Return the prefix that was built from this recipe, or else a free path that is named after it."""
+        content = _content(recipe)
+        fitting = (prefix for prefix in self._prefixes() if not prefix.suffix and _marked_content(prefix) == content)
+        return str(next(fitting, None) or self._free_path(content))
 
     def exists(self, location: str) -> bool:
-        return Path(location, COMPLETE).exists() and python_of(Path(location)).exists()
+        """Return whether the prefix is complete and has its Python."""
+        return Path(location, MARK).exists() and python_of(Path(location)).exists()
 
-    def fingerprint(self, location: str) -> str:
-        addition = self._additions.get(location)
-        files = addition.files if addition else listing(Path(location))
-        return digest(sorted(files.items()), [os.environ.get(name) for name in ("LD_PRELOAD", "LD_LIBRARY_PATH")])
+    def _compared(self, prefix: Path, files: Listing, environment: Environment) -> Drift:
+        manifest = Manifest.read(self._manifest_file(prefix)) or Manifest.inferred(prefix, files, environment)
+        return Drift.between(prefix, manifest, files)
+
+    def examine(self, location: str, environment: Environment) -> Condition | None:
+        """Compare the prefix with its lock in one walk, and note which files need not be hashed again."""
+        prefix = Path(location)
+        if not (prefix / MARK).exists():
+            return None
+        files = list_files(prefix)
+        drift = self._compared(prefix, files, environment)
+        if drift.touched:
+            with suppress(OSError):
+                Manifest(drift.manifest.packages, drift.manifest.entries | drift.touched).write(
+                    self._manifest_file(prefix)
+                )
+        stamps = sorted((name, seen.st_size, seen.st_mtime_ns) for name, seen in files.items())
+        loader = [os.environ.get(name) for name in ("LD_PRELOAD", "LD_LIBRARY_PATH")]
+        return Condition(digest(stamps, loader), tuple(drift.findings()))
+
+    def drift(self, location: str, environment: Environment) -> list[Finding]:
+        """Return errors for what is missing, replaced or edited, and warnings for packages installed by hand."""
+        prefix = Path(location)
+        return self._compared(prefix, list_files(prefix), environment).findings() if (prefix / MARK).exists() else []
+
+    def warnings_before_running(self, location: str) -> list[str]:
+        """Return a warning for each package with an edit in a file that other projects' prefixes share."""
+        manifest = Manifest.read(self._manifest_file(Path(location)))
+        return [
+            f"Warning: a file of {name} has been edited, here or in another project. `envbuild up` restores it."
+            for name in (edited_shared_files(Path(location), manifest) if manifest else ())
+        ]
 
     def build(self, recipe: Recipe, location: str, progress: Progress) -> None:
-        from envbuild.installers.prefix import Installer
+        """Install the recipe into a new prefix."""
+        with self._building(recipe, Path(location), progress):
+            pass
 
-        prefix, content = Path(location), _content(recipe)
-        installer = Installer(recipe, prefix, progress)
-        self.remove(location)
+    @contextmanager
+    def _building(self, recipe: Recipe, prefix: Path, progress: Progress) -> Iterator[None]:
+        """Fill a prefix, let the block add to it, and then mark it as complete."""
+        from envbuild.installers.prefix import fill_prefix
+
+        self.remove(str(prefix))
         try:
-            if addition := self._add(installer, content):
-                self._additions[location] = addition
-                return
-            self.remove(location)
-            installer.native()
-            installer.wheels([wheel for wheel in recipe.environment.wheels if wheel.layer != "sources"])
-            installer.finish()
-            installer.sources()
-            content.write(prefix, listing(prefix))
+            fill_prefix(recipe, prefix, progress)
+            unshare_editable_files(prefix, list_files(prefix))
+            manifest = Manifest.of_new(prefix)
+            yield
+            manifest.write(self._manifest_file(prefix))
+            write_atomically(prefix / MARK, json.dumps({"name": _content(recipe)}))
         except BaseException:
             with suppress(OSError):
-                self.remove(location)
+                remove_folder(prefix)
             raise
 
-    def _add(self, installer: Installer, content: Content) -> Addition | None:
-        """Where a prefix lacks nothing but some wheels, and is as envbuild has left it, only those are installed."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        environment, beside = installer.recipe.environment, installer.prefix
-        for prefix, held in self._held().items():
-            lacking = [wheel for wheel in environment.layer("packages") if wheel.sha256 not in held.wheels]
-            fits = lacking and held.rest == content.rest and set(held.wheels) <= set(content.wheels)
-            if not fits or os.pathsep in str(beside):
-                continue
-            with ThreadPoolExecutor() as pool:
-                listed = pool.submit(listing, prefix)
-                installer.prefetch(lacking)
-            if held.is_untouched(prefix, files := listed.result()):
-                installer.wheels_beside(prefix, lacking)
-                frameworks = [build.framework for build in environment.builds]
-                return Addition.plan(prefix, beside, installer.site.relative_to(beside), content, files, frameworks)
-        return None
-
-    def settle(self, location: str) -> str:
-        if addition := self._additions.pop(location, None):
-            addition.move_in()
-        return str(addition.prefix) if addition else location
-
-    def adopt(self, location: str) -> str:
+    def restore(self, recipe: Recipe, location: str, progress: Progress) -> str:
+        """Build the prefix again with what was added to it: at its own path, or beside it while it is in use."""
         prefix = Path(location)
+        drift = self._compared(prefix, list_files(prefix), recipe.environment)
         try:
-            _point(self.link, prefix)
-            stable = self.link
-        except OSError:
+            move_if_unused(prefix, prefix.with_suffix(_ASIDE))
+            target, drift = prefix, replace(drift, prefix=prefix.with_suffix(_ASIDE))
+        except InUseError:
+            target = self._free_path(_content(recipe))
+        try:
+            with self._building(recipe, target, progress):
+                drift.carry_additions(target, built_at=prefix)
+        finally:
+            self.sweep()
+        return str(target)
+
+    def activate(self, location: str, progress: Progress) -> str:
+        """Point the link at the prefix, remove the others that are not in use, and return the path of its Python."""
+        prefix = stable = Path(location)
+        if self._is_link_needed(prefix):
+            progress.note(f"A process imports through {self.link}, so that leads to its environment until a later run.")
+        else:
             # Some file systems have no links. The path then changes with the lock.
-            stable = prefix
-        for other in self.folder.glob("env-*"):
-            if other != prefix:
-                # Windows cannot delete a prefix that is in use; the next `up` or `down` will.
-                with suppress(OSError):
-                    self.remove(str(other))
+            with suppress(OSError):
+                _point(self.link, prefix)
+                stable = self.link
+        remove_unused(self, [str(other) for other in self._prefixes() if other != prefix], progress)
         return str(python_of(stable))
 
+    def _is_link_needed(self, wanted: Path) -> bool:
+        """The Python of a prefix from before there were manifests goes on finding its modules through the link."""
+        old = self.folder / self.link.resolve().name
+        return (
+            old not in (wanted, self.link) and not self._manifest_file(old).exists() and is_used_through(self.link, old)
+        )
+
     def labels(self, location: str) -> Mapping[str, str]:
+        """Return no labels, since a prefix has none."""
         return {}
 
     def sweep(self) -> None:
-        for prefix in self.folder.glob("env-*"):
-            if not (prefix / COMPLETE).exists():
-                with suppress(OSError):
+        """Remove the prefixes whose build or removal was cut short, and undo a restoration that was."""
+        for prefix in self._prefixes():
+            if prefix.suffix != _ASIDE and (prefix.suffix or not (prefix / MARK).exists()):
+                with suppress(OSError, InUseError):
                     self.remove(str(prefix))
+        for aside in self.folder.glob(f"env-*{_ASIDE}"):
+            with suppress(OSError):
+                if (aside.with_suffix("") / MARK).exists():
+                    remove_folder(aside)
+                else:
+                    aside.rename(aside.with_suffix(""))
 
     def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
-        addition = self._additions.get(location)
-        prefix = addition.prefix if addition else Path(location)
-        variables = addition.seen_from(activated(prefix)) if addition else activated(prefix)
-        return run_script(python_of(prefix), source, with_gpus, timeout, variables)
+        """Run Python source in the activated prefix, within a time limit."""
+        prefix = Path(location)
+        return run_script(python_of(prefix), source, with_gpus, timeout, activated(prefix))
 
     def read_library(self, location: str, path: str) -> Library | None:
+        """Read a native library of the prefix."""
         return next(iter(inspect_path(Path(path))[0].libraries), None)
 
+    def shell(self) -> list[str]:
+        """Return the user's shell without start-up files, in which `conda init` would put another Python first."""
+        if os.name == "nt":
+            return [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/k", "prompt (envbuild) $P$G"]
+        shell = os.environ.get("SHELL", "")
+        plain = {"bash": ["--norc"], "zsh": ["--no-rcs"], "fish": ["--no-config"]}.get(Path(shell).name)
+        prompt = "(envbuild) %~ %# " if shell.endswith("zsh") else r"(envbuild) \w \$ "
+        return ["env", f"PS1={prompt}", shell, *plain] if plain else ["env", "PS1=(envbuild) $ ", "/bin/sh"]
+
     def run(self, location: str, command: Command) -> int:
-        if command.volumes or command.ports:
-            raise InputError(
-                "bad-usage",
-                "--volume and --publish are for Docker; a conda environment sees every folder and port already.",
-                "Leave them out.",
+        """Replace this process with the command. Windows cannot, so there it is a child whose exit code is returned."""
+        with held(Path(location)):
+            arguments, variables = _invocation(Path(location), command)
+            if os.name != "nt":
+                # Python ignores SIGPIPE, and the command would inherit that.
+                signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+                os.execve(arguments[0], arguments, variables)
+            # Ctrl-C reaches the command too, and it decides what to do.
+            signal.signal(signal.SIGINT, lambda *_: None)
+            return subprocess.call(arguments, env=variables)
+
+    def call(self, location: str, command: Command, capture: bool) -> Finished:
+        """Run the command in the activated prefix as a child with no input, and wait for it."""
+        with held(Path(location)):
+            arguments, variables = _invocation(Path(location), command)
+            done = subprocess.run(
+                arguments, env=variables, cwd=command.cwd, stdin=subprocess.DEVNULL, capture_output=capture
             )
-        env = activated(Path(location)) | dict(command.variables)
-        program = shutil.which(command.arguments[0], path=env["PATH"])
-        if program is None:
-            raise CommandNotFoundError("command-not-found", f"There is no command '{command.arguments[0]}'.")
-        if os.name != "nt":
-            # Python ignores SIGPIPE, and the command would inherit that.
-            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-            os.execve(program, [program, *command.arguments[1:]], env)
-        # Ctrl-C reaches the command too, and it decides what to do.
-        signal.signal(signal.SIGINT, lambda *_: None)
-        return subprocess.call([program, *command.arguments[1:]], env=env)
+        code = done.returncode if done.returncode >= 0 else 128 - done.returncode
+        return Finished.captured(code, done.stdout, done.stderr) if capture else Finished(code)
+
+    def users(self, location: str) -> list[str]:
+        """Describe each process that is using the prefix."""
+        return users_of(Path(location))
 
     def remove(self, location: str) -> None:
+        """Remove a prefix, or raise InUseError. It is renamed first, so that no half of one keeps its path."""
         prefix = Path(location)
-        if prefix.parent == self.folder and prefix.exists():
-            (prefix / COMPLETE).unlink(missing_ok=True)
-            remove_folder(prefix)
+        if prefix.parent != self.folder or not prefix.exists():
+            return
+        doomed = prefix.with_suffix(f".removed-{uuid.uuid4().hex[:8]}")
+        move_if_unused(prefix, doomed)
+        self._manifest_file(prefix).unlink(missing_ok=True)
+        if not self.link.exists():
+            self.link.unlink(missing_ok=True)
+        remove_folder(doomed)
 
-    def remove_all(self) -> None:
-        self.link.unlink(missing_ok=True)
-        for prefix in self.folder.glob("env-*"):
-            self.remove(str(prefix))
+    def remove_all(self, progress: Progress) -> list[str]:
+        """Remove the project's prefixes, and return those that have to stay."""
+        kept = remove_unused(self, map(str, self._prefixes()), progress)
+        if not self.link.exists():
+            self.link.unlink(missing_ok=True)
+        return kept
+
+    def leftovers(self, keep: str | None, reason: str) -> Iterator[Item]:
+        """Yield the project's prefixes, but for `keep`."""
+        for prefix in sorted(self._prefixes()):
+            if keep is None or str(prefix) not in (keep, keep + _ASIDE):
+                yield Item("prefix", str(prefix), reason, partial(self.remove, str(prefix)))
 
 
-def _content(recipe: Recipe) -> Content:
+def _invocation(prefix: Path, command: Command) -> tuple[list[str], dict[str, str]]:
+    """Return the command with its program's full path, and its variables."""
+    if command.volumes or command.ports:
+        raise InputError(
+            "bad-usage",
+            "--volume and --publish are for Docker; a conda environment sees every folder and port already.",
+            "Leave them out.",
+        )
+    variables, (name, *rest) = activated(prefix) | dict(command.variables), command.arguments
+    is_path = Path(name).name != name
+    program = shutil.which(str(command.cwd / name) if is_path else name, path=variables["PATH"])
+    if program is None:
+        raise CommandNotFoundError("command-not-found", f"There is no command '{name}'.")
+    return [program, *rest], variables
+
+
+def _marked_content(prefix: Path) -> str | None:
+    """Return the digest of what a complete prefix was built from. An empty mark means the one in the folder's name."""
+    try:
+        mark = (prefix / MARK).read_bytes()
+        return str(json.loads(mark)["name"]) if mark else prefix.name.removeprefix("env-")
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _content(recipe: Recipe) -> str:
+    """Return a digest of all that goes into the prefix."""
     from envbuild.plan.scripts import post_install_script
     from envbuild.render.text import source_files
 
     whole = replace(recipe.environment, name="", hosts={})
     script = post_install_script(whole, dict(sorted(recipe.variables.items())))
     sources = source_files(whole, recipe.archives, False).get("sources.txt")
-    rest = replace(whole, wheels=tuple(wheel for wheel in whole.wheels if wheel.layer != "packages"), requested=())
-    wheels = tuple(wheel.sha256 for wheel in whole.layer("packages"))
-    return Content(digest(whole, script, sources), digest(rest, script, sources), wheels)
+    return digest(whole, script, sources)
 
 
 def _point(link: Path, prefix: Path) -> None:

@@ -6,15 +6,15 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from envbuild import home
+from envbuild.backends import BACKENDS, BackendName
 from envbuild.errors import InputError
-from envbuild.filelocks import exclusive
+from envbuild.filelocks import exclusive, if_free
 from envbuild.files import write_atomically
 from envbuild.progress import Progress
 
@@ -23,8 +23,10 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class State:
+    """A project's current environment, as state.json holds it."""
+
     project: str
-    backend: str
+    backend: BackendName
     location: str
     interpreter: str
     status: str
@@ -41,24 +43,30 @@ class State:
     readings: dict[str, str] = field(default_factory=dict)
     # Digests of the `machine` and the `environment` as `up` last saw them, and the `report` of its smoke test then.
     proof: dict[str, Any] = field(default_factory=dict)
+    # The other back ends that still have an earlier environment of the project, because it was in use.
+    leftovers_in: list[BackendName] = field(default_factory=list)
 
 
 def short_name(root: Path) -> str:
-    """Fit for a folder, an image and a conda environment."""
+    """Return the project's name in a form that fits a folder, an image and a conda environment."""
     return re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:24].strip("-") or "project"
 
 
 @dataclass(frozen=True)
 class Store:
+    """The folder in which envbuild keeps one project's state and prefixes."""
+
     folder: Path
 
     @classmethod
     def of(cls, root: Path) -> Store:
+        """Return the store of the project at `root`, which need not exist."""
         key = hashlib.sha256(bytes(root.resolve())).hexdigest()[:8]
         return cls(home.data_folder() / "projects" / f"{short_name(root.resolve())}-{key}")
 
     @classmethod
     def every(cls) -> list[Store]:
+        """Return the stores of all the projects that have an environment."""
         return [cls(path.parent) for path in sorted(home.data_folder().glob("projects/*/state.json"))]
 
     @property
@@ -67,40 +75,37 @@ class Store:
 
     @property
     def has_state(self) -> bool:
+        """Whether there is a state file, readable or not."""
         return self._file.exists()
 
     def read(self) -> State | None:
-        """None if there is none, or it is damaged: the next `up` then writes it afresh."""
+        """Return the state, or None if there is none or it is damaged: the next `up` then writes it afresh."""
         try:
             data = json.loads(self._file.read_bytes())
             if data.pop("format") > FORMAT:
                 raise InputError("newer-format", f"{self._file} is from a newer envbuild.", "Upgrade envbuild.")
+            if data["backend"] not in BACKENDS:
+                return None
             return State(**{key: value for key, value in data.items() if key in State.__dataclass_fields__})
         except (FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
             return None
 
     def write(self, state: State) -> None:
+        """Save the state."""
         write_atomically(self._file, json.dumps({"format": FORMAT, **asdict(state)}, indent=1) + "\n")
 
     def forget(self) -> None:
+        """Remove the state, so that the project has no environment."""
         self._file.unlink(missing_ok=True)
 
     def discard(self) -> None:
-        """For a project that was only ever temporary."""
+        """Remove the whole store, for a project that was only ever temporary."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def exclusive(self, progress: Progress) -> AbstractContextManager[None]:
+        """Hold the project's lock, waiting for any other envbuild that has it."""
         return exclusive(self.folder / "busy", "working on this project", progress)
 
-    @contextmanager
-    def if_idle(self) -> Iterator[bool]:
-        """Like `exclusive`, but gives False instead of waiting."""
-        import filelock
-
-        lock = filelock.FileLock(self.folder / "busy")
-        with suppress(filelock.Timeout):
-            lock.acquire(timeout=0)
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
+    def if_idle(self) -> AbstractContextManager[bool]:
+        """Hold the project's lock if no other envbuild has it, and give whether that is so."""
+        return if_free(self.folder / "busy")

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,6 +29,7 @@ from envbuild.compat.advice import command_line
 from envbuild.errors import InputError
 from envbuild.files import write_atomically
 from envbuild.matrix.load import load_matrix
+from envbuild.project.folder import Project
 from envbuild.shipped.smoke.types import Report
 
 if TYPE_CHECKING:
@@ -51,8 +53,8 @@ def up(
     json: Json = False,
 ) -> None:
     """Detect the GPU, pick a build that fits, lock it, build it, and prove it by training in it."""
+    from envbuild.backends.choice import BuildOptions
     from envbuild.steps import up as steps
-    from envbuild.steps.backend import BuildOptions
 
     if no_smoke and test.require_gpu:
         raise InputError("bad-usage", "--require-gpu needs the smoke test.", "Drop --no-smoke.")
@@ -62,7 +64,8 @@ def up(
 
         options, locked, offline = unpack(archive, Path.cwd(), options, make_progress()), True, True
     context = open_context("up", choice, host, offline)
-    result = steps.up(context, steps.UpOptions(options, locked, None if no_smoke else test.limits))
+    reopen = partial(Project.open, Path.cwd(), choice.spec(), context.matrix)
+    result = steps.up(context, steps.UpOptions(options, locked, None if no_smoke else test.limits, False, reopen))
     _show(result, json)
     _conclude(result.report, test)
 
@@ -84,8 +87,8 @@ def build(
     json: Json = False,
 ) -> None:
     """Build the locked environment, without testing it. With --all: build, test and push all targets' images."""
+    from envbuild.backends.choice import BuildOptions
     from envbuild.steps import up as steps
-    from envbuild.steps.backend import BuildOptions
 
     options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network, builder)
     named = registry not in (None, os.environ.get("ENVBUILD_REGISTRY"))
@@ -94,7 +97,8 @@ def build(
         raise InputError("bad-usage", cause, "Add --all.")
     context = open_context("build --all" if every else "build", choice, host, offline)
     if not every:
-        result = steps.up(context, steps.UpOptions(options, locked, follow_lock=True))
+        reopen = partial(Project.open, Path.cwd(), choice.spec(), context.matrix)
+        result = steps.up(context, steps.UpOptions(options, locked, follow_lock=True, reopen_project=reopen))
         _show(result, json)
         _conclude(result.report, test)
         return
@@ -164,9 +168,10 @@ def _show(result: "UpResult", json: bool) -> None:
     if json:
         where = {
             "backend": result.backend,
-            "image" if result.backend == "docker" else "prefix": state and state.location,
+            result.location_kind: state and state.location,
             "interpreter": state and state.interpreter,
             "fix": result.fix,
+            "restored": list(result.restored),
             "findings": [asdict(finding) for finding in result.findings],
         }
         views.print_json(result.report.to_json() | views.environment_json(environment) | where)
@@ -187,7 +192,7 @@ def _show(result: "UpResult", json: bool) -> None:
         typer.echo(result.fix)
         return
     usage = [("Run a command", "envbuild run -- python train.py"), ("Open a shell", "envbuild shell")]
-    if state.backend == "docker":
+    if result.location_kind == "image":
         usage.append(("IDE or Jupyter", f"{state.interpreter} in the image {state.location}"))
     else:
         usage.append(("With conda", command_line(["conda", "activate", str(_prefix_of(state.interpreter))])))

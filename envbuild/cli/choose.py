@@ -164,8 +164,8 @@ def pack(
     json: Json = False,
 ) -> None:
     """Put the lock and every file that it names in one archive, for `up --from` where there is no network."""
+    from envbuild.backends.choice import BuildOptions
     from envbuild.backends.state import short_name
-    from envbuild.steps.backend import BuildOptions
     from envbuild.steps.pack import pack as write_archive
 
     context = open_context("pack", choice, host)

@@ -152,8 +152,8 @@ def prove(
     json: Json = False,
 ) -> None:
     """On a machine with a target's GPU: pull the images for it, and turn `unproven` into `passed`."""
+    from envbuild.backends.choice import BuildOptions
     from envbuild.cli.images import cleared, conclude
-    from envbuild.steps.backend import BuildOptions
     from envbuild.steps.publish import Publisher
 
     context = open_context("ci prove", ChoiceFlags(), HostFlags(target=target))

@@ -40,7 +40,7 @@ class BenchFlags:
     network: NetworkMode = None
 
     def bench(self, host: HostFlags) -> "Bench":
-        from envbuild.steps.backend import BuildOptions
+        from envbuild.backends.choice import BuildOptions
         from envbuild.steps.compare import Bench
 
         if host.target:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
+from envbuild import backends
 from envbuild.backends import BACKENDS
 from envbuild.compat.request import parse_allow, parse_cuda, parse_python, parse_wanted
 from envbuild.errors import InputError, one_of
@@ -104,8 +105,8 @@ def repository(text: str | None, spec: Spec) -> str | None:
     return optional("--registry", text or None, values.repository) or spec.registry
 
 
-def backend_name(text: str | None) -> str | None:
-    return optional("--backend", text, lambda name: one_of(name, BACKENDS, "back end"))
+def backend_name(text: str | None) -> backends.BackendName | None:
+    return optional("--backend", text, lambda name: BACKENDS[BACKENDS.index(one_of(name, BACKENDS, "back end"))])
 
 
 def image_name(text: str | None) -> str | None:

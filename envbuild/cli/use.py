@@ -74,11 +74,13 @@ def down(
     from envbuild.steps.use import down as remove
 
     root = project or find_root(Path.cwd())
-    state = remove(root, make_progress())
+    removal = remove(root, make_progress())
     if json:
-        views.print_json({"removed": [state.location] if state else []})
-    else:
-        typer.echo(f"Removed {state.location}" if state else f"No environment has been built for {root}.")
+        views.print_json({"removed": list(removal.removed), "kept": list(removal.kept)})
+    elif removal.removed or not removal.kept:
+        typer.echo(
+            "\n".join(f"Removed {each}" for each in removal.removed) or f"No environment has been built for {root}."
+        )
 
 
 def prune(

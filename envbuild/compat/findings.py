@@ -20,6 +20,7 @@ class Finding:
     severity: str
     message: str
     source: str | None = None
+    subject: str | None = None
 
     @property
     def blocks(self) -> bool:

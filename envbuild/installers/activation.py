@@ -20,10 +20,12 @@ _DUMP = "import json, os; print(); print(json.dumps(dict(os.environ)))"
 
 
 def python_of(prefix: Path) -> Path:
+    """Return the path of a conda prefix's Python."""
     return prefix / ("python.exe" if os.name == "nt" else "bin/python")
 
 
 def activated(prefix: Path) -> dict[str, str]:
+    """Return this process's variables as they would be after activating the prefix, whose scripts are run for it."""
     windows = os.name == "nt"
     env = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
     folders = [str(prefix / name) for name in (_WINDOWS_FOLDERS if windows else ("bin",))]
@@ -49,7 +51,7 @@ def activated(prefix: Path) -> dict[str, str]:
     try:
         return dict(json.loads(done.stdout.splitlines()[-1]))
     except (ValueError, IndexError) as error:
-        said = last_lines(done.stderr.decode(errors="replace"))
+        output = last_lines(done.stderr.decode(errors="replace"))
         raise OutsideError(
-            "activation-failed", f"An activation script in {scripts[0].parent} failed:\n{said}"
+            "activation-failed", f"An activation script in {scripts[0].parent} failed:\n{output}"
         ) from error

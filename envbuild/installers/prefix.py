@@ -18,7 +18,7 @@ from envbuild import home
 from envbuild.errors import OutsideError
 from envbuild.filelocks import exclusive
 from envbuild.files import remove_folder
-from envbuild.installers import seals
+from envbuild.installers import integrity
 from envbuild.installers.activation import activated, python_of
 from envbuild.installers.failures import tool_failure
 from envbuild.installers.files import packed
@@ -77,14 +77,14 @@ class Installer:
     def _checked(
         self,
         install: Callable[[], None],
-        contents: Callable[[], Iterable[seals.Contents]],
+        contents: Callable[[], Iterable[integrity.Contents]],
         named_in: Callable[[str], list[str]],
         forget: Callable[[list[str]], None],
     ) -> None:
         """Installs once more without the cache's copy of whatever turns out to be damaged there."""
         try:
             install()
-            broken = seals.damaged(contents())
+            broken = integrity.damaged(contents())
         except OutsideError as error:
             if error.code != "build-failed" or not (broken := named_in(error.message)):
                 raise
@@ -92,7 +92,7 @@ class Installer:
             self.progress.note(f"The cache's copy of {', '.join(broken)} is damaged, so it is fetched again.")
             forget(broken)
             install()
-            if broken := seals.damaged(contents(), broken):
+            if broken := integrity.damaged(contents(), broken):
                 raise OutsideError("damaged-cache", f"The cache has damaged {', '.join(broken)}.", "`envbuild prune`.")
 
     def native(self) -> None:
@@ -108,7 +108,7 @@ class Installer:
         with exclusive(home.cache_folder() / "conda.lock", "installing conda packages", self.progress):
             self._checked(
                 self._conda,
-                lambda: seals.conda_contents(self.prefix, packages),
+                lambda: integrity.conda_contents(self.prefix, packages),
                 lambda said: [name for name, folder in folders.items() if folder in said],
                 forget,
             )
@@ -149,7 +149,7 @@ class Installer:
         wheels = [
             wheel
             for wheel in wanted
-            if wheel.layer != "sources" and wheel.file.endswith(".whl") and not seals.has_seal(wheel.sha256)
+            if wheel.layer != "sources" and wheel.file.endswith(".whl") and not integrity.was_installed(wheel.sha256)
         ]
         if not wheels:
             return
@@ -219,7 +219,7 @@ class Installer:
         with self.progress.step(f"Installing {len(wheels)} wheel{'s' * (len(wheels) > 1)}"):
             self._checked(
                 lambda: self._uv(arguments, wheels),
-                lambda: seals.wheel_contents(self.site, wheels),
+                lambda: integrity.wheel_contents(self.site, wheels),
                 lambda said: [w.name for w in wheels if "cache" in said and re.search(rf"[`/ (]{w.name}[=/ `]", said)],
                 forget,
             )

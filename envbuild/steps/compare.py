@@ -11,6 +11,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from envbuild.backends.built import Built
+from envbuild.backends.choice import BuildOptions
 from envbuild.backends.state import Store
 from envbuild.compat.advice import Invocation
 from envbuild.compat.candidates import releases_for
@@ -25,7 +26,6 @@ from envbuild.project.spec import Spec
 from envbuild.shipped.smoke.types import Limits
 from envbuild.speed.search import first_bad
 from envbuild.speed.trials import Comparison, Side, WorkFailedError, compare
-from envbuild.steps.backend import BuildOptions
 from envbuild.steps.context import Context
 from envbuild.steps.up import UpOptions, up
 from envbuild.steps.use import down

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from envbuild.backends.choice import is_containerized
 from envbuild.backends.state import Store
 from envbuild.doctor.types import Diagnosis
 from envbuild.errors import InputError
@@ -23,7 +24,7 @@ def _likely_pythons() -> Iterator[Path]:
     name = active if active and Path(active).is_dir() else shutil.which("python") or shutil.which("python3")
     yield find_python(name or sys.executable)
     state = Store.of(find_root(Path.cwd())).read()
-    if state and state.backend == "conda" and Path(state.interpreter).is_file():
+    if state and not is_containerized(state.backend) and Path(state.interpreter).is_file():
         yield Path(state.interpreter)
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from envbuild.backends.choice import base_image_for
 from envbuild.errors import InputError
 from envbuild.host.describe import Description
 from envbuild.network.settings import Network
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
 from envbuild.render.tags import content_digest, readable_tag
-from envbuild.steps.backend import base_image_for
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, recipe_of, why_stale
 from envbuild.steps.plan import mention_assumed_drivers, plan_groups, sketch

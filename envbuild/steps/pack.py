@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import tarfile
 import zipfile
@@ -12,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from envbuild.backends.choice import BuildOptions, base_image_for, is_containerized
 from envbuild.backends.state import Store
 from envbuild.errors import InputError
+from envbuild.filelocks import drafted
 from envbuild.installers.files import fetched
 from envbuild.locking.wheels import WheelSolver, WheelTarget
 from envbuild.plan.recipe import Recipe
@@ -23,7 +24,6 @@ from envbuild.project.folder import LOCK_FILE, SPEC_FILE
 from envbuild.project.lock import CondaPackage, Environment, Wheel
 from envbuild.project.lockfile import dump_lock
 from envbuild.project.values import without_credentials
-from envbuild.steps.backend import BuildOptions, base_image_for
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of
 from envbuild.steps.render import host_to_lock
@@ -32,6 +32,7 @@ from envbuild.toml import tomllib
 
 
 def pack(context: Context, path: Path, options: BuildOptions, locked: bool) -> list[Environment]:
+    """Write the archive at `path`, and return the environments that are in it."""
     if path.exists() and not _is_ours(path):
         raise InputError("would-overwrite", f"{path} is not an archive of envbuild's.", "Choose another with --output.")
     host = host_to_lock(context, options.backend, follow_lock=True)
@@ -41,7 +42,7 @@ def pack(context: Context, path: Path, options: BuildOptions, locked: bool) -> l
     members: dict[str, Path] = {}
     for recipe in recipes:
         members |= _artifacts(context, recipe)
-    if options.backend != "docker":
+    if not is_containerized(options.backend):
         mention_apt(context, lock)
     spec = context.project.text
     for index in context.project.spec.indexes:
@@ -52,21 +53,15 @@ def pack(context: Context, path: Path, options: BuildOptions, locked: bool) -> l
         if description.file
     }
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        # Stored, not deflated: nearly all of it is compressed already.
-        with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
-            image = _add_base(context, archive, recipes, options) if options.backend == "docker" else None
-            with context.progress.step(f"Writing {path.name}"):
-                archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "base_image": image}))
-                archive.writestr(f"project/{SPEC_FILE}", spec)
-                archive.writestr(f"project/{LOCK_FILE}", dump_lock(lock))
-                for name, file in sorted((members | {f"project/{name}": file for name, file in hosts.items()}).items()):
-                    archive.write(file, name)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    # Stored, not deflated: nearly all of it is compressed already.
+    with drafted(path, context.progress) as draft, zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
+        image = _add_base(context, archive, recipes, options) if is_containerized(options.backend) else None
+        with context.progress.step(f"Writing {path.name}"):
+            archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "base_image": image}))
+            archive.writestr(f"project/{SPEC_FILE}", spec)
+            archive.writestr(f"project/{LOCK_FILE}", dump_lock(lock))
+            for name, file in sorted((members | {f"project/{name}": file for name, file in hosts.items()}).items()):
+                archive.write(file, name)
     context.project.save(lock, context.progress)
     return environments
 
@@ -91,6 +86,7 @@ class _Stoppable(Progress):
         self.shown, self.stopped = shown, False
 
     def transfer(self, name: str, done: int, total: int | None) -> None:
+        """Show a download's progress, or end the download if the others have been stopped."""
         if self.stopped:
             raise KeyboardInterrupt
         self.shown.transfer(name, done, total)

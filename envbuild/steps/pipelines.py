@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from envbuild import __version__
+from envbuild.backends.choice import base_image_for
 from envbuild.backends.state import short_name
 from envbuild.errors import InputError
 from envbuild.project.fit import base_of
@@ -18,7 +19,6 @@ from envbuild.project.values import without_credentials
 from envbuild.render.containers import render_context
 from envbuild.render.output import write_files
 from envbuild.render.text import Files, fill
-from envbuild.steps.backend import base_image_for
 from envbuild.steps.context import Context
 from envbuild.steps.fleet import Image, images_of, require_targets
 from envbuild.steps.lock import current_lock, recipe_of

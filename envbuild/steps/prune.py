@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from stat import S_ISDIR
 
 from envbuild import home
+from envbuild.backends import BACKENDS
+from envbuild.backends.base import InUseError, Item, stays
+from envbuild.backends.choice import open_backend
 from envbuild.backends.state import Store
 from envbuild.errors import OutsideError
+from envbuild.filelocks import remove_abandoned_drafts
 from envbuild.files import remove_folder, walk
 from envbuild.progress import Progress
 
@@ -20,21 +24,15 @@ from envbuild.progress import Progress
 _CACHES = ("conda", "uv", "files", "repodata", "sources", "refresh", "seals", "images", "matrices", "locks")
 
 
-@dataclass(frozen=True)
-class Item:
-    kind: str
-    location: str
-    reason: str
-    remove: Callable[[], None]
-    size: int = 0
-
-
 def prune(keep_cache: bool, dry_run: bool, progress: Progress) -> list[Item]:
+    """Remove the caches, and all that no project and no process uses, and return what has gone or would go."""
     items: list[Item] = []
+    if not dry_run:
+        remove_abandoned_drafts()
     with ExitStack() as held:
         for store in map(Store, sorted(home.data_folder().glob("projects/*-" + "[0-9a-f]" * 8))):
             if held.enter_context(store.if_idle()):
-                items += _of_project(store)
+                items += _of_project(store, progress)
             else:
                 progress.note(f"envbuild is at work in {store.folder.name}, so that and the caches are left alone.")
                 keep_cache = True
@@ -49,41 +47,35 @@ def _removed(item: Item, progress: Progress) -> bool:
     try:
         item.remove()
     except (OSError, OutsideError) as error:
-        progress.note(f"{item.location} stays: {error}")
+        progress.note(stays(item.location, error))
         return False
     return True
 
 
-def _of_project(store: Store) -> Iterator[Item]:
+def _of_project(store: Store, progress: Progress) -> Iterator[Item]:
     state = store.read()
     if state is None and store.has_state:
         # There is no telling which environment is in use. The next `up` or `down` sorts that out.
         return
     gone = state is not None and not Path(state.project).exists()
-    in_use = None if gone or state is None else state.location
+    current = None if gone or state is None else state.location
     reason = f"its project {state.project} is gone" if state and gone else "no project uses it"
-    for path in sorted([*store.folder.glob("env-*"), *store.folder.glob("scratch")]):
-        if str(path) != in_use:
-            yield Item("prefix", str(path), reason, partial(remove_folder, path))
-    try:
-        yield from _in_engine(store, in_use, reason)
-    except OutsideError:
-        if state and state.backend == "docker":
-            return
-    if state and gone:
+    if (scratch := store.folder / "scratch").exists():
+        yield Item("prefix", str(scratch), reason, partial(remove_folder, scratch))
+    is_empty = True
+    for name in BACKENDS:
+        try:
+            backend = open_backend(name, store)
+            for item in backend.leftovers(current, reason):
+                if users := backend.users(item.location) if item.kind != "container" else []:
+                    progress.note(stays(item.location, InUseError(users)))
+                    is_empty = False
+                else:
+                    yield item
+        except OutsideError:
+            is_empty &= not (state and state.backend == name)
+    if state and gone and is_empty:
         yield Item("record", state.project, "this project is gone", store.forget)
-
-
-def _in_engine(store: Store, in_use: str | None, reason: str) -> Iterator[Item]:
-    from envbuild.backends.docker.backend import ANY_KIND, DockerBackend
-
-    docker = DockerBackend(store.folder)
-    for helper in docker.engine.helpers():
-        yield Item("container", helper[:12], "a killed envbuild has left it", docker.engine.remove_helpers)
-    for tag, image in docker.images(ANY_KIND).items():
-        # Without its base, a project with apt packages could not be changed offline.
-        if tag != in_use and not (in_use and "-system:" in tag):
-            yield Item("image", tag, reason, partial(docker.remove_with_name, tag, image), image["Size"])
 
 
 def _measured(items: list[Item]) -> list[Item]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from envbuild.backends.choice import BuildOptions, base_image_for, pinned_image
 from envbuild.backends.docker.backend import NAME, DockerBackend
 from envbuild.backends.docker.registry import remote_labels, transfer
 from envbuild.backends.state import Store
@@ -20,12 +21,12 @@ from envbuild.project.lock import Environment, Lock
 from envbuild.render.sbom import system_packages
 from envbuild.shipped.smoke.types import Check, Limits, Report
 from envbuild.smoke.prove import gpus_to_test, prove_environment
-from envbuild.steps.backend import BuildOptions, base_image_for, pinned_image
 from envbuild.steps.context import Context
+from envbuild.steps.decide import refuse_a_system_too_new
 from envbuild.steps.fleet import Image, images_of, selected
 from envbuild.steps.installed import judge_installed, readings_of
 from envbuild.steps.lock import current_lock, recipe_of
-from envbuild.steps.up import build_checked, refuse_a_system_too_new
+from envbuild.steps.provide import build_checked
 
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$", re.IGNORECASE)
 

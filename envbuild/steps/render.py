@@ -6,26 +6,27 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from envbuild.backends import BackendName
+from envbuild.backends.choice import base_image_for, is_containerized
 from envbuild.backends.state import short_name
 from envbuild.errors import InputError, NoBuildError
 from envbuild.host.describe import in_container
 from envbuild.host.types import Host
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
-from envbuild.steps.backend import base_image_for
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of, why_stale
 
 
-def host_to_lock(context: Context, backend: str | None, follow_lock: bool) -> Host | None:
+def host_to_lock(context: Context, backend: BackendName | None, follow_lock: bool) -> Host | None:
     if context.project.spec.targets and not context.host_was_named:
         return None
     if follow_lock and not context.host_was_named and context.project.read_lock():
         return None
-    return in_container(context.host, context.host_flags.glibc) if backend == "docker" else context.host
+    return in_container(context.host, context.host_flags.glibc) if is_containerized(backend) else context.host
 
 
-def lock_project(context: Context, backend: str | None, upgrade: bool, check: bool = False) -> Lock:
+def lock_project(context: Context, backend: BackendName | None, upgrade: bool, check: bool = False) -> Lock:
     if check:
         # Whatever machine asks: CI has no GPU.
         lock = context.project.read_lock()

@@ -10,7 +10,7 @@ from pathlib import Path
 from envbuild import home
 from envbuild.backends.base import Backend
 from envbuild.errors import OutsideError
-from envbuild.installers.seals import has_seal
+from envbuild.installers.integrity import was_installed
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Wheel
@@ -46,6 +46,7 @@ def _wheel_sizes(recipe: Recipe) -> dict[str, int]:
 
 
 def warn_of_a_full_disk(recipe: Recipe, backend: Backend, progress: Progress) -> None:
+    """Warn if the build may need more room than the disks of the caches, the prefixes or the images have."""
     cache, data = _existing(home.cache_folder()), _existing(home.data_folder())
     images = backend.image_folder
     places = {folder.stat().st_dev: folder for folder in (images, data, cache) if folder}
@@ -55,7 +56,9 @@ def warn_of_a_full_disk(recipe: Recipe, backend: Backend, progress: Progress) ->
     sizes = {package.sha256: package.size for package in recipe.environment.conda}
     sizes |= {} if recipe.network.offline else _wheel_sizes(recipe)
     whole = _UNPACKED * sum(sizes.values())
-    need = Counter({cache.stat().st_dev: _UNPACKED * sum(size for key, size in sizes.items() if not has_seal(key))})
+    need = Counter(
+        {cache.stat().st_dev: _UNPACKED * sum(size for key, size in sizes.items() if not was_installed(key))}
+    )
     # On the cache's disk a prefix is mostly hard links. An engine keeps an archive until it has unpacked it.
     need[data.stat().st_dev] += whole // 10 if data.stat().st_dev == cache.stat().st_dev else whole
     if images:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import shutil
 import zipfile
@@ -12,12 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from envbuild import home
+from envbuild.backends.choice import BuildOptions, is_containerized
 from envbuild.errors import InputError
+from envbuild.filelocks import drafted
 from envbuild.files import read_text, write_atomically
 from envbuild.progress import Progress
 from envbuild.project.folder import LOCK_FILE
 from envbuild.project.lockfile import parse_lock
-from envbuild.steps.backend import BuildOptions
 
 FORMAT = 1
 MANIFEST = "envbuild-pack.json"
@@ -27,7 +27,7 @@ _PROJECT_FILE = re.compile(r"project/((?!\.)[^/\\:]+/)*(?!\.)[^/\\:]+")
 
 
 def unpack(path: Path, root: Path, options: BuildOptions, progress: Progress) -> BuildOptions:
-    """Gives the options with the archive's own back end and base image, where none were named."""
+    """Unpack an archive, and return the options with its own back end and base image where none were named."""
     if not path.is_file():
         raise InputError("unreadable-file", f"There is no file {path}.", "`envbuild pack` writes one.")
     try:
@@ -37,7 +37,7 @@ def unpack(path: Path, root: Path, options: BuildOptions, progress: Progress) ->
                 raise InputError("newer-format", f"{path} is from a newer envbuild.", "Upgrade envbuild.")
             missing = _missing_files(archive, path, root)
             with progress.step(f"Unpacking {path.name}"):
-                _artifacts(archive)
+                _artifacts(archive, progress)
             options = _with_base(archive, manifest["base_image"], options, progress)
     except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError) as error:
         cause = f"{path} is damaged, or is not an archive from `envbuild pack` ({error})."
@@ -61,20 +61,14 @@ def _missing_files(archive: zipfile.ZipFile, path: Path, root: Path) -> dict[Pat
     return {file: archive.read(name) for file, name in files.items() if not file.exists()}
 
 
-def _artifacts(archive: zipfile.ZipFile) -> None:
+def _artifacts(archive: zipfile.ZipFile, progress: Progress) -> None:
     """Each is checked against the lock's sha256 when it is installed."""
     for member in (each for each in archive.infolist() if _ARTIFACT.fullmatch(each.filename)):
         kept = home.cache_folder() / member.filename
         if kept.is_file() and _checksum(kept) == member.CRC:
             continue
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        draft = kept.with_name(f".{kept.name}.{os.getpid()}.tmp")
-        try:
-            with archive.open(member) as source, draft.open("wb") as copy:
-                shutil.copyfileobj(source, copy, 1 << 20)
-            draft.replace(kept)
-        finally:
-            draft.unlink(missing_ok=True)
+        with drafted(kept, progress) as draft, archive.open(member) as source, draft.open("wb") as copy:
+            shutil.copyfileobj(source, copy, 1 << 20)
 
 
 def _checksum(path: Path) -> int:
@@ -86,7 +80,7 @@ def _checksum(path: Path) -> int:
 
 
 def _with_base(archive: zipfile.ZipFile, image: str | None, options: BuildOptions, progress: Progress) -> BuildOptions:
-    if options.base_image or options.backend == "conda" or not image:
+    if options.base_image or not image or (options.backend and not is_containerized(options.backend)):
         return replace(options, backend=options.backend or ("docker" if options.base_image else "conda"))
     from envbuild.backends.docker.engine import Engine
 

@@ -1,18 +1,19 @@
-"""Using and removing an environment that is built."""
+"""`list` and `down`: showing and removing the environments that are built."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from envbuild.backends import BACKENDS
-from envbuild.backends.built import open_backend
+from envbuild.backends.choice import open_backend
 from envbuild.backends.state import State, Store
 from envbuild.errors import OutsideError
 from envbuild.progress import Progress
 
 
 def listing() -> list[tuple[State, str]]:
-    """Each project's environment, with its status as of now."""
+    """Return each project's environment, with its status as of now."""
     rows = []
     for store in Store.every():
         if state := store.read():
@@ -24,19 +25,32 @@ def listing() -> list[tuple[State, str]]:
     return rows
 
 
-def down(root: Path, progress: Progress) -> State | None:
-    """Leaves the project's own files, the download caches and the containers' home folder."""
+@dataclass(frozen=True)
+class Removal:
+    """The locations that `down` has removed, and those that stay because they are in use."""
+
+    removed: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+
+
+def down(root: Path, progress: Progress) -> Removal:
+    """Remove the project's environments that are not in use. Its files, the caches and the containers' home stay."""
     store = Store.of(root)
     if not store.folder.exists():
-        return None
+        return Removal()
     with store.exclusive(progress):
         state = store.read()
-        # Both, for what a failed or interrupted build has left.
+        found, kept = [state.location] if state else [], []
+        # All of them, for what a failed build has left, and what was in use the last time.
         for name in BACKENDS:
             try:
-                open_backend(name, store).remove_all()
+                backend = open_backend(name, store)
+                before = [item.location for item in backend.leftovers(None, "") if item.kind != "container"]
+                kept += backend.remove_all(progress)
+                left = {item.location for item in backend.leftovers(None, "")}
+                found += [location for location in before if location not in left]
             except OutsideError:
                 if state and state.backend == name:
                     raise
         store.forget()
-    return state
+    return Removal(tuple(location for location in dict.fromkeys(found) if location not in kept), tuple(kept))

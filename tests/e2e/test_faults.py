@@ -47,10 +47,6 @@ def forget_conda(project, name):
         Workspace.delete(path) if path.is_dir() else path.unlink()
 
 
-def rule_out_an_addition(project):
-    (project.prefixes()[0] / "changed-by-hand").touch()
-
-
 def downloads(mirror):
     return [path.rpartition("/")[2] for path in mirror.served if path.endswith((".whl", ".conda", ".bz2"))]
 
@@ -138,8 +134,6 @@ QUICK = {("shaky-1.0", 429), ("shaky-1.0", "garble"), ("bzip2-", "drop"), ("bzip
 def test_a_mirror_that_keeps_failing(project, mirror, part, fault):
     code, cause = FAULTS[fault]
     project.run(f"{UP} --backend conda --no-smoke")
-    if part == "bzip2-":
-        rule_out_an_addition(project)
     project.run("lock --cpu --with fine --with shaky")
     with_conda_mirror(project, mirror)
     forget_conda(project, "bzip2")
@@ -201,7 +195,6 @@ def test_a_full_disk_and_a_read_only_project(project, mirror):
     before = project.files()
     small = isolated("mount", setup=f"mount -t tmpfs -o size=40m none {shlex.quote(str(project.home / 'cache'))}")
     project.run("lock --cpu --with fine")
-    rule_out_an_addition(project)
     done = project.run("up --cpu", code=3, before=small)
     assert done.stderr.index("Warning: this needs up to") < done.stderr.index("The disk is full")
     assert "envbuild prune" in done.stderr

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,15 @@ from docker.errors import NotFound
 from docker.utils import parse_repository_tag
 from packaging.version import Version
 
-from envbuild.backends.base import Command
-from envbuild.backends.docker.containers import capture, open_file, run_command
+from envbuild.backends import BackendName
+from envbuild.backends.base import Command, Condition, Finished, Item, remove_unused
+from envbuild.backends.docker.containers import call_command, capture, open_file, run_command
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import facts_of, require_gpus
 from envbuild.backends.docker.layers import gathered
+from envbuild.backends.docker.runs import Runs
 from envbuild.binaries import Library, read_library
+from envbuild.compat.findings import Finding
 from envbuild.digests import digest
 from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.files import remove_folder
@@ -42,11 +46,14 @@ _SCRIPT = "/opt/envbuild/script.py"
 
 
 class DockerBackend:
-    name = "docker"
+    """Keeps a project's environments as images in the repository `envbuild/PROJECT`."""
+
+    name: BackendName = "docker"
 
     def __init__(self, folder: Path, network_mode: str | None = None, builder: str | None = None) -> None:
         self.repository = f"envbuild/{folder.name}"
         self.engine = Engine(self.repository)
+        self._runs = Runs(self.engine, folder / "runs")
         root = Path(self.engine.info.get("DockerRootDir") or "/nowhere")
         self.image_folder: Path | None = root if root.is_dir() else None
         self.builder = builder
@@ -63,7 +70,7 @@ class DockerBackend:
         self._platform = ""
 
     def prepare(self, base_image: str, with_gpus: bool, progress: Progress, offline: bool = False) -> None:
-        """Gets the base image and starts it, so that a missing toolkit shows before any long download."""
+        """Get the base image and start it, so that a missing toolkit shows before any long download."""
         if self.builder and not self.engine.has_buildkit:
             raise OutsideError("no-buildx", "--builder needs Docker with buildx.", "Install docker-buildx-plugin.")
         image = self.engine.obtain(base_image, progress, offline)
@@ -75,6 +82,7 @@ class DockerBackend:
             require_gpus(self.engine, base_image)
 
     def check_fit(self, environment: Environment) -> None:
+        """Raise unless the environment is for the base image's platform, and that image's glibc is new enough."""
         if environment.platform != self._platform:
             raise InputError(
                 "wrong-platform",
@@ -89,24 +97,48 @@ class DockerBackend:
             )
 
     def location_of(self, recipe: Recipe) -> str:
+        """Return the tag of the image of this recipe on this base image."""
         from envbuild.render.tags import content_digest
 
         return f"{self.repository}:{content_digest(recipe, self._base_id)}"
 
     def exists(self, location: str) -> bool:
+        """Return whether the engine has the image."""
         return self.engine.image(location) is not None
 
     def fingerprint(self, location: str) -> str:
+        """Return the image's id."""
         return str((self.engine.image(location) or {}).get("Id"))
 
+    def examine(self, location: str, environment: Environment) -> Condition | None:
+        """Return the image's id as its whole condition, or None if the engine lacks it."""
+        image = self.engine.image(location)
+        return Condition(image["Id"]) if image else None
+
+    def drift(self, location: str, environment: Environment) -> list[Finding]:
+        """Return no findings: an image cannot change, and what a container changes goes with it."""
+        return []
+
+    def warnings_before_running(self, location: str) -> list[str]:
+        """Return no warnings, since an image shares no file that could be edited."""
+        return []
+
+    def restore(self, recipe: Recipe, location: str, progress: Progress) -> str:
+        """Build the image again under the same tag. Its containers keep the one that they have."""
+        self.build(recipe, location, progress)
+        return location
+
     def labels(self, location: str) -> Mapping[str, str]:
+        """Return the image's labels."""
         return (self.engine.image(location) or {}).get("Config", {}).get("Labels") or {}
 
     def sweep(self) -> None:
+        """Remove the containers and scratch files of a build or test that was killed."""
         self.engine.remove_helpers()
         remove_folder(self._scratch)
 
     def build(self, recipe: Recipe, location: str, progress: Progress) -> None:
+        """Build the image: assembled on this machine where that can be done, and else from its Dockerfile."""
         from envbuild.backends.docker import assembly
         from envbuild.matrix.load import load_matrix
         from envbuild.project.labels import labels_of
@@ -135,7 +167,7 @@ class DockerBackend:
                 remove_folder(self._scratch)
 
     def system_image(self, recipe: Recipe, progress: Progress) -> str:
-        """The base image, with the project's apt packages if it has any."""
+        """Return the base image, with the project's apt packages if it has any."""
         from envbuild.render.docker import render_system
 
         apt = " ".join(recipe.lock.apt)
@@ -172,58 +204,90 @@ class DockerBackend:
             self._stage_list.write_text("".join(f"{stage}\n" for stage in keep))
 
     def images(self, kind: str = "") -> dict[str, Mapping[str, Any]]:
-        """The project's, by tag. `kind` is a pattern for what follows the repository's name."""
+        """Return the project's images by tag. `kind` is a pattern for what follows the repository's name."""
         with engine_errors():
             found = self.engine.client.api.images(filters={"label": f"{PROJECT}={self.repository}"})
         # Images that people have built on these inherit the label, but not the name.
         ours = re.compile(rf"(docker.io/|localhost/)?({re.escape(self.repository)}{kind}:.*)")
         return {m[2]: image for image in found for tag in image.get("RepoTags") or () if (m := ours.fullmatch(tag))}
 
-    def settle(self, location: str) -> str:
-        return location
-
-    def adopt(self, location: str) -> str:
-        for tag in self.images():
-            if tag != location:
-                # A container may still be using it; the next `up` or `down` will get it.
-                with suppress(OutsideError):
-                    self.remove(tag)
+    def activate(self, location: str, progress: Progress) -> str:
+        """Remove the project's other images that no container uses, and return the path of Python in this one."""
+        remove_unused(self, [tag for tag in self.images() if tag != location], progress)
         if self._fresh_stages:
             self._remove_stages(keep=self._fresh_stages)
         return f"{PREFIX}/bin/python"
 
     def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
+        """Run Python source in a container with no network, within a time limit."""
         return capture(self.engine, location, ["python", _SCRIPT], with_gpus, timeout, {_SCRIPT: source})
 
     def read_library(self, location: str, path: str) -> Library | None:
+        """Read a native library of the image."""
         with open_file(self.engine, location, path) as stream:
             return read_library(stream, path)
 
     def read_text(self, location: str, path: str) -> str:
+        """Read a text file of the image."""
         with open_file(self.engine, location, path) as stream:
             return stream.read().decode(errors="replace")
 
-    def run(self, location: str, command: Command) -> int:
+    def shell(self) -> list[str]:
+        """Return the image's shell."""
+        return ["bash"]
+
+    def _network(self) -> tuple[Network, str | None]:
+        """Return the settings and the mode for a user's container. A proxy on loopback needs the host's network."""
         network = load_network()
         loopback = Network(proxies=network.proxies).uses_loopback(())
-        return run_command(self.engine, location, command, network, self.network_mode or ("host" if loopback else None))
+        return network, self.network_mode or ("host" if loopback else None)
+
+    def run(self, location: str, command: Command) -> int:
+        """Run the command in a container that gets the terminal and the signals, and return its exit code."""
+        with self._runs.owning() as labels:
+            return run_command(self.engine, location, command, *self._network(), labels=labels)
+
+    def call(self, location: str, command: Command, capture: bool) -> Finished:
+        """Run the command in a container with no input, and wait for it."""
+        with self._runs.owning() as labels:
+            return call_command(self.engine, location, command, *self._network(), labels=labels, capture=capture)
+
+    def users(self, location: str) -> list[str]:
+        """Describe each container of the image, but for those that a killed envbuild has left."""
+        image = self.engine.image(location)
+        return self._runs.users_of(image["Id"]) if image else []
 
     def remove(self, location: str) -> None:
+        """Remove a name of an image. With its last name go the image, and what a killed `run` has left of it."""
+        image = self.engine.image(location)
+        if image and len(image["RepoTags"] or ()) <= 1:
+            self._runs.remove_orphans(image["Id"])
         with engine_errors(), suppress(NotFound):
             self.engine.client.api.remove_image(location)
 
     def name_image(self, image: str, name: str) -> None:
+        """Give the image one more name."""
         with engine_errors():
             self.engine.client.api.tag(image, *parse_repository_tag(name))
 
     def remove_with_name(self, tag: str, image: Mapping[str, Any]) -> None:
-        """Also under the name that `build --all` has given it for a registry."""
+        """Remove a tag, and the name that `build --all` has given its image for a registry."""
         if (name := image["Labels"].get(NAME)) in image["RepoTags"]:
             self.remove(name)
         self.remove(tag)
 
-    def remove_all(self) -> None:
+    def remove_all(self, progress: Progress) -> list[str]:
+        """Remove the project's images, but for those of `build --all`, and return the tags that have to stay."""
         self.sweep()
-        for tag in self.images("(-system|-trial)?"):
-            self.remove(tag)
+        kept = remove_unused(self, self.images("(-system|-trial)?"), progress)
         self._remove_stages()
+        return kept
+
+    def leftovers(self, keep: str | None, reason: str) -> Iterator[Item]:
+        """Yield the containers of killed builds, and the project's images but for `keep` and its base."""
+        for helper in self.engine.helpers():
+            yield Item("container", helper[:12], "a killed envbuild has left it", self.engine.remove_helpers)
+        for tag, image in self.images(ANY_KIND).items():
+            # Without its base, a project with apt packages could not be changed offline.
+            if tag != keep and not (keep and "-system:" in tag):
+                yield Item("image", tag, reason, partial(self.remove_with_name, tag, image), image["Size"])

@@ -14,7 +14,7 @@ import tarfile
 import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,7 +26,7 @@ from docker.utils.ports import build_port_bindings
 from docker.utils.socket import STDERR, frames_iter
 
 from envbuild import home
-from envbuild.backends.base import Command
+from envbuild.backends.base import Command, Finished
 from envbuild.backends.docker.engine import HELPER, Engine, engine_errors
 from envbuild.errors import InputError
 from envbuild.network.settings import Network, ca_variables
@@ -37,7 +37,7 @@ _CA_BUNDLE = "/etc/envbuild-ca.crt"
 
 
 def gpu_options(environ: Mapping[str, str] = os.environ) -> dict[str, Any]:
-    """Every GPU goes in, with the variables that choose among them, so that they mean what they do outside."""
+    """Return the options that give a container every GPU, with the variables that choose among them outside."""
     chosen = {name: environ[name] for name in ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER") if name in environ}
     # A MIG instance is the exception: the toolkit exposes one only when it is asked for by name.
     instances = re.findall(r"MIG-[^,\s]+", chosen.get("CUDA_VISIBLE_DEVICES", ""))
@@ -88,6 +88,7 @@ def capture(
     files: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Outcome:
+    """Run a command in a container with no network, with `files` put into it, and return its output."""
     with _container(engine, image, command, with_gpus, network_mode="none", **options) as container:
         for path, text in (files or {}).items():
             _put(container, path, text.encode())
@@ -111,13 +112,17 @@ def capture(
 
 
 class Chunks(io.RawIOBase):
+    """A stream that reads from an iterator of byte strings."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._left = chunks, memoryview(b"")
 
     def readable(self) -> bool:
+        """Return True, as every raw stream that can be read must."""
         return True
 
     def readinto(self, buffer: Any) -> int:
+        """Fill the buffer from the current chunk, and return how many bytes that was."""
         self._left = self._left or memoryview(next(self._chunks, b""))
         count = min(len(buffer), len(self._left))
         buffer[:count], self._left = self._left[:count], self._left[count:]
@@ -134,7 +139,7 @@ def _member(container: Container, path: str) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_file(engine: Engine, image: str, path: str) -> Iterator[IO[bytes]]:
-    """A file of an image, as a stream."""
+    """Open a file of an image as a stream."""
     with _container(engine, image, ["true"], False) as container, _member(container, path) as stream:
         yield stream
 
@@ -181,7 +186,11 @@ def _name_user(container: Container, uid: int, gid: int) -> None:
             _put(container, path, old + f"{entry}\n".encode())
 
 
-def run_command(engine: Engine, image: str, command: Command, network: Network, network_mode: str | None) -> int:
+@contextmanager
+def _users_container(
+    engine: Engine, image: str, command: Command, network: Network, network_mode: str | None, **options: Any
+) -> Iterator[Container]:
+    """Create the container of a user's command, with the project, a lasting home and the caller's user id."""
     lasting_home = home.data_folder() / "home"
     lasting_home.mkdir(parents=True, exist_ok=True)
     mounts = [
@@ -192,7 +201,6 @@ def run_command(engine: Engine, image: str, command: Command, network: Network, 
     if network.ca_bundle:
         mounts.append(Mount(_CA_BUNDLE, str(network.ca_bundle), type="bind", read_only=True))
         variables |= ca_variables(_CA_BUNDLE)
-    terminal = bool(engine.cli) and sys.stdin.isatty() and sys.stdout.isatty()
     caller = _caller(engine)
     with _container(
         engine,
@@ -207,16 +215,67 @@ def run_command(engine: Engine, image: str, command: Command, network: Network, 
         user="{}:{}".format(*caller) if caller else None,
         group_add=[str(group) for group in os.getgroups()] if caller and caller[0] else None,
         working_dir=f"{WORKSPACE}/{command.cwd.relative_to(command.project).as_posix()}".removesuffix("/."),
-        labels={},
-        stdin_open=True,
-        tty=terminal,
+        **options,
     ) as container:
         if caller and caller[0]:
             _name_user(container, *caller)
+        yield container
+
+
+def run_command(
+    engine: Engine,
+    image: str,
+    command: Command,
+    network: Network,
+    network_mode: str | None,
+    *,
+    labels: Mapping[str, str] | None = None,
+) -> int:
+    """Run a user's command with this process's terminal, or its pipes and signals, and return its exit code."""
+    terminal = bool(engine.cli) and sys.stdin.isatty() and sys.stdout.isatty()
+    with _users_container(
+        engine, image, command, network, network_mode, labels=labels or {}, stdin_open=True, tty=terminal
+    ) as container:
         if terminal and engine.cli:
             # The CLI knows how to handle a terminal on every system.
             return subprocess.call([engine.cli, "start", "--attach", "--interactive", container.id or ""])
         return _run_piped(container)
+
+
+def call_command(
+    engine: Engine,
+    image: str,
+    command: Command,
+    network: Network,
+    network_mode: str | None,
+    *,
+    labels: Mapping[str, str],
+    capture: bool,
+) -> Finished:
+    """Run a user's command with no input. Its output is kept, or else goes where a child process's would."""
+    with _users_container(engine, image, command, network, network_mode, labels=labels) as container, ExitStack() as on:
+        # Not `sys.stdout`, which a notebook replaces with something that takes no bytes.
+        stdout, stderr = (on.enter_context(_sink(number, capture)) for number in (1, 2))
+        stream: Any = container.attach_socket(params={"stdout": 1, "stderr": 1, "stream": 1})
+        on.callback(stream.close)
+        getattr(stream, "_sock", stream).settimeout(None)
+        container.start()
+        _copy_output(stream, stdout, stderr)
+        code = int(container.wait()["StatusCode"])
+        if isinstance(stdout, io.BytesIO) and isinstance(stderr, io.BytesIO):
+            return Finished.captured(code, stdout.getvalue(), stderr.getvalue())
+    return Finished(code)
+
+
+def _sink(descriptor: int, capture: bool) -> IO[bytes]:
+    return io.BytesIO() if capture else os.fdopen(descriptor, "wb", closefd=False)
+
+
+def _copy_output(stream: Any, stdout: IO[bytes], stderr: IO[bytes]) -> None:
+    for kind, data in frames_iter(stream, tty=False):
+        target = stderr if kind == STDERR else stdout
+        target.write(data)
+        target.flush()
 
 
 def _run_piped(container: Container) -> int:
@@ -238,8 +297,5 @@ def _run_piped(container: Container) -> int:
     threading.Thread(target=feed, daemon=True).start()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, forward)
-    for kind, data in frames_iter(stream, tty=False):
-        target = sys.stderr.buffer if kind == STDERR else sys.stdout.buffer
-        target.write(data)
-        target.flush()
+    _copy_output(stream, sys.stdout.buffer, sys.stderr.buffer)
     return int(container.wait()["StatusCode"])

@@ -48,6 +48,39 @@ def library_path(present: "List[str]", folders: "List[str]", shipped: "Dict[str,
     return first + [folder for folder in present if folder not in first] + drivers
 
 
+def stay_in_this_prefix() -> bool:
+    """Keep envbuild from removing the prefix, and keep to it when the link that led here moves to another.
+
+    Return whether Python was started through that link.
+    """
+    link, prefix = sys.prefix, os.path.realpath(sys.prefix)
+    try:
+        # Never closed: an open file stops a removal on Windows, and its lock does so elsewhere.
+        mark = os.open(os.path.join(prefix, ".envbuild-complete"), os.O_RDONLY)
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(mark, fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        pass
+    if prefix == os.path.join(os.path.realpath(os.path.dirname(link)), os.path.basename(link)):
+        return False
+
+    def pinned(path: str) -> str:
+        return prefix + path[len(link) :] if (path + os.sep).startswith(link + os.sep) else path
+
+    for name in ("prefix", "exec_prefix", "base_prefix", "base_exec_prefix", "executable"):
+        setattr(sys, name, pinned(getattr(sys, name)))
+    for paths in [sys.path, site.PREFIXES, *(getattr(each, "__path__", None) for each in list(sys.modules.values()))]:
+        if isinstance(paths, list):
+            paths[:] = map(pinned, paths)
+    for name in {"PATH", "CONDA_PREFIX"}.intersection(os.environ):
+        os.environ[name] = os.pathsep.join(map(pinned, os.environ[name].split(os.pathsep)))
+    return True
+
+
 def start(
     variables: "Dict[str, str]",
     folders: "List[str]",
@@ -56,6 +89,7 @@ def start(
     compiler: "Optional[str]",
     preload: "Optional[str]",
 ) -> None:
+    through_link = stay_in_this_prefix()
     for name, value in variables.items():
         os.environ.setdefault(name, value)
     flags = os.environ.get("XLA_FLAGS", "")
@@ -71,12 +105,14 @@ def start(
     search = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
     present = [folder for folder in os.environ.get(search, "").split(os.pathsep) if folder]
     wanted = library_path(present, folders, shipped)
-    if wanted == present:
+    if wanted != present:
+        os.environ[search] = os.pathsep.join(wanted)
+    elif not through_link:
         return
-    os.environ[search] = os.pathsep.join(wanted)
-    # Linux's loader reads its path once, so start over: but only once, and not in a program that embeds Python.
+    # Linux's loader reads its path once, and `site` has the link's, so start over: but only once, and not in a program
+    # that embeds Python.
     own = os.path.realpath("/proc/self/exe") == os.path.realpath(sys.executable)
     if own and os.environ.get("_ENVBUILD_RESTARTED") != str(os.getpid()):
         os.environ["_ENVBUILD_RESTARTED"] = str(os.getpid())
         with open("/proc/self/cmdline", "rb") as stream:
-            os.execv(sys.executable, stream.read().split(bytes(1))[:-1])
+            os.execv(sys.executable, [os.fsencode(sys.executable), *stream.read().split(bytes(1))[1:-1]])
