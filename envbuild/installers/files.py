@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def packed(artifact: CondaPackage | Wheel) -> Path | None:
-    """Its file, if that is here and whole."""
+    """Return the cached file of a locked package, or None if it is missing or fails its hash."""
     path = home.packed_file(artifact.sha256, artifact.file)
     return path if path.is_file() and _hash(path, path.stat().st_mtime_ns) == artifact.sha256 else None
 
@@ -29,6 +29,7 @@ def _hash(path: Path, _date: int) -> str:
 
 
 def fetched(artifact: CondaPackage | Wheel, network: Network, progress: Progress) -> Path:
+    """Return the cached file of a locked package, downloading it first if need be."""
     if kept := packed(artifact):
         return kept
     if network.offline:
@@ -41,6 +42,7 @@ def fetched(artifact: CondaPackage | Wheel, network: Network, progress: Progress
 
 
 def keep(session: requests.Session, url: str, name: str, sha256: str | None, progress: Progress) -> Path:
+    """Download a file into the cache and return its path there. It is checked against `sha256`, if given."""
     from envbuild.network.fetch import downloaded
 
     with downloaded(session, url, name, sha256, progress) as (path, found):

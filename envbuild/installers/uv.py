@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import subprocess
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -28,6 +26,7 @@ INDEX_STRATEGY = "unsafe-first-match"
 
 
 def uv_platform(platform: str, glibc: Version | None) -> str:
+    """Return uv's name for a conda platform with this glibc, or for Windows if there is none."""
     arch = "aarch64" if platform == "linux-aarch64" else "x86_64"
     return f"{arch}-manylinux_2_{glibc.minor}" if glibc else "x86_64-pc-windows-msvc"
 
@@ -35,6 +34,7 @@ def uv_platform(platform: str, glibc: Version | None) -> str:
 def uv_variables(
     network: Network, pages: Iterable[str] = (), environ: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
+    """Return the variables to run uv with: those of `environ` that cannot change a result, and envbuild's own."""
     env = {k: v for k, v in environ.items() if not k.startswith("UV_") or _HARMLESS.fullmatch(k)}
     # A package's setup.py would import from there.
     env.pop("PYTHONPATH", None)
@@ -62,30 +62,16 @@ def run_uv(
     pages: Iterable[str] = (),
     progress: Progress | None = None,
     variables: Mapping[str, str] | None = None,
-    enough: Callable[[], bool] | None = None,
 ) -> Outcome:
-    """As soon as `enough` holds, uv is ended, and has succeeded."""
+    """Run uv to its end. `pages` are lists of links to search, and `progress` is shown uv's output."""
     env = uv_variables(network, pages) | dict(variables or {})
     command = [find_uv_bin(), *arguments]
-    if progress and progress.interactive:
-        # On a terminal uv draws a bar for each download, and its errors are then on the screen.
-        with ExitStack() as stack:
-            with process.signals_held():
-                child = subprocess.Popen(command, env=env, cwd=cwd, stdout=2, preexec_fn=process.tied_to_parent())
-                stack.enter_context(child)
-                stack.callback(child.kill)
-            if not _cut_short(child, enough):
-                return Outcome(child.wait(), "")
-        # It may have left a bar half drawn.
-        os.write(2, b"\r" + b" " * (shutil.get_terminal_size().columns - 1) + b"\r")
-        return Outcome(0, "")
-    with process.Child([*command, "--color", "never"], env, cwd, progress.detail if progress else None) as piped:
-        return Outcome(0, "") if _cut_short(piped, enough) else piped.wait()
-
-
-def _cut_short(child: subprocess.Popen[bytes] | process.Child, enough: Callable[[], bool] | None) -> bool:
-    while enough and child.poll() is None:
-        if enough():
-            return True
-        time.sleep(0.01)
-    return False
+    if not (progress and progress.interactive):
+        return process.run([*command, "--color", "never"], env, cwd, on_line=progress.detail if progress else None)
+    # On a terminal uv draws a bar for each download, and its errors are then on the screen.
+    with ExitStack() as stack:
+        with process.signals_held():
+            child = subprocess.Popen(command, env=env, cwd=cwd, stdout=2, preexec_fn=process.tied_to_parent())
+            stack.enter_context(child)
+            stack.callback(child.kill)
+        return Outcome(child.wait(), "")

@@ -23,6 +23,8 @@ _HASH, _SYMBOLS, _NAMES, _RELOCATION, _CODE, _DYNAMIC, _SLOT, _END = (
 
 
 def library() -> bytes:
+    """Return the bytes of the shared library."""
+
     def segment(kind: int, flags: int, start: int, address: int, end: int, alignment: int) -> bytes:
         return struct.pack("<IIQQQQQQ", kind, flags, start, address, address, end - start, end - start, alignment)
 

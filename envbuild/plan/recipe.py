@@ -12,6 +12,8 @@ from envbuild.project.lock import Environment, Lock
 
 @dataclass(frozen=True)
 class Recipe:
+    """One locked environment, with what else a build of it needs."""
+
     lock: Lock
     environment: Environment
     variables: Mapping[str, str]

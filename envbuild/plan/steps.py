@@ -13,6 +13,9 @@ from envbuild.project.lock import Environment, Wheel
 
 StepName = Literal["conda", "framework", "packages", "post-install", "sources"]
 
+# Only what the lock lists, checked against its hashes, and with no record of where the files came from.
+UV_INSTALL_FLAGS = ("--no-deps", "--require-hashes", "--no-installer-metadata")
+
 
 @dataclass(frozen=True)
 class Step:

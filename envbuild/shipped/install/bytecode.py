@@ -21,6 +21,7 @@ BATCH = 100
 
 
 def compile_batch(final: str, date: int, names: List[str]) -> None:
+    """Compile these files of the prefix, skipping those that are not valid Python."""
     warnings.simplefilter("ignore")
     for name in names:
         source = str(Path(sys.prefix, name))
@@ -37,6 +38,7 @@ def compile_batch(final: str, date: int, names: List[str]) -> None:
 
 
 def main(final: str, date: str, listing: str) -> None:
+    """Compile the files of the listing on every core."""
     names = json.loads(Path(listing).read_text())
     batches = [names[start : start + BATCH] for start in range(0, len(names), BATCH)]
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:

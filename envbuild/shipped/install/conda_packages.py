@@ -11,6 +11,7 @@ import asyncio
 import base64
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -25,11 +26,15 @@ from rattler.networking.middleware import AddHeadersMiddleware
 
 CHANNEL = "conda-forge"
 
+# Exit codes, for the failures that the caller treats differently. Any other is 1.
+BROKEN_OFF, STALLED, NOT_CACHED = 75, 76, 77
+
 # The py-rattler for Debian 11's Python takes plain text here.
 _build_string: Any = getattr(rattler, "BuildString", str)
 
 
 def default_address() -> str:
+    """Return the address of conda-forge itself."""
     return rattler.Channel(CHANNEL).base_url
 
 
@@ -39,6 +44,7 @@ def _bare(mirror: str) -> str:
 
 
 def client_for(mirror: str | None) -> Client:
+    """Return an HTTP client that sends requests for conda-forge to the mirror, with the login in its address."""
     if not mirror:
         return Client([RetryMiddleware(), AuthenticationMiddleware()])
     parts = urlsplit(mirror)
@@ -55,11 +61,12 @@ def client_for(mirror: str | None) -> Client:
 
 
 def address_of(package: dict[str, Any], mirror: str | None = None) -> str:
+    """Return the address of a locked package's file, on the mirror if there is one."""
     return f"{_bare(mirror) if mirror else default_address()}{package['subdir']}/{package['file']}"
 
 
 def record(package: dict[str, Any], mirror: str | None = None) -> rattler.RepoDataRecord:
-    """A package with a `url` is taken from there: a file of a packed environment."""
+    """Describe a locked package to rattler. One with a `url` is a file of a packed environment, taken from there."""
     described = rattler.PackageRecord(
         name=package["name"],
         version=package["version"],
@@ -86,42 +93,47 @@ class Reporter(rattler.InstallerReporter):
         self.last_news = time.monotonic()
 
     def on_populate_cache_start(self, operation: int, package_name: str) -> int:
+        """Give the package the number by which rattler's later calls name it."""
         return self.names.index(package_name)
 
     def on_download_start(self, cache_entry: int) -> int:
+        """Start watching a download, or fail if the network is not to be used."""
         if self.names[cache_entry] not in self.local:
             if os.environ.get("UV_OFFLINE"):
-                fail(f"{self.names[cache_entry]} is not in the cache, and the network is disabled")
+                fail(f"{self.names[cache_entry]} is not in the cache, and the network is disabled", NOT_CACHED)
             self.last_news = time.monotonic()
             self.running.add(cache_entry)
         return cache_entry
 
     def on_download_progress(self, index: int, done: int, total: int | None) -> None:
+        """Print a line for each megabyte."""
         self.last_news = time.monotonic()
         if done - self.shown[index] > 1 << 20:
             self.shown[index] = done
             os.write(1, f"progress {self.names[index]} {done}\n".encode())
 
     def on_download_completed(self, index: int) -> None:
+        """Print the download's last line, and stop watching it."""
         self.running.discard(index)
         os.write(1, f"progress {self.names[index]} {self.sizes[self.names[index]]}\n".encode())
 
     def watch(self, patience: int) -> None:
-        """rattler would wait for ever for a mirror that has gone silent."""
+        """Fail once the downloads have been silent for this many seconds, since rattler would wait for ever."""
         while not self.running or time.monotonic() - self.last_news < patience:
             time.sleep(0.2)
         names = ", ".join(sorted(self.names[index] for index in self.running.copy()))
-        fail(f"the download of {names} timed out: nothing came for {patience} s")
+        fail(f"the download of {names} timed out: nothing came for {patience} s", STALLED)
 
 
-def fail(cause: object) -> NoReturn:
+def fail(cause: object, code: int) -> NoReturn:
+    """Print the cause and end the process."""
     os.write(1, f"error: {cause}\n".encode())
     # At once: rattler's threads are still writing to the prefix.
-    os._exit(1)
+    os._exit(code)
 
 
 def tidy(prefix: str, packages: list[dict[str, Any]]) -> None:
-    """So that the records name no mirror, with any token of its, and no cache, and are the same every time."""
+    """Rewrite the records in conda-meta so that they name no mirror, token or cache, and are the same every time."""
     for package in packages:
         path = Path(prefix, "conda-meta", "{name}-{version}-{build}.json".format(**package))
         data = json.loads(path.read_bytes())
@@ -136,6 +148,7 @@ def tidy(prefix: str, packages: list[dict[str, Any]]) -> None:
 
 
 def main(listing: str, prefix: str, cache: str, *flags: str) -> None:
+    """Install the packages of the listing into the prefix, and end the process."""
     packages = json.loads(Path(listing).read_text("utf-8"))
     sizes = {package["name"]: package["size"] for package in packages}
     print(f"Installing {len(sizes)} conda packages, {sum(sizes.values()) >> 20} MiB", flush=True)
@@ -161,7 +174,7 @@ def main(listing: str, prefix: str, cache: str, *flags: str) -> None:
     try:
         asyncio.run(installing)
     except InstallerError as error:
-        fail(error)
+        fail(error, BROKEN_OFF if re.search("io error occurred|timed out", str(error)) else 1)
     tidy(prefix, packages)
     # One of rattler's threads may still call into Python, and would crash it while it shuts down.
     os._exit(0)
