@@ -5,6 +5,7 @@ place, and makes activation set the project's variables.
 It needs only the standard library of Python 3.6.
 """
 
+import hashlib
 import os
 import re
 import shlex
@@ -18,7 +19,7 @@ LINKS = "lib/envbuild"
 
 
 def link_libraries(prefix: Path, site: Path, patterns: List[str]) -> None:
-    """Paddle 2.x opens libcudnn.so and libcublas.so, names that the packages do not always have."""
+    """Link the matching libraries into one folder, also under the unversioned names that Paddle 2.x opens."""
     links = prefix / LINKS
     links.mkdir(parents=True, exist_ok=True)
     for folder in [prefix / "lib", *sorted(site.glob("nvidia/*/lib"))]:
@@ -29,6 +30,7 @@ def link_libraries(prefix: Path, site: Path, patterns: List[str]) -> None:
 
 
 def sh_scripts(variables: Dict[str, str], search: Dict[str, str]) -> Tuple[str, str]:
+    """Return the sh scripts that set the variables and restore them. Values in `search` go first on a path."""
     on, off = [], []
     for name in [*variables, *search]:
         saved = "_ENVBUILD_OLD_" + name
@@ -41,6 +43,7 @@ def sh_scripts(variables: Dict[str, str], search: Dict[str, str]) -> Tuple[str, 
 
 
 def bat_scripts(variables: Dict[str, str]) -> Tuple[str, str]:
+    """Return the cmd scripts that set the variables and restore them."""
     on, off = [], []
     for name, value in variables.items():
         text = re.sub(r'([\^&|<>()"])', r"^\1", value).replace("%", "%%")
@@ -50,6 +53,7 @@ def bat_scripts(variables: Dict[str, str]) -> Tuple[str, str]:
 
 
 def ps1_scripts(variables: Dict[str, str]) -> Tuple[str, str]:
+    """Return the PowerShell scripts that set the variables and restore them."""
     on, off = [], []
     for name, value in variables.items():
         # PowerShell takes typographic quotes for quotes too.
@@ -60,19 +64,22 @@ def ps1_scripts(variables: Dict[str, str]) -> Tuple[str, str]:
 
 
 def write_scripts(prefix: Path, suffix: str, scripts: Tuple[str, str], encoding: str) -> None:
+    """Write a pair of scripts where conda runs them on activation and deactivation."""
     for index, stage in enumerate(("activate.d", "deactivate.d")):
         folder = prefix / "etc" / "conda" / stage
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / ("envbuild" + suffix)).write_text(scripts[index] + "\n", encoding=encoding, errors="replace")
+        # Scripts run in the order of their names, and the project's values must outlast those that packages set.
+        (folder / ("~envbuild" + suffix)).write_text(scripts[index] + "\n", encoding=encoding, errors="replace")
 
 
 def shipped_libraries(site: Path, owners: List[str]) -> Dict[str, str]:
-    """The folder of each library that the frameworks and NVIDIA's wheels hold."""
+    """Return the folder of each library that the frameworks and NVIDIA's wheels hold."""
     paths = sorted(path for owner in [*owners, "nvidia"] for path in site.glob(owner + "*/**/lib*.so*"))
     return {path.name: str(path.parent) for path in paths}
 
 
 def modules_of(site: Path, distributions: List[str]) -> List[str]:
+    """Return the top-level modules that these distributions have installed."""
     names = set()
     for record in site.glob("*.dist-info/RECORD"):
         if re.sub(r"[-_.]+", "-", record.parent.name.rsplit("-", 2)[0]).lower() in distributions:
@@ -83,7 +90,7 @@ def modules_of(site: Path, distributions: List[str]) -> List[str]:
 
 
 def stand_in(site: Path, name: str, version: str) -> None:
-    """Makes pip take this distribution for installed, so that it never puts it over the chosen build."""
+    """Make pip take this distribution for installed, so that it never puts it over the chosen build."""
     folder = site / f"{name.replace('-', '_')}-{version}.dist-info"
     folder.mkdir(exist_ok=True)
     (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
@@ -94,7 +101,7 @@ def stand_in(site: Path, name: str, version: str) -> None:
 
 
 def offer_compiler(prefix: Path, site: Path) -> Optional[str]:
-    """The folder in which XLA finds ptxas and libdevice. Some releases look for ptxas on PATH only."""
+    """Put ptxas on PATH, where some releases look for it, and return the folder in which XLA finds libdevice."""
     for ptxas in sorted(site.glob("nvidia/*/bin/ptxas*")):
         if os.name != "nt" and not os.path.lexists(str(prefix / "bin/ptxas")):
             (prefix / "bin/ptxas").symlink_to(os.path.relpath(str(ptxas), str(prefix / "bin")))
@@ -112,10 +119,13 @@ def main(
     stands_in_for: Dict[str, str],
     dl_sym: str,
 ) -> None:
+    """Link the libraries, and write the activation scripts and the start hook, in this Python's own prefix."""
     prefix, site = Path(sys.prefix).resolve(), Path(sysconfig.get_paths()["purelib"]).resolve()
     if not (prefix / "conda-meta").is_dir():
         sys.exit("Run this with the Python of the conda environment.")
-    activated = dict({"PYTHONNOUSERSITE": "1"}, **variables)
+    # A digest, because cmd's code page may lack some letters of the path.
+    mark = hashlib.sha256(os.fsencode(str(prefix))).hexdigest()[:12] if variables else ""
+    activated = {"PYTHONNOUSERSITE": "1", **variables, "_ENVBUILD_ACTIVE": mark}
     if os.name == "nt":
         folders = [*site.glob("nvidia/*/bin"), *site.glob("nvidia/*/bin/x86_64"), prefix / "Library" / "bin"]
         write_scripts(prefix, ".bat", bat_scripts(activated), "oem")
@@ -134,6 +144,7 @@ def main(
         preload.write_bytes(bytes.fromhex(dl_sym))
     settings = {
         "variables": variables,
+        "mark": mark,
         "folders": [str(folder) for folder in folders] if libraries else [],
         "shipped": shipped_libraries(site, frameworks),
         "modules": sorted({*modules_of(site, protected), *frameworks}),

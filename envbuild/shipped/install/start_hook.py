@@ -19,6 +19,7 @@ DRIVER_FOLDERS = ("/usr/lib/wsl/lib", "/usr/local/nvidia/lib64")
 
 
 def listing(folder: str) -> "List[str]":
+    """Return the names in a folder, or none if it cannot be read."""
     try:
         return os.listdir(folder)
     except OSError:
@@ -26,7 +27,7 @@ def listing(folder: str) -> "List[str]":
 
 
 def put_own_modules_first(modules: "List[str]") -> None:
-    """Another Python's packages go behind the environment's. A folder of the user's own code stays in front."""
+    """Move another Python's packages behind the environment's. A folder of the user's own code stays in front."""
     user, site.ENABLE_USER_SITE = site.USER_SITE, False
     if user:
         sys.path[:] = [entry for entry in sys.path if not (entry + os.sep).startswith(user + os.sep)]
@@ -40,7 +41,10 @@ def put_own_modules_first(modules: "List[str]") -> None:
 
 
 def library_path(present: "List[str]", folders: "List[str]", shipped: "Dict[str, str]") -> "List[str]":
-    """Nothing is taken off the path, since the driver may be on it. What it would shadow goes before it."""
+    """Return the loader's path with the environment's libraries before any that would shadow them.
+
+    Nothing is taken off the path, since the driver may be on it.
+    """
     ours = set(shipped.values()).union(folders)
     shadowed = {shipped.get(name) for folder in present if folder not in ours for name in listing(folder)}
     first = folders + sorted(filter(None, shadowed))
@@ -81,17 +85,37 @@ def stay_in_this_prefix() -> bool:
     return True
 
 
+def started_by_own_python() -> bool:
+    """Tell whether the parent process is this environment's Python. Only Linux shows that."""
+    return os.path.realpath("/proc/{}/exe".format(os.getppid())) == os.path.realpath(sys.executable)
+
+
+def set_variables(variables: "Dict[str, str]", mark: str) -> None:
+    """Set the project's variables: over inherited values, and never over one that was chosen inside the environment.
+
+    Activation and this function leave the mark in _ENVBUILD_ACTIVE, so below them any other value is someone's choice.
+    A program may give its child a bare set of variables, without the mark.
+    """
+    inside = os.environ.get("_ENVBUILD_ACTIVE") == mark or started_by_own_python()
+    for name, value in variables.items():
+        if not (inside and name in os.environ):
+            os.environ[name] = value
+    os.environ["_ENVBUILD_ACTIVE"] = mark
+
+
 def start(
     variables: "Dict[str, str]",
+    mark: str,
     folders: "List[str]",
     shipped: "Dict[str, str]",
     modules: "List[str]",
     compiler: "Optional[str]",
     preload: "Optional[str]",
 ) -> None:
+    """Make this process see the environment as an activated one would. post_install.py writes the arguments."""
     through_link = stay_in_this_prefix()
-    for name, value in variables.items():
-        os.environ.setdefault(name, value)
+    if variables:
+        set_variables(variables, mark)
     flags = os.environ.get("XLA_FLAGS", "")
     # Flags that do not start with a dash are the name of a file.
     if compiler and "xla_gpu_cuda_data_dir" not in flags and flags.strip()[:1] in ("", "-"):
