@@ -10,6 +10,7 @@ import rattler
 
 from envbuild.network.settings import Network
 from envbuild.plan.scripts import post_install_script
+from envbuild.plan.steps import install_plan
 from envbuild.project.lock import CondaPackage, Environment
 from envbuild.render.text import Files, fill, requirement_lines, source_files
 from envbuild.shipped.install import conda_packages
@@ -22,9 +23,12 @@ def render_conda(
     network: Network,
     archives: Mapping[str, Path] | None = None,
 ) -> Files:
+    """Return environment.yml, explicit.txt and the files that finish either of them, by their names."""
     network = network.public()
     options = [f"--extra-index-url {index}" for index in network.extra_indexes]
     options += [f"--find-links {network.mirrored(page)}" for page in environment.pages]
+    plan = install_plan(environment)
+    # Both forms take the wheels as one list.
     wheels = [wheel for wheel in environment.wheels if wheel.layer != "sources"]
     requirements = options + requirement_lines(wheels, bool(network.extra_indexes))
     sources = source_files(environment, archives or {}, bool(network.extra_indexes))
@@ -37,7 +41,7 @@ def render_conda(
         "environment": environment,
         "requirements": requirements if wheels else [],
         "variables": plain,
-        "sources": bool(sources),
+        "steps": [step.name for step in plan],
         # conda cannot be made to run pip with --no-deps, and pip would fetch what the framework stands in for.
         "pip_section": not environment.stands_in_for,
         "channel": (network.conda_channel or conda_packages.default_address()).rstrip("/"),

@@ -8,13 +8,14 @@ import shlex
 
 from envbuild import resources
 from envbuild.plan.recipe import Recipe
-from envbuild.project.lock import LAYERS
+from envbuild.plan.steps import UV_INSTALL_FLAGS, install_plan
 from envbuild.render.docker import install_files, render_docker
 from envbuild.render.image import OWN, PREFIX, WORKSPACE, own_files, own_variables
 from envbuild.render.text import Files, fill
 
 
 def render_context(recipe: Recipe, base_image: str, secrets: bool = False) -> Files:
+    """Return a recipe's Dockerfile and its context. `secrets` is as for `render_docker`."""
     return render_docker(
         recipe.lock,
         recipe.environment,
@@ -28,7 +29,10 @@ def render_context(recipe: Recipe, base_image: str, secrets: bool = False) -> Fi
 
 
 def render_container(kind: str, recipe: Recipe, base_image: str, name: str, project: str) -> Files:
-    """`project` is the project's path from the folder that the files go to."""
+    """Return the files for Docker, Compose, a dev container or Apptainer.
+
+    `project` is the project's path from the folder that the files go to.
+    """
     if kind == "apptainer":
         return _apptainer(recipe, base_image, name)
     files = render_context(recipe, base_image)
@@ -60,7 +64,8 @@ def _devcontainer(recipe: Recipe, name: str) -> str:
 def _apptainer(recipe: Recipe, base_image: str, name: str) -> Files:
     environment = recipe.environment
     files = install_files(environment, recipe.network, recipe.archives)
-    files |= {f"envbuild/{path}": text for path, text in own_files(recipe.lock, environment).items()}
+    own = own_files(recipe.lock, environment, recipe.variables)
+    files |= {f"envbuild/{path}": text for path, text in own.items()}
     # In a file, because Apptainer would read {{ }} and % in the definition as its own.
     variables = own_variables(environment) | dict(recipe.variables)
     # --nv brings the driver through this path, so it is left alone. The environment's Python adds its own folder.
@@ -76,7 +81,8 @@ def _apptainer(recipe: Recipe, base_image: str, name: str) -> Files:
         base=re.sub(r":[\w.-]+@", "@", base_image),
         inputs=sorted({path.partition("/")[0] for path in files}),
         installers=installers,
-        layers=[layer for layer in LAYERS if environment.layer(layer)],
+        steps=[step.name for step in install_plan(environment)],
+        uv_flags=" ".join(UV_INSTALL_FLAGS),
         apt=recipe.lock.apt,
         apt_mirror=recipe.network.apt_mirror,
         labels={key: value for key, value in recipe.labels.items() if "{" not in value},

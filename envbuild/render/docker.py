@@ -10,8 +10,20 @@ from pathlib import Path
 from envbuild import resources
 from envbuild.network.settings import Network, ca_variables
 from envbuild.plan.scripts import installer_source, post_install_script
-from envbuild.project.lock import LAYERS, Environment, Lock
-from envbuild.render.image import ENTRYPOINT, HOME, OWN, PREFIX, USER, WORKSPACE, own_files, own_variables
+from envbuild.plan.steps import UV_INSTALL_FLAGS, install_plan
+from envbuild.project.lock import Environment, Lock
+from envbuild.render.image import (
+    ENTRYPOINT,
+    HOME,
+    OWN,
+    PREFIX,
+    PREFIX_CERTIFICATES,
+    SYSTEM_CERTIFICATES,
+    USER,
+    WORKSPACE,
+    own_files,
+    own_variables,
+)
 from envbuild.render.text import Files, conda_listing, fill, requirement_lines, source_files
 
 __all__ = ["HOME", "PREFIX", "WORKSPACE", "render_docker"]
@@ -31,7 +43,7 @@ def _base_stages(base_image: str, network: Network) -> str:
 
 
 def render_system(lock: Lock, network: Network, base_image: str) -> str:
-    """A Dockerfile for the base image with the project's apt packages."""
+    """Return a Dockerfile for the base image with the project's apt packages."""
     stage = _base_stages(base_image, network).partition("\n\n# The installers.")[0]
     return f"{stage}\n{fill('docker/apt.j2', apt=lock.apt)}"
 
@@ -46,17 +58,20 @@ def render_docker(
     labels: Mapping[str, str] | None = None,
     secrets: bool = False,
 ) -> Files:
-    """Credentials in `network` go to network/settings.sh, which no layer of the finished image holds.
+    """Return a Dockerfile and its context, by their paths.
 
+    Credentials in `network` go to network/settings.sh, which no layer of the finished image holds.
     With `secrets` the Dockerfile is for BuildKit only, and also takes `settings` and `netrc` as build secrets.
     """
-    layers = [name for name in LAYERS if environment.layer(name)]
     files: Files = {
         "Dockerfile": fill(
             "docker/Dockerfile.j2",
             base=_base_stages(base_image, network),
             environment=environment,
-            layers=layers,
+            steps=[step.name for step in install_plan(environment)],
+            uv_flags=" ".join(UV_INSTALL_FLAGS),
+            certificates=SYSTEM_CERTIFICATES,
+            own_certificates=PREFIX_CERTIFICATES,
             archives=bool(archives),
             apt=lock.apt,
             variables=variables,
@@ -69,7 +84,7 @@ def render_docker(
             own_variables=own_variables(environment),
             labels=labels or {},
         ),
-        **{f"envbuild/{name}": text for name, text in own_files(lock, environment).items()},
+        **{f"envbuild/{name}": text for name, text in own_files(lock, environment, variables).items()},
         **install_files(environment, network, archives or {}),
     }
     if secrets:
@@ -78,25 +93,26 @@ def render_docker(
 
 
 def install_files(environment: Environment, network: Network, archives: Mapping[str, Path]) -> Files:
-    """What a build in a container needs in order to make the prefix."""
-    files: Files = {
-        "conda_packages.py": installer_source("conda_packages"),
-        "conda.json": conda_listing(environment),
-        "post_install.py": post_install_script(environment, {}, activation=False),
-        **_network_files(network, environment),
-    }
-    for name in filter(environment.layer, LAYERS):
-        if name == "sources":
-            files |= source_files(environment, archives, bool(network.extra_indexes))
-            files["source_packages.py"] = installer_source("source_packages")
-        else:
-            lines = requirement_lines(environment.layer(name), bool(network.extra_indexes))
-            files[f"{name}.txt"] = "\n".join(lines) + "\n"
+    """Return the files that the steps of the install plan read in a container."""
+    files: Files = {**_network_files(network, environment)}
+    for step in install_plan(environment):
+        match step.name:
+            case "conda":
+                files["conda_packages.py"] = installer_source("conda_packages")
+                files["conda.json"] = conda_listing(environment)
+            case "framework" | "packages":
+                lines = requirement_lines(step.wheels, bool(network.extra_indexes))
+                files[f"{step.name}.txt"] = "\n".join(lines) + "\n"
+            case "post-install":
+                files["post_install.py"] = post_install_script(environment, {}, activation=False)
+            case "sources":
+                files |= source_files(environment, archives, bool(network.extra_indexes))
+                files["source_packages.py"] = installer_source("source_packages")
     return files
 
 
 def settings_script(network: Network, environment: Environment) -> str:
-    """For the build secret `settings`."""
+    """Return the shell script that names the indexes with their credentials, for the build secret `settings`."""
     variables = network.index_variables(environment.pages)
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
 

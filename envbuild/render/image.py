@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 
 from envbuild import resources
 from envbuild.host.types import text_or_none
@@ -16,6 +17,9 @@ OWN = "/opt/envbuild"
 WORKSPACE = "/workspace"
 HOME = "/home/user"
 USER = 1000
+# A base image without this bundle gets a link to the one that conda-forge's Python brings.
+SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+PREFIX_CERTIFICATES = f"{PREFIX}/ssl/cacert.pem"
 ENTRYPOINT = ["/bin/bash", f"{OWN}/entrypoint.sh"]
 
 
@@ -30,13 +34,16 @@ def _smoke_job(environment: Environment) -> str:
     return json.dumps({"frameworks": frameworks, "packages": environment.requested, "sonames": sonames})
 
 
-def own_files(lock: Lock, environment: Environment) -> dict[str, str]:
-    """By their paths under /opt/envbuild: the lock, the entry point, and the smoke test with what judges it."""
+def own_files(lock: Lock, environment: Environment, variables: Iterable[str] = ()) -> dict[str, str]:
+    """Return the lock, the entry point and the smoke test, by their paths under /opt/envbuild.
+
+    `variables` names those of the project, which the entry point guards from packages' activation scripts.
+    """
     package = resources.PACKAGE
     code = sorted(path for name in ("*.py", "smoke/**/*.py") for path in (package / "shipped").glob(name))
     return {
         "envbuild.lock": dump_lock(lock),
-        "entrypoint.sh": fill("docker/entrypoint.sh.j2"),
+        "entrypoint.sh": fill("docker/entrypoint.sh.j2", names=sorted(variables)),
         "envbuild-smoke": fill("image/envbuild-smoke.j2", prefix=PREFIX, own=OWN),
         "smoke/run.py": fill("image/smoke.py.j2", job=ascii(_smoke_job(environment))),
         "smoke/envbuild/__init__.py": "",
@@ -45,7 +52,7 @@ def own_files(lock: Lock, environment: Environment) -> dict[str, str]:
 
 
 def own_variables(environment: Environment) -> dict[str, str]:
-    """All but PATH, which builds on the base image's."""
+    """Return the variables that envbuild sets in an image, except PATH, which builds on the base image's."""
     return {
         "CONDA_PREFIX": PREFIX,
         **({"LD_LIBRARY_PATH": f"{PREFIX}/lib/envbuild"} if environment.libraries else {}),

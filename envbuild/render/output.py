@@ -18,6 +18,7 @@ def _digest(data: bytes) -> str:
 
 
 def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write the files into a folder, and remove those of an earlier rendering that are no longer wanted."""
     if folder.exists() and not folder.is_dir():
         raise InputError("would-overwrite", f"{folder} is a file.", "Choose another folder with --output.")
     manifest = folder / MANIFEST
@@ -45,7 +46,7 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 def write_signed(path: Path, text: str) -> None:
-    """For a YAML file in a folder that is not envbuild's. Its first line tells whether anyone has edited the rest."""
+    """Write a YAML file in a folder that is not envbuild's, under a line that shows whether it has been edited."""
 
     def heading(body: str) -> str:
         return (
@@ -61,6 +62,6 @@ def write_signed(path: Path, text: str) -> None:
 
 
 def write_scratch(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """For a temporary folder of envbuild's own."""
+    """Write the files into a temporary folder of envbuild's own."""
     for name, text in files.items():
         write_atomically(folder / name, text)

@@ -14,7 +14,7 @@ from envbuild.project.values import conda_name
 
 
 def system_packages(status: str) -> list[tuple[str, str, str]]:
-    """From dpkg's status file, each as (name, version, architecture)."""
+    """Return the installed packages in dpkg's status file, each as (name, version, architecture)."""
     entries = [dict(re.findall(r"(?m)^([\w-]+): (.*)$", text)) for text in status.split("\n\n")]
     installed = [each for each in entries if each.get("Status", "").endswith(" installed")]
     return [(each["Package"], each["Version"], each["Architecture"]) for each in installed]
@@ -37,6 +37,7 @@ def _wheel(wheel: Wheel) -> dict[str, Any]:
 
 
 def cyclonedx(environment: Environment, name: str, tag: str, system: Iterable[tuple[str, str, str]]) -> str:
+    """Return the bill of materials, as JSON, for an image with this environment and these system packages."""
     conda = {
         each.name: _component(
             "conda", each.name, each.version, each.sha256, build=each.build, channel="conda-forge", subdir=each.subdir

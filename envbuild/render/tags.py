@@ -14,6 +14,7 @@ from envbuild.render.docker import render_docker
 
 
 def content_digest(recipe: Recipe, base: str) -> str:
+    """Return a short name for what an image of this recipe on this base holds."""
     # Mirrors change where the bytes come from, not what they are.
     # The lock has all there is to know of a git package, and sources.txt has the hashes of the local ones.
     environment = recipe.environment
@@ -23,7 +24,7 @@ def content_digest(recipe: Recipe, base: str) -> str:
 
 
 def readable_tag(builds: Iterable[LockedBuild], python: Version, platform: str) -> str:
-    """Such as torch2.9.1-cu126-py3.12."""
+    """Return the part of a tag that people read, such as torch2.9.1-cu126-py3.12."""
     builds = list(builds)
     cuda = max((build.cuda for build in builds if build.cuda), default=None)
     words = [f"{build.framework}{build.version}" for build in builds]

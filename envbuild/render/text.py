@@ -43,10 +43,12 @@ def _templates() -> jinja2.Environment:
 
 
 def fill(template: str, **values: object) -> str:
+    """Render one of the files in templates/."""
     return _templates().get_template(template).render(values)
 
 
 def requirement_lines(wheels: Iterable[Wheel], other_indexes: bool = False) -> list[str]:
+    """Return a line of a requirements file for each wheel, pinned and with its hash."""
     # With ==, another index's torch 2.9.1+cpu would be picked for 2.9.1, and then fail its hash.
     pin = "===" if other_indexes else "=="
     return [
@@ -56,7 +58,7 @@ def requirement_lines(wheels: Iterable[Wheel], other_indexes: bool = False) -> l
 
 
 def source_files(environment: Environment, archives: Mapping[str, Path], other_indexes: bool) -> Files:
-    """sources.txt, a line for each package that is installed last, and the archives that it names."""
+    """Return sources.txt, with a line for each source package, and the archives that it names."""
     files: Files = {f"sources/{name}": path.read_bytes() for name, path in archives.items()}
     lines = [
         f"./sources/{wheel.file} --hash=sha256:{hashlib.sha256(archives[wheel.file].read_bytes()).hexdigest()}"
@@ -68,5 +70,5 @@ def source_files(environment: Environment, archives: Mapping[str, Path], other_i
 
 
 def conda_listing(environment: Environment) -> str:
-    """What shipped/install/conda_packages.py reads."""
+    """Return the JSON list of conda packages that shipped/install/conda_packages.py reads."""
     return json.dumps([vars(package) for package in environment.conda], indent=1) + "\n"

@@ -12,7 +12,7 @@ import re
 import sys
 import tarfile
 import zipfile
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import partial
@@ -30,11 +30,28 @@ from envbuild.host.system import this_system
 from envbuild.installers.files import fetched
 from envbuild.installers.prefix import Installer
 from envbuild.plan.recipe import Recipe
+from envbuild.plan.steps import Step, install_plan
 from envbuild.progress import Progress
-from envbuild.render.image import ENTRYPOINT, HOME, OWN, PREFIX, USER, WORKSPACE, own_files, own_variables
+from envbuild.project.lock import Environment
+from envbuild.render.image import (
+    ENTRYPOINT,
+    HOME,
+    OWN,
+    PREFIX,
+    PREFIX_CERTIFICATES,
+    SYSTEM_CERTIFICATES,
+    USER,
+    WORKSPACE,
+    own_files,
+    own_variables,
+)
 
 # For each layer, the key of all that has gone into it and those below, and its sha256.
 LAYERS = "envbuild.layers"
+
+# These are large, and are sent to the engine only if it lacks them. The last is small, and is always made anew.
+_OWN_LAYERS = {"conda": "Python and the conda packages", "framework": "the framework"}
+_LAST_LAYER = "the other packages"
 
 _TO_COMPILE = re.compile(r"\.(c|cc|cpp|cxx|cu|pyx|rs|f|f90)$", re.IGNORECASE)
 _CODE = (
@@ -43,14 +60,16 @@ _CODE = (
     "shipped/install/bytecode.py",
     "shipped/install/conda_packages.py",
 )
+_INHERITED = ("ExposedPorts", "Volumes", "StopSignal", "Healthcheck", "Shell")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def why_not(recipe: Recipe, progress: Progress) -> str | None:
-    """None where the image can be made this way."""
-    environment, here = recipe.environment, this_system()
+    """Return why this machine cannot assemble the image, so that it needs a builder, or None if it can."""
+    environment, system = recipe.environment, this_system()
     folder = next(each for each in (home.data_folder(), *home.data_folder().parents) if each.exists())
-    if here.platform != environment.platform or not here.glibc or here.glibc < (environment.glibc or here.glibc):
+    glibc = system.glibc
+    if system.platform != environment.platform or not glibc or glibc < (environment.glibc or glibc):
         return "this machine cannot run the environment's Python"
     if sys.platform == "linux" and (Path("/etc/NIXOS").exists() or os.statvfs(folder).f_flag & os.ST_NOEXEC):
         return f"this machine does not run downloaded programs from {folder}"
@@ -59,6 +78,14 @@ def why_not(recipe: Recipe, progress: Progress) -> str | None:
         if any(map(_TO_COMPILE.search, _names(archive))):
             return f"{wheel.name} has code to compile for the image's system"
     return None
+
+
+def layer_steps(environment: Environment) -> dict[str, list[Step]]:
+    """Group the steps of the install plan into an image's layers, in order, by what each layer holds."""
+    grouped: dict[str, list[Step]] = {}
+    for step in install_plan(environment):
+        grouped.setdefault(_OWN_LAYERS.get(step.name, _LAST_LAYER), []).append(step)
+    return grouped
 
 
 def _names(archive: Path) -> list[str]:
@@ -71,6 +98,8 @@ def _names(archive: Path) -> list[str]:
 
 @dataclass
 class Assembly:
+    """The making of one image on this machine."""
+
     engine: Engine
     recipe: Recipe
     # The image below, as the engine describes it.
@@ -82,7 +111,7 @@ class Assembly:
     _made: list[tuple[str, str, str]] = field(default_factory=list)
 
     def archive(self, tag: str, labels: Mapping[str, str]) -> Generator[bytes]:
-        """What `docker save` would write. Each stage is sent before the next one changes the prefix."""
+        """Yield the image as `docker save` would. Each layer is sent before the next one changes the prefix."""
         paths = [f"base-{index}" for index, _ in enumerate(self.base["RootFS"]["Layers"])]
         if not self.engine.loads_partial_archives:
             yield from self._base_layers(paths)
@@ -119,25 +148,14 @@ class Assembly:
     def _prefix_layers(self, prefix: Path) -> Iterator[bytes]:
         environment = self.recipe.environment
         installer, staging = Installer(self.recipe, prefix, self.progress, PREFIX), Staging(prefix)
-
-        def rest() -> None:
-            installer.wheels(environment.layer("packages"))
-            installer.finish()
-            installer.sources()
-
-        stages: list[tuple[str, object, Callable[[], None]]] = [
-            ("Python and the conda packages", environment.conda, installer.native),
-            ("the framework", environment.layer("framework"), lambda: installer.wheels(environment.layer("framework"))),
-            # It is small, and never taken for known.
-            ("the other packages", None, rest),
-        ]
         known = self._known() if self.engine.loads_partial_archives else {}
         key = digest(self.base["Id"], [(resources.PACKAGE / name).read_bytes() for name in _CODE])
-        for what, content, install in stages:
-            key = digest(key, content)
-            install()
+        for what, steps in layer_steps(environment).items():
+            key = digest(key, environment.conda, steps)
+            for step in steps:
+                installer.carry_out(step)
             names = staging.added()
-            if content is None or key not in known:
+            if what == _LAST_LAYER or key not in known:
                 with self.progress.step(f"Making the layer of {what}"):
                     staging.relocate(names)
                     staging.compile(names)
@@ -147,13 +165,13 @@ class Assembly:
             self._made.append((key, what, known[key]))
 
     def _known(self) -> dict[str, str]:
-        """The layers that the engine has."""
+        """Return the sha256 of each layer that the engine has, by its key."""
         with engine_errors():
             images = self.engine.client.api.images(filters={"label": LAYERS})
         return {key: id_ for image in images for key, id_ in json.loads(image["Labels"][LAYERS]).items()}
 
     def _own_members(self) -> list[layers.Member]:
-        own = own_files(self.recipe.lock, self.recipe.environment)
+        own = own_files(self.recipe.lock, self.recipe.environment, self.recipe.variables)
         files = {
             "/etc/passwd": f"{self.facts.passwd}envbuild:x:{USER}:{USER}::{HOME}:/bin/bash\n",
             "/etc/group": f"{self.facts.group}envbuild:x:{USER}:\n",
@@ -164,8 +182,7 @@ class Assembly:
         members[program] = layers.file(program, own["envbuild-smoke"].encode(), 0o755)
         members |= {name: layers.folder(name, USER) for name in (HOME, WORKSPACE)}
         if not self.facts.has_certificates:
-            bundle = "/etc/ssl/certs/ca-certificates.crt"
-            members[bundle] = layers.link(bundle, f"{PREFIX}/ssl/cacert.pem")
+            members[SYSTEM_CERTIFICATES] = layers.link(SYSTEM_CERTIFICATES, PREFIX_CERTIFICATES)
         above = {str(parent) for name in members for parent in PurePosixPath(name).parents} - {"/"}
         return [members.get(name) or layers.folder(name) for name in sorted(above | members.keys())]
 
@@ -184,7 +201,7 @@ class Assembly:
             "os": "linux",
             "created": now,
             "config": {
-                **{key: below[key] for key in ("ExposedPorts", "Volumes", "StopSignal") if below.get(key)},
+                **{key: below[key] for key in _INHERITED if below.get(key)},
                 "User": str(USER),
                 "Env": [f"{name}={value}" for name, value in variables.items()],
                 "Entrypoint": ENTRYPOINT,

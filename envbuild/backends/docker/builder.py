@@ -32,6 +32,8 @@ _PROGRESS = re.compile(
 
 @dataclass(frozen=True)
 class Builder:
+    """Builds a recipe's images from Dockerfiles."""
+
     engine: Engine
     recipe: Recipe
     # Why a builder is needed at all.
@@ -45,7 +47,7 @@ class Builder:
     def whole_image(
         self, base: str, tag: str, labels: Mapping[str, str], private: Path, options: Sequence[str]
     ) -> None:
-        """`private` is a folder for the credentials, which BuildKit gets as secrets."""
+        """Build the recipe's image. `private` is a folder for the credentials, which BuildKit gets as secrets."""
         recipe, secrets = self.recipe, self.engine.has_buildkit
         files = render_context(
             replace(recipe, network=recipe.network.public() if secrets else recipe.network, labels=labels),
@@ -61,6 +63,7 @@ class Builder:
     def run(
         self, files: Mapping[str, str | bytes], tag: str, labels: Mapping[str, str], options: Sequence[str] = ()
     ) -> None:
+        """Build a context of these files, with the recipe's proxies."""
         network, mode, progress = self.recipe.network, self.network_mode, self.progress
         if network.offline:
             cause = f"This image is built in containers that need the network: {self.reason}."
@@ -87,7 +90,10 @@ def build_image(
     on_stage: Callable[[str], None],
     options: Sequence[str] = (),
 ) -> None:
-    """`on_stage` gets the id of each build stage that the classic builder leaves behind. `options` are for buildx."""
+    """Build the Dockerfile in a folder, showing its slow steps.
+
+    `on_stage` gets the id of each build stage that the classic builder leaves behind. `options` are for buildx.
+    """
 
     def show(line: str) -> None:
         log.debug("%s", line)

@@ -18,6 +18,8 @@ _CHUNK = 1 << 20
 
 @dataclass(frozen=True)
 class Member:
+    """One entry of a tar archive."""
+
     header: bytes
     size: int = 0
     # The bytes, or the path of the file that has them.
@@ -25,9 +27,11 @@ class Member:
 
     @property
     def length(self) -> int:
+        """The bytes that it takes in the archive."""
         return len(self.header) + self.size + -self.size % tarfile.BLOCKSIZE
 
     def chunks(self) -> Iterator[bytes]:
+        """Yield its header, its content and its padding."""
         yield self.header
         if isinstance(self.content, bytes):
             yield self.content
@@ -38,12 +42,14 @@ class Member:
 
 
 def padding(size: int) -> bytes:
+    """Return the zeros that fill the last block of a file of this size."""
     return bytes(-size % tarfile.BLOCKSIZE)
 
 
 def header(
     name: str, size: int = 0, mode: int = 0o644, kind: bytes = tarfile.REGTYPE, link: str = "", owner: int = 0
 ) -> bytes:
+    """Return a tar header with the fixed date."""
     info = tarfile.TarInfo(name.lstrip("/"))
     info.size, info.mode, info.type, info.linkname, info.mtime = size, mode, kind, link, DATE
     info.uid = info.gid = owner
@@ -51,28 +57,31 @@ def header(
 
 
 def file(name: str, content: bytes, mode: int = 0o644) -> Member:
+    """Return the entry for a file with this content."""
     return Member(header(name, len(content), mode), len(content), content)
 
 
 def folder(name: str, owner: int = 0) -> Member:
+    """Return the entry for a folder."""
     return Member(header(name, mode=0o755, kind=tarfile.DIRTYPE, owner=owner))
 
 
 def link(name: str, target: str) -> Member:
+    """Return the entry for a symbolic link."""
     return Member(header(name, mode=0o777, kind=tarfile.SYMTYPE, link=target))
 
 
 def from_disk(name: str, path: str, seen: os.stat_result) -> Member:
-    """Whatever the umask was, every user may read it."""
+    """Return the entry for what is at a path, with the modes of `chmod u=rwX,go=rX` whatever the umask was."""
     if stat.S_ISDIR(seen.st_mode):
         return folder(name)
     if stat.S_ISLNK(seen.st_mode):
         return link(name, os.readlink(path))  # noqa: PTH115
-    return Member(header(name, seen.st_size, 0o755 if seen.st_mode & stat.S_IXUSR else 0o644), seen.st_size, path)
+    return Member(header(name, seen.st_size, 0o755 if seen.st_mode & 0o111 else 0o644), seen.st_size, path)
 
 
 def gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Few large chunks instead of many small ones, and no empty one, which would end an HTTP body."""
+    """Join small pieces into large chunks, with no empty one, which would end an HTTP body."""
     waiting: list[bytes] = []
     size = 0
     for piece in pieces:
@@ -87,12 +96,14 @@ def gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 @dataclass
 class Layer:
+    """One layer of an image, hashed while it is streamed."""
+
     members: list[Member]
     # Known once it has been streamed.
     diff_id: str = field(default="", init=False)
 
     def as_file(self, name: str) -> Iterator[bytes]:
-        """As a member of the archive that holds the whole image."""
+        """Yield the layer as a member of the archive that holds the whole image."""
         digest = hashlib.sha256()
         yield header(name, sum(member.length for member in self.members) + len(END))
         for chunk in gathered(piece for member in [*self.members, Member(END)] for piece in member.chunks()):

@@ -30,12 +30,14 @@ def _record_line(content: bytes) -> str:
 
 
 class Staging:
+    """Tracks what each layer adds to a prefix, and readies those files for the image."""
+
     def __init__(self, prefix: Path) -> None:
         self.prefix = prefix
         self._seen: dict[str, os.stat_result] = {}
 
     def added(self) -> list[str]:
-        """What is new or has been replaced since the last call."""
+        """Return the paths of what is new or has been replaced since the last call."""
         before, self._seen = self._seen, dict(walk(self.prefix))
         return [
             name
@@ -45,6 +47,7 @@ class Staging:
         ]
 
     def members(self, names: Collection[str]) -> list[layers.Member]:
+        """Return the tar entries for these paths and the folders above them."""
         every = set(names)
         for folder in {name.rpartition("/")[0] for name in names}:
             every |= {folder, *map(str, PurePosixPath(folder).parents)}
@@ -53,7 +56,7 @@ class Staging:
         return [layers.folder("/opt"), layers.folder(PREFIX), *inside]
 
     def relocate(self, names: Collection[str]) -> None:
-        """Puts the image's path for this one in what was written here: by uv, link scripts and post_install.py."""
+        """Replace this prefix's path with the image's, in what uv, link scripts and post_install.py have written."""
         linked = {
             file for path in self.prefix.glob("conda-meta/*.json") for file in json.loads(path.read_bytes())["files"]
         }
@@ -81,7 +84,7 @@ class Staging:
             write_atomically(self.prefix / name, re.sub(r"sha256=[\w-]+,\d+", lambda m: changed.get(m[0], m[0]), text))
 
     def compile(self, names: Collection[str]) -> None:
-        """The image's user cannot write bytecode, and without it every import would take three times as long."""
+        """Compile these paths' bytecode: the image's user cannot, and imports would take three times as long."""
         sources = [n for n in names if n.startswith("lib/python") and n.endswith(".py") and not _NOT_COMPILED.search(n)]
         folder = self.prefix.parent
         (folder / "bytecode.py").write_text(installer_source("bytecode"), "utf-8")

@@ -1,8 +1,8 @@
 """Builds and installs the packages that come as source. Run it with the environment's own Python.
 
-    python source_packages.py UV SOURCES.txt [WHEELS_PREFIX TARGET_PREFIX]
+    python source_packages.py UV SOURCES.txt [TARGET_PREFIX]
 
-The two prefixes are for image builds, where the wheels are not in the environment yet and each layer has its own.
+A Dockerfile passes TARGET_PREFIX, so that it can copy these packages alone out of the stage that has the compiler.
 It needs only the standard library of Python 3.6.
 """
 
@@ -12,16 +12,16 @@ import sys
 from pathlib import Path
 
 
-def main(uv: str, listing: str, *prefixes: str) -> None:
+def main(uv: str, listing: str, target: str = "") -> None:
+    """Build and install each line of the listing in turn, and exit at the first that fails."""
     folder = Path(listing).resolve().parent
     command = [uv, "pip", "install", "--python", sys.executable, "--no-deps", "--require-hashes", "--color", "never"]
     command += ["--no-installer-metadata", "--requirements", "one.txt"]
     beside = dict(os.environ)
-    if prefixes:
-        command += ["--prefix", prefixes[1], "--compile-bytecode"]
-        site = "lib/python{}.{}/site-packages".format(*sys.version_info)
-        beside["PYTHONPATH"] = os.pathsep.join(str(Path(prefix, site)) for prefix in prefixes)
-        beside["LD_LIBRARY_PATH"] = str(Path(sys.prefix, "lib"))
+    if target:
+        command += ["--prefix", target, "--compile-bytecode"]
+        # One of them may import an earlier one in its setup.py.
+        beside["PYTHONPATH"] = str(Path(target, "lib/python{}.{}/site-packages".format(*sys.version_info)))
     for line in Path(listing).read_text(encoding="utf-8").splitlines():
         (folder / "one.txt").write_text(line, encoding="utf-8")
         # uv would reuse what it has built from this source for another framework release. It knows a local archive
