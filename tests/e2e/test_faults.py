@@ -155,10 +155,10 @@ def test_a_mirror_that_keeps_failing(project, mirror, part, fault):
 
 
 def test_a_mirror_that_fails_now_and_then(project, mirror):
-    project.run(f"{UP} --backend conda --with shaky".replace("up", "lock", 1))
+    project.run(f"{UP} --backend conda --with shaky --with fine".replace("up", "lock", 1))
     with_conda_mirror(project, mirror)
     forget_conda(project, "bzip2")
-    mirror.faults = {"shaky-1.0": [503, "drop"], "bzip2-": [429, "drop"], "torch-2.9.1": ["stall"]}
+    mirror.faults = {"shaky-1.0": [503, "drop"], "bzip2-": [429, "drop"], "fine-1.0": ["stall"]}
     assert project.json("up --cpu --backend conda", env={"UV_HTTP_TIMEOUT": "3"})["status"] == "passed"
     assert not any(mirror.faults.values())
 
