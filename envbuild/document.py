@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from envbuild.errors import InputError, did_you_mean
+from envbuild.errors import InputError, MergeConflictError, did_you_mean
 from envbuild.files import read_text
 
 T = TypeVar("T")
@@ -21,7 +21,6 @@ MAX_VALUES = 500_000
 
 # YAML would take these for something else, and complain about another line or not at all.
 _PASTING_MISTAKES = {
-    "^(?:<{7}|>{7}) ": "unresolved merge conflict",
     "^```": "a Markdown code fence was pasted with the text",
     "^ *(?:- +)?[a-z_]+\uff1a": "a full-width colon follows the key; YAML needs ': '",
     "^ *(?:[\\w-]+:|-)?[\xa0\u3000]": "a no-break or full-width space stands where YAML needs a plain one",
@@ -37,31 +36,35 @@ class Node:
     name: str = "the file"
 
     def error(self, cause: str, fix: str | None = None) -> InputError:
+        """Return an error that names this value's file and line."""
         return InputError("bad-file", f"{self.file}:{self.raw.start_mark.line + 1}: {cause}", fix)
 
     @property
     def is_null(self) -> bool:
+        """Tell whether the value is empty or `null`."""
         return self.raw.tag.endswith(":null")
 
     @property
     def is_mapping(self) -> bool:
+        """Tell whether the value holds `key: value` entries."""
         return isinstance(self.raw, yaml.MappingNode)
 
     def text(self) -> str:
+        """Return a single value as it is written; a list or a mapping is an error."""
         if not isinstance(self.raw, yaml.ScalarNode):
             kind = "a mapping" if self.is_mapping else "a list"
             raise self.error(f"expected a single value in {self.name}, found {kind}")
         return str(self.raw.value)
 
     def parse(self, parser: Callable[[str], T]) -> T:
-        """Applies a parser that raises ValueError for bad text."""
+        """Apply a parser to the text, and place its ValueError on this value's line."""
         try:
             return parser(self.text())
         except ValueError as error:
             raise self.error(f"{self.name}: {error}") from error
 
     def items(self) -> list[Node]:
-        """A list's items. A lone value counts as a list of one."""
+        """Return a list's items. A lone value counts as a list of one."""
         if isinstance(self.raw, yaml.SequenceNode):
             return [Node(item, self.file, self.name) for item in self.raw.value]
         if self.is_mapping:
@@ -69,6 +72,7 @@ class Node:
         return [] if self.is_null else [self]
 
     def pairs(self) -> Iterator[tuple[Node, Node]]:
+        """Yield a mapping's keys with their values; a key that stands twice is an error."""
         if self.is_null:
             return
         if not self.is_mapping:
@@ -82,7 +86,7 @@ class Node:
             yield key, Node(raw_value, self.file, f"'{key.text()}'")
 
     def fields(self, known: Collection[str] | None = None) -> Fields:
-        """A mapping's entries, less the empty ones. Keys outside `known` are errors."""
+        """Return a mapping's entries, less the empty ones. Keys outside `known` are errors."""
         found = {}
         for key, value in self.pairs():
             if known is not None and key.text() not in known:
@@ -94,6 +98,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Fields:
+    """The entries of one mapping, by key. Indexing with a key that is missing raises a placed error."""
+
     node: Node
     found: dict[str, Node]
 
@@ -106,25 +112,31 @@ class Fields:
         return self.found[key]
 
     def optional(self, key: str, parser: Callable[[str], T]) -> T | None:
+        """Return a key's parsed value, or None if the key is absent."""
         return self.found[key].parse(parser) if key in self.found else None
 
     def items(self, key: str) -> list[Node]:
+        """Return the items of the list under a key, or none if the key is absent."""
         return self.found[key].items() if key in self.found else []
 
     def each(self, key: str, parser: Callable[[str], T]) -> tuple[T, ...]:
+        """Return the parsed items of the list under a key."""
         return tuple(item.parse(parser) for item in self.items(key))
 
     def pairs(self, key: str) -> list[tuple[Node, Node]]:
+        """Return the entries of the mapping under a key, or none if the key is absent."""
         return list(self.found[key].pairs()) if key in self.found else []
 
 
 def boolean(text: str) -> bool:
+    """Parse `true` or `false`, in any letter case."""
     if text.lower() not in ("true", "false"):
         raise ValueError(f"'{text}' is neither true nor false")
     return text.lower() == "true"
 
 
 def load(path: Path) -> Node:
+    """Read and parse a YAML or JSON file."""
     return parse(read_text(path), str(path))
 
 
@@ -133,6 +145,7 @@ def _loader() -> Any:
 
 
 def parse(text: str, file: str, trusted: bool = False) -> Node:
+    """Parse YAML or JSON text. `file` names it in errors; `trusted` text is not checked for size or pasting."""
     try:
         if not trusted:
             _check_pasting(text, file)
@@ -147,14 +160,19 @@ def parse(text: str, file: str, trusted: bool = False) -> Node:
 
 
 def _check_pasting(text: str, file: str) -> None:
+    def place(match: re.Match[str]) -> str:
+        line = text.count("\n", 0, match.start()) + 1
+        return f"{file}:{line}"
+
+    if match := re.search("^(?:<{7}|>{7}) ", text, re.MULTILINE):
+        raise MergeConflictError("bad-file", f"{place(match)}: unresolved merge conflict", "Finish the merge.")
     for pattern, cause in _PASTING_MISTAKES.items():
         if match := re.search(pattern, text, re.MULTILINE):
-            line = text.count("\n", 0, match.start()) + 1
-            raise InputError("bad-file", f"{file}:{line}: {cause}", "Finish the merge." if "merge" in cause else None)
+            raise InputError("bad-file", f"{place(match)}: {cause}")
 
 
 def _check_limits(text: str, file: str) -> None:
-    """On the stream of events: libyaml builds its tree by recursion, and would overflow the C stack."""
+    """Refuse too deep or too large a file before libyaml builds its tree, which could overflow the C stack."""
     # For each open collection: its anchor, the count of values before it, and the deepest level reached in it.
     opened: list[list[Any]] = [[None, 0, 0]]
     # For each anchor: the values and the levels that it stands for. None while it is still open.

@@ -5,6 +5,8 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 
+from envbuild.redaction import redact
+
 NETWORK_FIX = "Check the connection, your proxy (HTTPS_PROXY), your mirrors and your CA bundle (SSL_CERT_FILE)."
 DISK_FIX = "Free some space (`envbuild prune` frees envbuild's own), or set ENVBUILD_HOME to a larger disk."
 
@@ -15,10 +17,10 @@ class EnvbuildError(Exception):
     exit_code = 1
 
     def __init__(self, code: str, message: str, fix: str | None = None) -> None:
-        super().__init__(message)
         self.code = code
-        self.message = message
-        self.fix = fix
+        self.message = redact(message)
+        self.fix = fix and redact(fix)
+        super().__init__(self.message)
 
 
 class NoBuildError(EnvbuildError):
@@ -31,10 +33,24 @@ class InputError(EnvbuildError):
     exit_code = 2
 
 
+class MergeConflictError(InputError):
+    """A file still holds the markers of a merge."""
+
+
 class OutsideError(EnvbuildError):
     """The driver, the engine, the network or the disk failed."""
 
     exit_code = 3
+
+
+class AccessDeniedError(OutsideError):
+    """An index, a channel or a mirror has answered 401 or 403, which is in `status`."""
+
+    def __init__(self, status: int, what: str, details: str = "") -> None:
+        answer = "401 Unauthorized" if status == 401 else "403 Forbidden"
+        fix = "Its password or token is missing, wrong or expired. Correct it in .netrc, or where the address is set."
+        super().__init__("index-login", f"{what}: the server answers {answer}.\n{details}".strip(), fix)
+        self.status = status
 
 
 class CommandNotFoundError(EnvbuildError):
@@ -44,14 +60,14 @@ class CommandNotFoundError(EnvbuildError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence naming the closest known word, or all of them when none is close."""
+    """Return a sentence that names the closest known word, or all of them when none is close."""
     choices = list(known)
     close = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Expected one of: {', '.join(choices)}."
 
 
 def one_of(word: str, known: Iterable[str], what: str) -> str:
-    """`word` in lower case if it is known; ValueError with a suggestion if not."""
+    """Return `word` in lower case if it is known; raise ValueError with a suggestion if not."""
     choices = list(known)
     if word.lower() not in choices:
         raise ValueError(f"unknown {what} '{word}'. {did_you_mean(word, choices)}")

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
+import glob
+import hashlib
+import math
 import os
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,27 +17,30 @@ from envbuild.errors import InputError
 
 MAX_BYTES = 8 * 1024 * 1024
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# In order of preference. Chinese Windows editors write GBK, Western ones cp1252, and PowerShell UTF-16.
+_ENCODINGS = ["utf_8", "gb18030", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# No write takes this many seconds.
+_DRAFT_LIFE = 3600
 
 
-def encodings_of(start: bytes) -> list[str]:
-    """Those to try for text that starts so."""
-    if marked := [encoding for mark, encoding in _MARKS if start.startswith(mark)]:
-        return marked[:1]
-    # UTF-16 that has lost its mark: in ASCII text, every other byte is zero.
-    for encoding, high in (("utf-16-le", start[1:4096:2]), ("utf-16-be", start[0:4096:2])):
-        if 2 * high.count(0) > len(high) and b"\0\0\0" not in start[:4096]:
-            return [encoding]
-    return ["utf-8", "gb18030"]
+def encoding_of(data: bytes) -> str | None:
+    """Return the codec that reads these bytes and writes them back, or None if they are not text."""
+    from charset_normalizer import CharsetMatch, from_bytes
+
+    def rank(match: CharsetMatch) -> tuple[bool, bool, int]:
+        # The library's own order suits prose: it takes a few lines of valid UTF-8 for GBK or UTF-16.
+        start = str(match)[:4096]
+        # UTF-16 shows zeros where it is read byte by byte, and no ASCII where it is read in the wrong byte order.
+        misread = 4 * start.count("\0") > len(start) or not start.encode("ascii", "ignore")
+        return not match.bom, misread, _ENCODINGS.index(match.encoding)
+
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    best = min(matches, key=rank, default=None)
+    return None if best is None else "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
 
 
 def read_with_encoding(path: Path) -> tuple[str, str]:
-    """The text and its encoding. PowerShell writes UTF-16, and Chinese Windows editors GBK."""
+    """Return the text of a user's file, and the encoding to write it back in."""
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -44,29 +50,34 @@ def read_with_encoding(path: Path) -> tuple[str, str]:
 
 
 def decoded(data: bytes, path: object) -> tuple[str, str]:
+    """Return the text in these bytes and its encoding. `path` names their source in errors."""
     if len(data) > MAX_BYTES:
         raise InputError("bad-file", f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-    for encoding in encodings_of(data):
-        try:
-            return data.decode(encoding), encoding
-        except UnicodeDecodeError:
-            continue
-    raise InputError("bad-file", f"{path} is not UTF-8, UTF-16 or GBK text.", "Save it as UTF-8.")
+    encoding = encoding_of(data)
+    if encoding is None:
+        raise InputError("bad-file", f"{path} is not UTF-8, UTF-16, GBK or cp1252 text.", "Save it as UTF-8.")
+    return data.decode(encoding), encoding
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a user's file, in whichever encoding it was saved."""
     return read_with_encoding(path)[0]
 
 
 def write_atomically(path: Path, content: str | bytes, encoding: str = "utf-8") -> None:
+    """Replace a file's content in one step, and remove the drafts that killed writers of it have left."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_old_drafts(path)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         draft.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+    except UnicodeEncodeError as error:
+        cause = f"{path} is saved as {encoding}, which cannot hold {error.object[error.start : error.end]!r}."
+        raise InputError("bad-file", cause, "Save it as UTF-8.") from error
     except OSError as error:
         error.filename = str(path)
         raise
@@ -75,9 +86,26 @@ def write_atomically(path: Path, content: str | bytes, encoding: str = "utf-8") 
             draft.unlink()
 
 
-def sha256_of(path: Path) -> str:
-    import hashlib
+def _remove_old_drafts(path: Path) -> None:
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.tmp"):
+        with suppress(OSError, ValueError, OverflowError):
+            writer = int(draft.name.split(".")[-2])
+            if _has_ended(writer) or time.time() - draft.stat().st_mtime > _DRAFT_LIFE:
+                draft.unlink()
 
+
+def _has_ended(pid: int) -> bool:
+    # On Windows there is no signal that only asks.
+    if os.name != "nt":
+        try:
+            os.kill(pid, 0)
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
+    return False
+
+
+def sha256_of(path: Path) -> str:
+    """Return the sha256 of a file, in hexadecimal."""
     digest = hashlib.sha256()
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):
@@ -86,7 +114,7 @@ def sha256_of(path: Path) -> str:
 
 
 def walk(folder: Path | str, above: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Everything in it by its path from there, in order, each folder before its content. Links are not followed."""
+    """Yield everything in a folder by its relative path, sorted, each folder before its content, following no link."""
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
@@ -96,7 +124,7 @@ def walk(folder: Path | str, above: str = "") -> Iterator[tuple[str, os.stat_res
 
 
 def remove_folder(folder: Path) -> None:
-    """With what is read-only in it."""
+    """Delete a folder if it exists, with whatever is read-only in it."""
 
     def again(function: Callable[[str], object], path: str, _: object) -> None:
         Path(path).parent.chmod(stat.S_IRWXU)

@@ -38,8 +38,8 @@ def matrix(
     json: Json = False,
 ) -> None:
     """Show the fewest images that serve all targets, and why. Offline; its JSON is a GitHub Actions matrix."""
+    from envbuild.locking.groups import what_sharing_costs, why_apart
     from envbuild.steps.fleet import planned_images
-    from envbuild.steps.plan import what_sharing_costs, why_apart
 
     context = open_context("ci matrix", choice, HostFlags(target=target))
     repository = flags.repository(registry, context.project.spec)

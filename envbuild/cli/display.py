@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -10,16 +9,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from envbuild.progress import Progress
+from envbuild.redaction import redact
 
 if TYPE_CHECKING:
     import rich.progress
 
 _WORTH_A_LINE = 5 << 20
-
-
-def redact(text: str) -> str:
-    """Credentials in addresses never reach the screen or a log."""
-    return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1/t/***", re.sub(r"://[^/\s]+@", "://***@", text))
 
 
 def say(text: str) -> None:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from envbuild.cli import views
-from envbuild.cli.display import redact
 from envbuild.cli.flags import HostFlags, Json
 from envbuild.errors import InputError
 from envbuild.matrix.load import load_matrix
+from envbuild.redaction import redact
 
 if TYPE_CHECKING:
     from envbuild.doctor.types import Diagnosis

@@ -10,8 +10,8 @@ from typing import Any
 import typer
 
 from envbuild.cli import views
-from envbuild.cli.display import redact
 from envbuild.files import write_atomically
+from envbuild.redaction import redact
 from envbuild.render.output import write_files
 from envbuild.render.sbom import cyclonedx
 from envbuild.shipped.smoke.junit import junit_xml

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from envbuild.cli import views
-from envbuild.cli.display import redact
 from envbuild.cli.flags import ChoiceFlags, Json
 from envbuild.files import MAX_BYTES, decoded, read_text
 from envbuild.matrix.load import load_matrix
+from envbuild.redaction import redact
 
 if TYPE_CHECKING:
     from envbuild.importing.types import Remark

@@ -13,9 +13,10 @@ import typer
 
 from envbuild import __version__
 from envbuild.cli import views
-from envbuild.cli.display import redact, say
+from envbuild.cli.display import say
 from envbuild.cli.flags import with_groups
 from envbuild.errors import DISK_FIX, EnvbuildError, InputError, OutsideError
+from envbuild.redaction import redact
 
 # Those that take a value.
 _RUN_OPTIONS = ("-e", "--env", "-v", "--volume", "-p", "--publish")

@@ -8,7 +8,7 @@ import typer
 
 from envbuild import home, resources
 from envbuild.cli import flags, views
-from envbuild.cli.display import make_progress, redact, say
+from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import Json
 from envbuild.compat.request import Wanted, parse_wanted
 from envbuild.compat.support import generations, support
@@ -20,6 +20,7 @@ from envbuild.matrix.measured import Measurement
 from envbuild.matrix.types import EVIDENCE
 from envbuild.matrix.validate import problems
 from envbuild.project.values import web_address
+from envbuild.redaction import redact
 
 Frameworks = Annotated[
     list[str] | None,

@@ -35,11 +35,13 @@ def command_line(words: Sequence[str]) -> str:
     return " ".join(word if re.fullmatch(r"[\w./:=+@-]+", word) else f'"{word}"' for word in words)
 
 
-def no_answer(matrix: Matrix, request: Request, host: Host, invocation: Invocation) -> NoBuildError:
+def no_answer(
+    matrix: Matrix, request: Request, host: Host, invocation: Invocation, without_gpu: str | None = None
+) -> NoBuildError:
     blocked = [w for w in request.frameworks if not resolve(matrix, replace(request, frameworks=(w,)), host)]
     if blocked:
         message = "\n".join(_what_blocks(matrix, request, wanted, host) for wanted in blocked)
-        fixes = list(_ways_out(matrix, request, host, blocked[0], invocation))
+        fixes = list(_ways_out(matrix, request, host, blocked[0], invocation, without_gpu))
     else:
         names = " and ".join(map(str, request.frameworks))
         message = f"{names} each have a build for {host}, but no two share a CUDA, a cuDNN and a Python."
@@ -82,7 +84,9 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
     return "\n".join([f"No build of {wanted} works on {host}.", *lines])
 
 
-def _ways_out(matrix: Matrix, request: Request, host: Host, blocked: Wanted, invocation: Invocation) -> Iterator[str]:
+def _ways_out(
+    matrix: Matrix, request: Request, host: Host, blocked: Wanted, invocation: Invocation, without_gpu: str | None
+) -> Iterator[str]:
     drivers = _other_driver(matrix, request, host)
     if drivers:
         yield drivers
@@ -96,7 +100,7 @@ def _ways_out(matrix: Matrix, request: Request, host: Host, blocked: Wanted, inv
     if not drivers and not options and host.gpus:
         on_cpu = replace(request, cuda=None)
         if resolve(matrix, on_cpu, replace(host, gpus=())):
-            yield f"Without the GPU: {Invocation(invocation.command, ('--cpu',)).for_request(on_cpu)}"
+            yield without_gpu or f"Without the GPU: {Invocation(invocation.command, ('--cpu',)).for_request(on_cpu)}"
 
 
 def _other_driver(matrix: Matrix, request: Request, host: Host) -> str | None:

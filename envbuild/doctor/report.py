@@ -10,10 +10,11 @@ from pathlib import Path
 
 from envbuild import __version__
 from envbuild.doctor.types import Diagnosis
+from envbuild.redaction import redact
 
 
 def anonymous(text: str) -> str:
-    text = re.sub(r"://[^/\s]+@", "://***@", text)
+    text = redact(text)
     text = re.sub(r"(?i)(token|password|secret|key)=[^\s&]+", r"\1=***", text)
     with suppress(RuntimeError):
         if len(Path.home().parts) > 1:

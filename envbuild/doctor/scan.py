@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from typing import IO
 
 from envbuild.doctor.signatures import Rule, Rules, outline
-from envbuild.files import encodings_of
+from envbuild.files import encoding_of
 
 PIECE = 4 << 20
 # A match this near the end of a piece is left to the next, which starts with that much of it again.
@@ -27,6 +27,8 @@ _DAY = 86400
 
 @dataclass(frozen=True)
 class Hit:
+    """One place where a rule matches the log, with its line number and named groups."""
+
     rule: Rule
     line: int
     text: str
@@ -35,6 +37,8 @@ class Hit:
 
 @dataclass
 class Scan:
+    """Everything that one pass over a log has found."""
+
     # In the order of the rules, and then of the log.
     facts: list[Hit] = field(default_factory=list)
     signatures: list[Hit] = field(default_factory=list)
@@ -46,27 +50,18 @@ class Scan:
     data_times: list[float] = field(default_factory=list)
 
 
-def _decoder(start: bytes) -> codecs.IncrementalDecoder:
-    *strict, last = encodings_of(start)
-    for encoding in strict:
-        try:
-            codecs.getincrementaldecoder(encoding)().decode(start)
-            return codecs.getincrementaldecoder(encoding)("replace")
-        except UnicodeDecodeError:
-            continue
-    return codecs.getincrementaldecoder(last)("replace")
-
-
 def _pieces(stream: IO[bytes]) -> Iterator[tuple[str, int, int]]:
-    """The text, where matches in it must start by, and the number of its first line."""
+    """Yield each piece's text, where matches in it must start by, and the number of its first line."""
     data = stream.read(PIECE)
-    wide = encodings_of(data)[0].startswith(("utf-16", "utf-32"))
+    # Whole lines and an even length, so that no character is cut in two. A log with a few broken bytes is still read.
+    encoding = encoding_of(data[: (data.rfind(b"\n") + 1) & ~1] if len(data) == PIECE else data) or "utf_8"
+    wide = encoding.startswith(("utf_16", "utf_32"))
 
     def plain(piece: bytes) -> bytes:
         # PowerShell appends UTF-16 to a file that began as something else.
         return piece if wide or b"\0" not in piece else piece.replace(codecs.BOM_UTF16_LE, b"").replace(b"\0", b"")
 
-    decoder, kept, line = _decoder(plain(data)), "", 1
+    decoder, kept, line = codecs.getincrementaldecoder(encoding)("replace"), "", 1
     while data:
         following = stream.read(PIECE)
         text = (kept + decoder.decode(plain(data), not following)).replace("\xa0", " ")
@@ -78,7 +73,7 @@ def _pieces(stream: IO[bytes]) -> Iterator[tuple[str, int, int]]:
 
 
 def scan(stream: IO[bytes], rules: Rules, packages: list[str]) -> Scan:
-    """`packages` are the names to look for in package lists."""
+    """Read a log once, and return what the rules match and the versions that it lists of these packages."""
     found = Scan()
     hits: dict[Rule, dict[object, Hit]] = {rule: {} for rule in (*rules.facts, *rules.signatures)}
     for text, end, line in _pieces(stream):
@@ -105,7 +100,7 @@ def scan(stream: IO[bytes], rules: Rules, packages: list[str]) -> Scan:
 
 
 def _stem(name: str) -> str:
-    """The part that is the same in every spelling."""
+    """Return the part of a package's name that is the same in every spelling."""
     return name.partition("-")[0]
 
 

@@ -15,24 +15,25 @@ from packaging.version import Version
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from envbuild.compat.request import Wanted, framework_named
-from envbuild.importing.types import Entry, Found
+from envbuild.importing.types import Entry, Found, Kind
 from envbuild.matrix.types import Matrix
 from envbuild.project import values
 from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec
+from envbuild.redaction import redact, without_credentials
 from envbuild.versions import satisfiable
 
 _AFRESH = "it is chosen afresh, for your GPU"
 
 
 class _Dropped(ValueError):
-    """The reason is its text."""
+    """An entry is left out, for the reason that is this error's text."""
 
 
 def convert(found: Found, matrix: Matrix) -> Spec:
-    """Adds to `found` what it drops and changes."""
+    """Return the spec that a file's entries amount to, and record in `found` what was dropped or changed."""
     draft = _Draft(found, matrix)
-    takers: dict[str, Callable[[Entry], None]] = {
+    takers: dict[Kind, Callable[[Entry], None]] = {
         "index": draft.index,
         "links": draft.index,
         "python": draft.python,
@@ -51,6 +52,8 @@ def convert(found: Found, matrix: Matrix) -> Spec:
     variables = {}
     for line, name, value in found.variables:
         try:
+            if redact(value) != value:
+                raise _Dropped("its value is an address with credentials; set it in your shell")
             variables[values.variable_name(name)] = values.one_line(value)
         except ValueError as error:
             found.drop(line, str(error))
@@ -95,18 +98,20 @@ class _Draft:
 
     def index(self, entry: Entry) -> None:
         def site(url: str) -> str:
-            return (urlsplit(url).hostname or "").removeprefix("www.")
+            return (urlsplit(without_credentials(url)).hostname or "").removeprefix("www.")
 
         pages = {build.page for each in self.matrix.frameworks.values() for build in each.builds if build.page}
         if site(entry.value) in set(map(site, pages)) or re.search(r"/cu\d{2,3}/?$", entry.value):
             raise _Dropped("a vendor's index is chosen afresh, for your GPU")
         if entry.kind == "links":
-            raise _Dropped("envbuild.yaml has no pages of links; name the package's file as NAME @ ADDRESS")
+            raise _Dropped("--find-links is not supported; name the package's file as NAME @ ADDRESS")
         if site(entry.value) == site(PYPI_SIMPLE_ENDPOINT):
             raise _Dropped("it is the default index")
-        self.indexes.append(values.without_credentials(values.web_address(entry.value)))
+        self.indexes.append(without_credentials(values.web_address(entry.value)))
         if self.indexes[-1] != entry.value:
-            self.found.change(entry.line, "kept without its credentials; put them in .netrc")
+            self.found.change(
+                entry.line, f"kept as {self.indexes[-1]}; put its credentials in .netrc or pip's settings"
+            )
 
     def python(self, entry: Entry) -> None:
         self.pythons &= SpecifierSet(re.sub(r"(==|>=|~=)\s*(3\.\d+)\.[\w*]+", _to_minor, entry.value))
@@ -132,7 +137,7 @@ class _Draft:
             self.found.change(entry.line, f"kept as {name}{limits}; its CUDA variant is chosen afresh")
 
     def _holds(self, requirement: Requirement) -> bool:
-        """Here, and with the newest Python that the file allows."""
+        """Tell whether a marker holds on this machine, with the newest Python that the file allows."""
         assert requirement.marker
         python = max(self._pythons(), default=self.matrix.preferred_python)
         return requirement.marker.evaluate({"python_version": str(python), "python_full_version": f"{python}.0"})
@@ -248,7 +253,7 @@ class _Draft:
         return any(name in need.bounds for need in self.matrix.frameworks[framework].needs)
 
     def _python(self, frameworks: Iterable[Wanted]) -> Version | None:
-        """None where envbuild's own choice is within what the file allows."""
+        """Return the Python to ask for, or None where envbuild's own choice is within what the file allows."""
         offered = {Version(f"3.{minor}") for minor in range(6, 30)}
         for wanted in frameworks:
             builds = [b for b in self.matrix.frameworks[wanted.name].builds if b.version in wanted.specifier]
@@ -267,6 +272,6 @@ def _to_minor(match: re.Match[str]) -> str:
 
 
 def _tidied(limits: SpecifierSet) -> str:
-    """Lower bound first, and a pin alone."""
+    """Return limits as text, with the lower bound first, or a pin alone."""
     texts = sorted(map(str, limits), key=lambda text: (text.startswith("<"), text))
     return next((text for text in texts if re.fullmatch(r"==[\d.]+", text)), ",".join(texts))

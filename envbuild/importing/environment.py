@@ -17,10 +17,12 @@ _SPEC = re.compile(rf"(?:\S+::)?([\w.+-]+)(?![\w.+-])\s*((?:{_LIMIT}(?:[,|]{_LIM
 
 
 def is_environment(lines: list[Line]) -> bool:
+    """Tell whether the lines look like conda's environment.yml."""
     return any(re.match(r"\s*dependencies\s*:", line.text, re.IGNORECASE) for line in lines)
 
 
 def read_environment(lines: list[Line], place: Place, found: Found) -> None:
+    """Add the packages and variables of an environment.yml to `found`."""
     found.format = "environment.yml"
     file = lines[0].file
 

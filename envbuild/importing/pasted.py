@@ -22,6 +22,7 @@ _NOISE = re.compile(
 
 
 def lines_of(text: str, file: str) -> list[Line]:
+    """Split text into numbered lines, blanking shell prompts, code fences and pip's notices."""
     lines = []
     for number, raw in enumerate(re.split(r"\r*\n|\r", _COLOUR.sub("", text).translate(_LOOKALIKES)), 1):
         # A pasted `pip install` names packages, so it stays, to be reported.
@@ -31,4 +32,5 @@ def lines_of(text: str, file: str) -> list[Line]:
 
 
 def text_of(lines: list[Line]) -> str:
+    """Join lines into text again."""
     return "\n".join(line.text for line in lines)

@@ -11,15 +11,17 @@ from packaging.utils import canonicalize_name
 from envbuild.errors import InputError
 from envbuild.importing.pasted import text_of
 from envbuild.importing.requirements import Place, add_package, include
-from envbuild.importing.types import Found, Line
+from envbuild.importing.types import Found, Kind, Line
 from envbuild.toml import tomllib
 
 
 def is_pyproject(lines: list[Line]) -> bool:
+    """Tell whether the lines look like a pyproject.toml."""
     return any(re.match(r"\s*\[+(project|tool|build-system|dependency-groups)[\].]", line.text, re.I) for line in lines)
 
 
 def read_pyproject(lines: list[Line], place: Place, found: Found) -> None:
+    """Add the dependencies, indexes and Python range of a pyproject.toml to `found`."""
     found.format = "pyproject.toml"
     try:
         _read(_lowered(tomllib.loads(text_of(lines))), lines, place, found)
@@ -52,7 +54,8 @@ def _read(data: Mapping[str, Any], lines: list[Line], place: Place, found: Found
         found.add(line_of(limits), "python", limits)
     groups = [*project.get("optional-dependencies", {}).values(), *data.get("dependency-groups", {}).values()]
     optional = [text for group in groups for text in group if isinstance(text, str)]
-    for kind, texts in (("wheel", _listed(project.get("dependencies", []))), ("optional", optional)):
+    lists: dict[Kind, list[str]] = {"wheel": _listed(project.get("dependencies", [])), "optional": optional}
+    for kind, texts in lists.items():
         for text in texts:
             named = re.match(r"([\w.-]*)(\[.*?\])?", text)
             address = named and _address(sources.get(canonicalize_name(named[1]), {}))
@@ -62,6 +65,7 @@ def _read(data: Mapping[str, Any], lines: list[Line], place: Place, found: Found
     for index in (*uv.get("index", ()), *poetry.get("source", ())):
         if "url" in index:
             found.add(line_of(index["url"]), "index", index["url"])
+    tables: list[tuple[Kind, Any]]
     tables = [("wheel", poetry.get("dependencies", {})), ("optional", poetry.get("dev-dependencies", {}))]
     tables += [("optional", group.get("dependencies", {})) for group in poetry.get("group", {}).values()]
     for kind, table in tables:
@@ -97,7 +101,7 @@ def _poetry_requirements(name: str, wanted: Any) -> Iterator[tuple[str, bool]]:
 
 
 def _poetry_range(text: str) -> str:
-    """^1.2 and ~1.2 as PEP 440 has them."""
+    """Return Poetry's ^1.2 or ~1.2 as PEP 440 writes it."""
     limits = []
     for sign, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+]*)", text):
         numbers = [int(part) for part in re.findall(r"\d+", version.partition("+")[0])]

@@ -13,7 +13,7 @@ from envbuild.importing.types import Found
 
 
 def read_packages(text: str, path: Path | None, root: Path) -> Found:
-    """`path` is None for standard input."""
+    """Return the entries of a package list in any known format. `path` is None for standard input."""
     lines = lines_of(text, str(path or "stdin"))
     place, found = Place(root, path.parent if path else root, {path.resolve()} if path else set()), Found()
     if is_pyproject(lines):

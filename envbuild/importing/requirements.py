@@ -10,17 +10,19 @@ from pathlib import Path
 from envbuild.errors import InputError
 from envbuild.files import read_text
 from envbuild.importing.pasted import lines_of
-from envbuild.importing.types import Found, Line
+from envbuild.importing.types import Found, Kind, Line
 from envbuild.project.origins import parse_origin
 
 _OPTION = re.compile(r"(--[\w-]+|-[A-Za-z])[\s=]*(.*)")
 _SHORT = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable", "-i": "--index-url", "-f": "--find-links"}
-_ADDRESSES = {"--index-url": "index", "--extra-index-url": "index", "--find-links": "links"}
+_ADDRESSES: dict[str, Kind] = {"--index-url": "index", "--extra-index-url": "index", "--find-links": "links"}
 _MAX_DEPTH = 32
 
 
 @dataclass(frozen=True)
 class Place:
+    """Where a file stands, which its relative paths and included files depend on."""
+
     # The project's folder, and the one that the file's own paths start from.
     root: Path
     folder: Path
@@ -29,7 +31,8 @@ class Place:
     depth: int = 0
 
 
-def read_requirements(lines: Iterable[Line], place: Place, found: Found, kind: str = "wheel") -> None:
+def read_requirements(lines: Iterable[Line], place: Place, found: Found, kind: Kind = "wheel") -> None:
+    """Add the entries of a requirements file to `found`, its packages as entries of this kind."""
     for line in _joined(lines):
         text = re.sub(r"\s+--hash[= ]\S+", "", line.text)
         if "${" in text:
@@ -56,7 +59,7 @@ def _joined(lines: Iterable[Line]) -> Iterator[Line]:
         yield held
 
 
-def _option(line: Line, name: str, value: str, place: Place, found: Found, kind: str) -> None:
+def _option(line: Line, name: str, value: str, place: Place, found: Found, kind: Kind) -> None:
     if name in ("--requirement", "--constraint"):
         include(line, value, place, found, "constraint" if name == "--constraint" else kind)
     elif name == "--editable":
@@ -72,7 +75,8 @@ def _option(line: Line, name: str, value: str, place: Place, found: Found, kind:
         found.drop(line, "envbuild.yaml has no such option; those of the network belong in pip's own settings")
 
 
-def include(line: Line, name: str, place: Place, found: Found, kind: str = "wheel") -> None:
+def include(line: Line, name: str, place: Place, found: Found, kind: Kind = "wheel") -> None:
+    """Read the file that a `-r` or `-c` line names, unless it has been read already."""
     if "://" in name:
         found.drop(line, "a list at an address is not fetched; download it and name the file")
         return
@@ -86,8 +90,8 @@ def include(line: Line, name: str, place: Place, found: Found, kind: str = "whee
         read_requirements(lines_of(read_text(path), str(path)), inner, found, kind)
 
 
-def add_package(line: Line, text: str, place: Place, found: Found, kind: str = "wheel") -> None:
-    """Makes a path start from the project's folder, and deals with one that is not on this machine."""
+def add_package(line: Line, text: str, place: Place, found: Found, kind: Kind = "wheel") -> None:
+    """Add one package, with its path made to start from the project's folder, or replaced if it is not here."""
     try:
         origin = parse_origin(text)
         if origin and not origin.is_git:

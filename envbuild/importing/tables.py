@@ -20,7 +20,7 @@ _EXPLICIT = re.compile(r"\s*https?://\S+/([\w.+-]+)-([^-/]+)-([^-/]+)\.(?:conda|
 
 
 def read_table(lines: list[Line], place: Place, found: Found) -> bool:
-    """False if there is none."""
+    """Add the rows of `pip list` or `conda list` to `found`, and tell whether the lines hold such a table."""
     if rows := _json_rows(lines) or _headed_rows(lines):
         _read_rows(rows, place, found)
         return True
@@ -40,7 +40,7 @@ def read_table(lines: list[Line], place: Place, found: Found) -> bool:
 
 
 def _json_rows(lines: list[Line]) -> list[Line]:
-    """`--format json` of pip, and `--json` of conda."""
+    """Return the rows of pip's `--format json` or conda's `--json`."""
     try:
         rows = [(row["name"], row["version"], row.get("build_string", "")) for row in json.loads(text_of(lines))]
         return [Line(lines[0].file, number, " ".join(row).strip()) for number, row in enumerate(rows, 1)]

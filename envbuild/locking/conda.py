@@ -25,7 +25,7 @@ from envbuild.shipped.process import last_lines
 
 
 def _virtual(platform: str, glibc: Version | None, cuda: Version | None) -> list[rattler.GenericVirtualPackage]:
-    """From the target alone, so that every machine gets the same answer."""
+    """Return the virtual packages of the target, so that every machine gets the same answer."""
     versions = {"__win": "10"} if platform == "win-64" else {"__unix": "0", "__linux": "4.18", "__glibc": glibc}
     packages = [(name, str(version), "0") for name, version in (versions | {"__cuda": cuda}).items() if version]
     packages.append(("__archspec", "1", "aarch64" if platform == "linux-aarch64" else "x86_64"))
@@ -51,6 +51,7 @@ def solve_conda(
     earlier: Iterable[CondaPackage] = (),
     constraints: Sequence[str] = (),
 ) -> tuple[CondaPackage, ...]:
+    """Solve conda specs for a platform, keeping the `earlier` packages wherever they still fit."""
     # Left free, the solver would give a Pascal card the newest CUDA that its driver accepts.
     pins = [f"cuda-version {cuda}.*", f"cudatoolkit {cuda}.*"] if cuda else []
     locked = [conda_packages.record(vars(package)) for package in earlier]
@@ -122,7 +123,7 @@ def _package(record: rattler.RepoDataRecord) -> CondaPackage:
 
 
 def python_packages(packages: Iterable[CondaPackage], wheel_names: Mapping[str, str]) -> dict[str, CondaPackage]:
-    """Those that put a Python distribution in the prefix, by its wheel name."""
+    """Return the conda packages that put a Python distribution in the prefix, by its wheel name."""
     found = {}
     for package in packages:
         if package.noarch == "python" or "python" in map(conda_name, package.depends):

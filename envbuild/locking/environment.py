@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import re
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -19,18 +16,22 @@ from envbuild.compat.resolve import Plan
 from envbuild.errors import InputError, NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.conda import python_packages, solve_conda
-from envbuild.locking.dated import cutoff, versions_on
+from envbuild.locking.exclude_newer import cutoff, versions_on
 from envbuild.locking.snapshots import Snapshot
-from envbuild.locking.wheels import Solution, WheelSolver, WheelTarget
+from envbuild.locking.solvers import Solution, Solvers, SolvesConda, SolvesWheels, UnreadableSourceError, WheelTarget
+from envbuild.locking.uv import Uv
+from envbuild.locking.wheels import WheelSolver
 from envbuild.matrix.types import Build, Matrix
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
-from envbuild.project.lock import CondaPackage, Environment, LockedBuild, Wheel, installed_cudnn, recorded
+from envbuild.project.lock import Compiled, CondaPackage, Environment, LockedBuild, Wheel, installed_cudnn, recorded
 from envbuild.project.values import conda_name, package_name
 
 # The manylinux levels that uv knows, up to the default image's.
 _GLIBC_LEVELS = tuple(map(Version, ("2.17", "2.28", "2.31", "2.34", "2.35", "2.36")))
 _PORTABLE_GLIBC = Version("2.28")
+
+RATTLER_AND_UV = Solvers(solve_conda, Uv())
 
 
 def _glibc_levels(hosts: Sequence[Host]) -> tuple[Version | None, Version | None]:
@@ -53,9 +54,16 @@ class Packages:
     builder: Path | None = None
 
 
-def solver_for(hosts: Sequence[Host], python: Version, packages: Packages, network: Network) -> WheelSolver:
+def solver_for(
+    hosts: Sequence[Host],
+    python: Version,
+    packages: Packages,
+    network: Network,
+    engine: SolvesWheels = RATTLER_AND_UV.wheels,
+) -> WheelSolver:
+    """Return a wheel solver for the newest system that all these hosts can run."""
     target = WheelTarget(python, hosts[0].platform, _glibc_levels(hosts)[1])
-    return WheelSolver(target, network, snapshots=packages.snapshots, builder=packages.builder)
+    return WheelSolver(target, network, snapshots=packages.snapshots, builder=packages.builder, engine=engine)
 
 
 @dataclass(frozen=True)
@@ -66,10 +74,11 @@ class _Job:
     solver: WheelSolver
     builds: Sequence[Build]
     earlier: Sequence[CondaPackage]
+    solve_conda: SolvesConda
 
     @property
     def frameworks(self) -> set[str]:
-        """The wheel names of the chosen ones."""
+        """Return the wheel names of the chosen frameworks."""
         return {name for build in self.builds for name in self.matrix.frameworks[build.framework].wheels}
 
     def solve(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
@@ -128,15 +137,14 @@ class _Job:
         specs = [*self.parts.conda, *self.packages.conda]
         platform, network = self.solver.target.platform, self.solver.network
         cuda = max((build.cuda for build in self.builds if build.cuda), default=None)
-        return solve_conda(specs, platform, glibc, cuda, network, self.earlier, caps)
+        return self.solve_conda(specs, platform, glibc, cuda, network, self.earlier, caps)
 
     def _wheels(
         self, conda: Sequence[CondaPackage], glibc: Version | None, provided: Mapping[str, CondaPackage]
     ) -> Solution:
-        python = next(Version(package.version) for package in conda if package.name == "python")
         solver = replace(
             self.solver,
-            target=replace(self.solver.target, python=python, glibc=glibc),
+            target=replace(self.solver.target, python=_python_in(conda), glibc=glibc),
             constraints=self.parts.constraints,
             provided=self.parts.rivals | {name: package.version for name, package in provided.items()},
         )
@@ -157,38 +165,19 @@ class _Job:
         return replace(everything, wheels=[replace(wheel, layer=layer(wheel)) for wheel in everything.wheels])
 
 
-class _Meanwhile(Mapping[str, str]):
-    """Worked out while the conda packages are solved. Not in a pool, whose threads Python waits for after Ctrl-C."""
-
-    def __init__(self, work: Callable[[], Mapping[str, str]]) -> None:
-        self._answer: Future[Mapping[str, str]] = Future()
-        threading.Thread(target=self._run, args=(work,), daemon=True).start()
-
-    def _run(self, work: Callable[[], Mapping[str, str]]) -> None:
-        try:
-            self._answer.set_result(work())
-        except Exception as error:
-            self._answer.set_exception(error)
-
-    def __getitem__(self, name: str) -> str:
-        return self._answer.result()[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._answer.result())
-
-    def __len__(self) -> int:
-        return len(self._answer.result())
+def _python_in(conda: Sequence[CondaPackage]) -> Version:
+    return next(Version(package.version) for package in conda if package.name == "python")
 
 
 def _towards(wanted: Version, present: Version) -> str:
-    """conda-forge need not have that very version."""
+    """Return a limit that leads conda to the wanted version, which conda-forge need not have exactly."""
     return f"<={wanted}" if wanted < present else f">{present}"
 
 
 def _preferred(
     matrix: Matrix, plan: Plan, host: Host, solver: WheelSolver, earlier: Environment | None, progress: Progress
 ) -> dict[str, str]:
-    """What was locked before, but for the dependencies of a release that is new to the lock."""
+    """Return the versions to prefer: the earlier ones, but for the dependencies of a newly locked release."""
     preferred = {wheel.name: wheel.version for wheel in earlier.wheels} if earlier else {}
     before = {(build.framework, build.version) for build in earlier.builds} if earlier else set()
     days = [(day, choice) for choice in plan.choices if (day := cutoff(matrix, choice.build))]
@@ -222,32 +211,37 @@ def lock_environment(
     network: Network,
     progress: Progress,
     earlier: Environment | None = None,
+    *,
+    solvers: Solvers = RATTLER_AND_UV,
 ) -> Environment:
-    """`earlier` gives the versions to keep wherever they still fit."""
+    """Lock a plan and the packages beside it for these hosts, keeping `earlier`'s versions wherever they fit."""
     # What any of their cards needs goes in.
     host = replace(next(iter(hosts.values())), gpus=tuple(gpu for each in hosts.values() for gpu in each.gpus))
     builds = [choice.build for choice in plan.choices]
     parts = parts_of(matrix, plan, host, request.asked)
     solver = replace(
-        solver_for(list(hosts.values()), plan.python, packages, network), pages=parts.pages, progress=progress
+        solver_for(list(hosts.values()), plan.python, packages, network, solvers.wheels),
+        pages=parts.pages,
+        progress=progress,
     )
     job = _Job(
         matrix,
         packages,
         parts,
-        replace(solver, preferred=_Meanwhile(partial(_preferred, matrix, plan, host, solver, earlier, progress))),
+        replace(solver, preferred=_preferred(matrix, plan, host, solver, earlier, progress)),
         builds,
         earlier.conda if earlier and earlier.platform == host.platform else (),
+        solvers.conda,
     )
     glibc, fallback = _glibc_levels(list(hosts.values()))
     try:
         conda, solution = job.solve(glibc)
     except NoBuildError as error:
-        if fallback == glibc or error.code == "source-package":
+        if fallback == glibc or isinstance(error, UnreadableSourceError):
             raise
         glibc = fallback
         conda, solution = job.solve(glibc)
-    wheels = solution.wheels
+    wheels = replace(solver, target=WheelTarget(_python_in(conda), host.platform, glibc)).with_indexes(solution.wheels)
     needs = needs_of(matrix, builds, {wheel.name: wheel.version for wheel in wheels})
     named = set(map(package_name, packages.wheels))
     origins = {snapshot.origin.address for snapshot in packages.snapshots}
@@ -268,6 +262,7 @@ def lock_environment(
         requested=tuple(sorted(wheel.name for wheel in wheels if wheel.name in named or wheel.origin in origins)),
         variables={name: value for need in needs for name, value in need.variables.items()},
         stands_in_for={name: parts.rivals[name] for name in sorted(solution.used & parts.rivals.keys())},
+        compiled=tuple(map(Compiled, sorted(wheel.name for wheel in wheels if not wheel.file.endswith(".whl")))),
     )
     for build in builds:
         for each in hosts.values():

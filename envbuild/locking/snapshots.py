@@ -47,6 +47,8 @@ _NOT_SOURCE = ("pyvenv.cfg", "conda-meta", ".envbuild-files")
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A git or local package, packed into one archive."""
+
     origin: Origin
     archive: Path
     # Of a file, of all the files of a commit, or of the files in which a folder names its requirements.
@@ -62,6 +64,7 @@ def _digest(files: Iterable[tuple[str, bytes]]) -> str:
 
 
 def local_digest(origin: Origin, root: Path) -> str:
+    """Return the sha256 of a local archive, or of the files in which a local package names its requirements."""
     path = root / origin.place
     if path.is_file() and path.name.endswith(ARCHIVES):
         return hashlib.sha256(path.read_bytes()).hexdigest()
@@ -94,8 +97,8 @@ def take(
     return Snapshot(origin, _pack(folder / content[:16], files, extra), sha256)
 
 
-def brought(wheel: Wheel, root: Path) -> Path | None:
-    """Its archive from `envbuild pack`, unless it is a local package that is here itself."""
+def unpacked_archive(wheel: Wheel, root: Path) -> Path | None:
+    """Return a package's archive from `envbuild pack`, unless it is a local package that is here itself."""
     origin, path = parse_origin(wheel.origin or ""), home.packed_file(wheel.sha256, wheel.file)
     return path if origin and path.is_file() and (origin.is_git or not (root / origin.place).exists()) else None
 
@@ -103,10 +106,10 @@ def brought(wheel: Wheel, root: Path) -> Path | None:
 def archives_of(
     wheels: Iterable[Wheel], root: Path, offline: bool = False, variables: Mapping[str, str] | None = None
 ) -> dict[str, Path]:
-    """The locked git and local packages, by file name."""
+    """Return the archives of the locked git and local packages by file name, checked against the lock."""
     found = {}
     for wheel in wheels:
-        if wheel.origin and (path := brought(wheel, root)):
+        if wheel.origin and (path := unpacked_archive(wheel, root)):
             found[wheel.file] = path
         elif wheel.origin and (origin := parse_origin(wheel.origin)):
             snapshot = take(origin, root, wheel.commit, offline, variables)
@@ -230,7 +233,7 @@ def _limited(folder: Path, names: Iterable[str], origin: Origin) -> dict[str, Pa
 
 
 def _pack(folder: Path, files: Mapping[str, Path], extra: Mapping[str, bytes]) -> Path:
-    """The same bytes for the same files."""
+    """Write the files into a tar archive, which has the same bytes for the same files."""
     archive = folder / "source.tar.gz"
     if archive.exists():
         return archive

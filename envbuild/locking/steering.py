@@ -19,7 +19,9 @@ from envbuild.compat.request import Request
 from envbuild.compat.resolve import Plan, resolve
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
-from envbuild.locking.wheels import WheelSolver, empty_wheel
+from envbuild.locking.solvers import PackageConflictError
+from envbuild.locking.uv import empty_wheel
+from envbuild.locking.wheels import WheelSolver
 from envbuild.matrix.types import Build, Matrix
 from envbuild.project.lock import Wheel
 from envbuild.project.values import package_name
@@ -34,9 +36,10 @@ def steer(
     solver: WheelSolver,
     company: Sequence[Host] = (),
 ) -> Plan:
-    """`plan` itself where nothing would satisfy the packages: locking it then says why.
+    """Return the plan with the newest release that the packages accept.
 
-    Only releases that the hosts in `company` have a build of too are offered.
+    Only releases that the hosts in `company` have a build of too are offered. Where none would satisfy the packages
+    the result is `plan` itself, and locking that says why.
     """
     usable = _usable(matrix, request, host)
     for other in company:
@@ -49,9 +52,9 @@ def steer(
             continue
         try:
             wheels = _solve(matrix, offered, packages, replace(solver, target=replace(solver.target, python=python)))
-        except NoBuildError as error:
-            if error.code == "package-conflict":
-                continue
+        except PackageConflictError:
+            continue
+        except NoBuildError:
             break
         if steered := resolve(matrix, _narrowed(matrix, request, wheels, python), host):
             return steered

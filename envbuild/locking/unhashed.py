@@ -37,12 +37,12 @@ def _best(names: list[str], package: str, version: str, order: Mapping[Tag, int]
 def index_for(
     page: str, package: str, version: str, order: Mapping[Tag, int], network: Network, progress: Progress
 ) -> str:
-    """The address at which uv should look for this version."""
+    """Return the address at which uv should look for a version: the page, or a folder with its download."""
     address = network.mirrored(page)
     notes = home.cache_folder() / "files" / "pages" / digest(address)
 
     def noted(name: str) -> tuple[Path | None, object]:
-        """The file if it is kept, and what the server said of it then."""
+        """Return the file if it is kept, and what the server said of it then."""
         try:
             sha256, marks = json.loads((notes / f"{name}.json").read_bytes())
             return packed(Wheel(package, version, name, sha256, "framework")), marks

@@ -15,13 +15,15 @@ CHANNEL = "conda-forge"
 
 @dataclass
 class CondaSettings:
+    """The mirror of conda-forge, the CA bundle and the proxies that conda is set up with."""
+
     channel: str | None = None
     ca_bundle: str | None = None
     proxies: dict[str, str] = field(default_factory=dict)
 
 
 def _files(environ: Mapping[str, str]) -> list[Path]:
-    """Lowest priority first."""
+    """Return the files that conda may read, lowest priority first."""
     home = Path.home()
     folders = [
         Path("/etc/conda"),
@@ -43,6 +45,7 @@ def _lenient(node: document.Node) -> Fields:
 
 
 def conda_settings(environ: Mapping[str, str]) -> CondaSettings:
+    """Read conda's and mamba's settings from the files and variables that they read themselves."""
     settings = CondaSettings()
     # By how specific each is; a later file replaces an earlier one's value.
     found = dict.fromkeys(("listed", "mirrored", "custom", "alias"), "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from envbuild import home
-from envbuild.errors import NETWORK_FIX, OutsideError
+from envbuild.errors import NETWORK_FIX, AccessDeniedError, OutsideError
 from envbuild.filelocks import exclusive
 from envbuild.files import sha256_of
 from envbuild.network.settings import Network, patience
@@ -29,10 +30,15 @@ _UNENCODED = {"Accept-Encoding": "identity"}
 
 @contextmanager
 def network_errors(what: str) -> Iterator[None]:
+    """Turn an error of requests into envbuild's own, which says that `what` cannot be read."""
     try:
         yield
     except requests.RequestException as error:
-        raise OutsideError("network", f"Cannot read {what}: {error}", NETWORK_FIX) from error
+        if error.response is not None and error.response.status_code in (401, 403):
+            raise AccessDeniedError(error.response.status_code, f"Cannot read {what}") from error
+        # urllib3 quotes the path without its host, so that a token in it would not be recognized.
+        cause = re.sub(r" with url: \S+", "", str(error))
+        raise OutsideError("network", f"Cannot read {what}: {cause}", NETWORK_FIX) from error
 
 
 class _Session(requests.Session):
@@ -98,7 +104,7 @@ class _Ranges(io.RawIOBase):
 
 
 def open_remote(session: requests.Session, url: str) -> IO[bytes] | None:
-    """The file, read piece by piece as it is needed. None if the server takes no range requests."""
+    """Open a remote file that is read piece by piece; return None if the server takes no range requests."""
     headers = {"Range": "bytes=0-0", **_UNENCODED}
     with network_errors(url), session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
         response.raise_for_status()
@@ -111,7 +117,7 @@ def open_remote(session: requests.Session, url: str) -> IO[bytes] | None:
 def downloaded(
     session: requests.Session, url: str, name: str, sha256: str | None, progress: Progress
 ) -> Iterator[tuple[Path, str]]:
-    """The file and its sha256. It is deleted afterwards; a download that was cut short is continued next time."""
+    """Download a file, yield it with its sha256, and delete it. A download that was cut short is continued."""
     folder = home.cache_folder() / "refresh"
     folder.mkdir(parents=True, exist_ok=True)
     key = hashlib.sha256(url.encode()).hexdigest()[:12]

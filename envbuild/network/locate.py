@@ -15,14 +15,13 @@ from envbuild.shipped.install.conda_packages import default_address
 
 
 def locate(session: requests.Session, network: Network, artifact: CondaPackage | Wheel) -> str:
+    """Return the address from which a locked file can be downloaded."""
     if isinstance(artifact, CondaPackage):
         return f"{(network.conda_channel or default_address()).rstrip('/')}/{artifact.subdir}/{artifact.file}"
     if artifact.url:
         return artifact.url
     indexes = [*network.extra_indexes, network.index or pypi_simple.PYPI_SIMPLE_ENDPOINT]
-    pages = (
-        [network.mirrored(artifact.page)] if artifact.page else [f"{i.rstrip('/')}/{artifact.name}/" for i in indexes]
-    )
+    pages = [network.mirrored(artifact.page)] if artifact.page else [_page_of(i, artifact.name) for i in indexes]
     for page in pages:
         if found := listing(session, page, artifact.name).get(artifact.file):
             return found[0]
@@ -31,8 +30,13 @@ def locate(session: requests.Session, network: Network, artifact: CondaPackage |
     )
 
 
+def _page_of(index: str, package: str) -> str:
+    parts = urlsplit(index)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{package}/").geturl()
+
+
 def listing(session: requests.Session, page: str, package: str) -> dict[str, tuple[str, str | None]]:
-    """By file name, the address and the sha256 if the page gives it."""
+    """Return the files on an index's page by name, each with its address and its sha256 if the page gives that."""
     with network_errors(page):
         response = session.get(page, timeout=TIMEOUT)
         if response.status_code in (403, 404):
@@ -46,7 +50,7 @@ def listing(session: requests.Session, page: str, package: str) -> dict[str, tup
 
 
 def _with_login(url: str, page: str) -> str:
-    """The page's credentials hold for files on the same host, and for no others."""
+    """Give a file's address the credentials of its page, if both are on the same host."""
     file, listing = urlsplit(url), urlsplit(page)
     same = (file.scheme, file.netloc) == (listing.scheme, listing.netloc.rpartition("@")[2])
     return file._replace(netloc=listing.netloc).geturl() if same else url

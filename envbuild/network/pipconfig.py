@@ -13,7 +13,7 @@ from envbuild.files import read_text
 
 
 def _files(environ: Mapping[str, str]) -> list[Path]:
-    """Lowest priority first."""
+    """Return the files that pip may read, lowest priority first."""
     named = environ.get("PIP_CONFIG_FILE")
     if named == os.devnull:
         return []
@@ -33,7 +33,7 @@ def _files(environ: Mapping[str, str]) -> list[Path]:
 
 
 def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
-    """By pip's own option names, such as index-url."""
+    """Return pip's settings by its own option names, such as index-url."""
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for path in filter(Path.is_file, _files(environ)):
         parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes="#")

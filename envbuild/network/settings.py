@@ -15,7 +15,8 @@ from envbuild.document import Fields
 from envbuild.errors import InputError
 from envbuild.network.condarc import conda_settings
 from envbuild.network.pipconfig import pip_settings
-from envbuild.project.values import matching, web_address, without_credentials
+from envbuild.project.values import matching, web_address
+from envbuild.redaction import with_login_escaped, without_credentials
 
 _CONFIG_KEYS = (
     "index",
@@ -30,7 +31,7 @@ _CONFIG_KEYS = (
 
 @dataclass(frozen=True)
 class Network:
-    """Where a field is empty, each client uses its own default."""
+    """How packages are reached: indexes, mirrors, proxies and certificates. An empty field means the default."""
 
     index: str | None = None
     extra_indexes: tuple[str, ...] = ()
@@ -47,13 +48,14 @@ class Network:
     offline: bool = False
 
     def mirrored(self, page: str) -> str:
+        """Return the address of a vendor's page on the user's mirror of it, or the page itself."""
         for start in sorted(self.vendor_mirrors, key=len, reverse=True):
             if page.startswith(start + "/"):
                 return self.vendor_mirrors[start] + page.removeprefix(start)
         return page
 
     def public(self) -> Network:
-        """The same with no credentials, for files that people commit."""
+        """Return the same settings with no credentials, for files that people commit."""
         return replace(
             self,
             index=self.index and without_credentials(self.index),
@@ -63,14 +65,21 @@ class Network:
             proxies={},
         )
 
+    def addresses(self, pages: Iterable[str] = ()) -> list[str]:
+        """Return the user's own addresses that an installation from these vendors' pages would use."""
+        mirrors = [self.mirrored(page) for page in pages if self.mirrored(page) != page]
+        named = (self.index, *self.extra_indexes, self.conda_channel, self.apt_mirror, *mirrors)
+        return list(dict.fromkeys(filter(None, named)))
+
     def uses_loopback(self, pages: Iterable[str]) -> bool:
+        """Tell whether an index, a mirror or a proxy is on this machine, out of a container's reach."""
         proxies = [url for name, url in self.proxies.items() if name.lower() != "no_proxy"]
         urls = [self.index, self.conda_channel, self.apt_mirror, *self.extra_indexes, *proxies]
         hosts = {urlsplit(url).hostname or "" for url in (*urls, *map(self.mirrored, pages)) if url}
         return any(host in ("localhost", "::1") or host.startswith("127.") for host in hosts)
 
     def index_variables(self, pages: Iterable[str] = ()) -> dict[str, str]:
-        """Tells uv, pip and the conda installer where packages are."""
+        """Return the variables that tell uv, pip and the conda installer where packages are."""
         variables = {
             "UV_DEFAULT_INDEX": self.index,
             "UV_INDEX": " ".join(self.extra_indexes),
@@ -109,21 +118,24 @@ class Network:
 
 
 def patience() -> int:
-    """Seconds of silence after which a download has stalled. uv's setting holds for every download."""
+    """Return the seconds of silence after which a download has stalled. uv's setting holds for every download."""
     text = os.environ.get("UV_HTTP_TIMEOUT", "")
     return int(text) if text.isdigit() else 30
 
 
 def retries() -> int:
+    """Return how often a failed download is tried again. uv's setting holds for every download."""
     text = os.environ.get("UV_HTTP_RETRIES", "")
     return int(text) if text.isdigit() else 3
 
 
 def ca_variables(path: str) -> dict[str, str]:
+    """Return the variables that make uv, pip, rattler and requests trust a CA bundle."""
     return dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"), path)
 
 
 def load_network(project_indexes: Iterable[str] = (), environ: Mapping[str, str] = os.environ) -> Network:
+    """Gather the settings from envbuild's config, the variables, pip and conda, in that order of priority."""
     path = home.config_file()
     config = (document.load(path) if path.exists() else document.parse("", str(path))).fields(_CONFIG_KEYS)
     pip, conda = pip_settings(environ), conda_settings(environ)
@@ -141,14 +153,18 @@ def load_network(project_indexes: Iterable[str] = (), environ: Mapping[str, str]
             f"The CA bundle {bundle} does not exist.",
             f"Correct it where it is set: SSL_CERT_FILE, REQUESTS_CA_BUNDLE, pip's cert, or {path}.",
         )
-    return Network(
-        index=config.optional("index", web_address)
+    index = (
+        config.optional("index", web_address)
         or environ.get("UV_DEFAULT_INDEX")
         or environ.get("UV_INDEX_URL")
-        or pip.get("index-url"),
-        extra_indexes=tuple(dict.fromkeys([*project_indexes, *pip.get("extra-index-url", "").split()])),
+        or pip.get("index-url")
+    )
+    extra_indexes = [*project_indexes, *pip.get("extra-index-url", "").split()]
+    return Network(
+        index=index and with_login_escaped(index),
+        extra_indexes=tuple(dict.fromkeys(map(with_login_escaped, extra_indexes))),
         trusted_hosts=tuple(pip.get("trusted-host", "").split()),
-        conda_channel=config.optional("conda_channel", _base) or conda.channel,
+        conda_channel=config.optional("conda_channel", _base) or (conda.channel and with_login_escaped(conda.channel)),
         vendor_mirrors={key.parse(_base): value.parse(_base) for key, value in config.pairs("vendor_mirrors")},
         apt_mirror=config.optional("apt_mirror", _apt_mirror),
         docker_registry=config.optional("docker_registry", _registry),
@@ -158,11 +174,11 @@ def load_network(project_indexes: Iterable[str] = (), environ: Mapping[str, str]
 
 
 def _base(text: str) -> str:
-    return web_address(text).rstrip("/")
+    return with_login_escaped(web_address(text)).rstrip("/")
 
 
 def _apt_mirror(text: str) -> str:
-    if "@" in text:
+    if without_credentials(text) != text:
         raise ValueError("an apt mirror stays in the image, so its address cannot hold credentials")
     return matching(r"https?://[\w.:/~-]+", "an http address", text).rstrip("/").removesuffix("/debian")
 

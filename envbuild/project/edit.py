@@ -24,7 +24,7 @@ _EDITABLE = ("frameworks", "python", "cuda", "sources", "allow", "packages")
 
 
 def merged(spec: Spec, flags: Spec) -> Spec:
-    """A framework or package replaces the entry of the same name or is added; other choices replace."""
+    """Return a spec with the flags applied: a framework or package is added or replaced; other choices replace."""
 
     def by_name(old: Sequence[T], new: Sequence[T], name: Callable[[T], str]) -> tuple[T, ...]:
         latest = {name(item): item for item in new}
@@ -46,7 +46,7 @@ def merged(spec: Spec, flags: Spec) -> Spec:
 
 
 def edited(text: str, old: Spec, new: Spec, matrix: Matrix, file: str) -> str:
-    """The text of a file that says `old`, changed to say `new`."""
+    """Return the text of a file that says `old`, changed to say `new`."""
     changed = [key for key in _EDITABLE if repr(getattr(old, key)) != repr(getattr(new, key))]
     if not changed:
         return text
@@ -68,6 +68,7 @@ def edited(text: str, old: Spec, new: Spec, matrix: Matrix, file: str) -> str:
 
 
 def new_text(spec: Spec) -> str:
+    """Return the text of a new envbuild.yaml."""
     lines = ["# What this project needs. After a change, run `envbuild up`."]
     for key, value in vars(spec).items():
         if key in ("packages", "conda", "indexes") and value:

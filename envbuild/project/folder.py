@@ -14,6 +14,7 @@ from envbuild.progress import Progress
 from envbuild.project.edit import edited, merged, new_text
 from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec, read_spec
+from envbuild.redaction import without_credentials
 
 if TYPE_CHECKING:
     from envbuild.project.lock import Lock
@@ -23,11 +24,12 @@ LOCK_FILE = "envbuild.lock"
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder upwards that holds envbuild.yaml, or else `start`."""
+    """Return the nearest folder upwards that holds envbuild.yaml, or else `start`."""
     return next((folder for folder in (start, *start.parents) if (folder / SPEC_FILE).exists()), start)
 
 
 def files_digest(root: Path) -> str:
+    """Return one sha256 of a project's envbuild.yaml and envbuild.lock."""
     import hashlib
 
     paths = [root / SPEC_FILE, root / LOCK_FILE]
@@ -35,6 +37,7 @@ def files_digest(root: Path) -> str:
 
 
 def placed(package: str, root: Path, cwd: Path) -> str:
+    """Return a package that was typed in `cwd`, with its path, if it has one, starting from the project's folder."""
     origin = parse_origin(package)
     try:
         return str(origin.seen_from(root, cwd)) if origin else package
@@ -44,6 +47,8 @@ def placed(package: str, root: Path, cwd: Path) -> str:
 
 @dataclass(frozen=True)
 class Project:
+    """A project's folder and spec, with envbuild.yaml's text as it is saved and as it will be."""
+
     root: Path
     spec: Spec
     saved_text: str | None
@@ -52,7 +57,10 @@ class Project:
 
     @classmethod
     def open(cls, cwd: Path, flags: Spec, matrix: Matrix) -> Project:
-        """Naming a framework means this very folder, so that a project further up is not changed by mistake."""
+        """Read the project that `cwd` is in, and apply the flags to it without saving.
+
+        Naming a framework means this very folder, so that a project further up is not changed by mistake.
+        """
         root = cwd if flags.frameworks else find_root(cwd)
         path = root / SPEC_FILE
         saved, encoding = read_with_encoding(path) if path.exists() else (None, "utf-8")
@@ -68,12 +76,14 @@ class Project:
         return cls(root, spec, saved, text, encoding)
 
     def read_lock(self) -> Lock | None:
+        """Return the lock that is on disk, or None if there is none."""
         from envbuild.project.lockfile import parse_lock
 
         path = self.root / LOCK_FILE
         return parse_lock(read_text(path), str(path)) if path.exists() else None
 
     def save(self, lock: Lock, progress: Progress) -> None:
+        """Write envbuild.yaml and envbuild.lock, each only if it has changed, and tell the user."""
         from envbuild.project.lockfile import dump_lock
 
         path = self.root / SPEC_FILE
@@ -83,9 +93,17 @@ class Project:
                 raise InputError("file-changed", f"{path} was changed while envbuild ran.", "Run the command again.")
             write_atomically(path, self.text, self.encoding)
             progress.note(self._change())
-        if lock != self.read_lock():
+        old = self.read_lock()
+        if lock != old:
             write_atomically(self.root / LOCK_FILE, dump_lock(lock))
             progress.note(f"Wrote {LOCK_FILE}")
+            if new := sorted(lock.addresses - (old.addresses if old else set())):
+                progress.note(f"It names {', '.join(new)}. If a part of that is secret, do not commit it.")
+            if any(without_credentials(index) != index for index in self.spec.indexes):
+                progress.note(
+                    f"Warning: an index in {SPEC_FILE} has credentials, which would be committed with it. "
+                    "Move them to .netrc, or the whole address to PIP_EXTRA_INDEX_URL."
+                )
 
     def _change(self) -> str:
         import difflib

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from packaging.version import Version
 
 from envbuild.host.types import Gpu, Host
 from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec
-from envbuild.project.values import parse_requirement, without_credentials
+from envbuild.project.values import parse_requirement
+from envbuild.redaction import without_credentials
 
 # What the frameworks need; the wheels that only the user's packages do; and what is built from source, last.
 LAYERS = ("framework", "packages", "sources")
@@ -18,6 +20,8 @@ LAYERS = ("framework", "packages", "sources")
 
 @dataclass(frozen=True)
 class LockedBuild:
+    """The build of one framework that an environment has."""
+
     framework: str
     version: Version
     cuda: Version | None
@@ -25,6 +29,7 @@ class LockedBuild:
     source: str
 
     def to_json(self) -> dict[str, str | None]:
+        """Return the fields as text, as the lock and `--json` have them."""
         return {key: None if value is None else str(value) for key, value in vars(self).items()}
 
     def __str__(self) -> str:
@@ -34,6 +39,8 @@ class LockedBuild:
 
 @dataclass(frozen=True)
 class CondaPackage:
+    """One exact file from conda-forge."""
+
     name: str
     version: str
     build: str
@@ -63,10 +70,40 @@ class Wheel:
     # Set for a git or local package. `locking.snapshots` says what its sha256 covers.
     origin: str | None = None
     commit: str | None = None
+    # The fields that format 2 has added stay out of `repr`, whose digest names the environments that people have built.
+    # The index that it came from, without credentials. None for the default index or its mirror, and in format 1.
+    index: str | None = field(default=None, repr=False)
+    # A local package that is installed as a link to its folder.
+    editable: bool = field(default=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A package that has no wheel, and how one is built from its source."""
+
+    name: str
+    # The sha256 of everything that goes into the build, under which the wheel is cached.
+    key: str | None = None
+    # What the build needs beside the environment and its toolchain.
+    requires: tuple[Wheel, ...] = ()
+    # Those that envbuild sets for the build. The user's own are covered by the key, and are not written.
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """The compilers, headers and build tools with which an environment's sources are built."""
+
+    conda: tuple[CondaPackage, ...] = ()
+    wheels: tuple[Wheel, ...] = ()
+    # The names of the packages among these that stay in the finished environment.
+    kept: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Environment:
+    """The exact packages of one environment, and the hosts that it was locked for."""
+
     name: str
     platform: str
     python: Version
@@ -83,16 +120,21 @@ class Environment:
     stands_in_for: Mapping[str, str] = field(default_factory=dict)
     # Those that its packages need. The project's own come on top.
     variables: Mapping[str, str] = field(default_factory=dict)
+    compiled: tuple[Compiled, ...] = field(default=(), repr=False)
+    toolchain: Toolchain | None = field(default=None, repr=False)
 
     def layer(self, name: str) -> list[Wheel]:
+        """Return the wheels in one of the `LAYERS`."""
         return [wheel for wheel in self.wheels if wheel.layer == name]
 
     @property
     def uses_gpu(self) -> bool:
+        """Tell whether any of its frameworks is a CUDA build."""
         return any(build.cuda for build in self.builds)
 
     @property
     def pages(self) -> list[str]:
+        """Return the vendors' pages that its wheels come from."""
         return sorted({wheel.page for wheel in self.wheels if wheel.page})
 
     def __str__(self) -> str:
@@ -101,11 +143,24 @@ class Environment:
 
 @dataclass(frozen=True)
 class Lock:
+    """A project's environments, with the request that they answer."""
+
     # What was asked for, as `requested` gives it.
     request: Mapping[str, tuple[str, ...]]
     environments: tuple[Environment, ...]
     # The official images that it has been built on, each with the digest that it had when it was first pulled.
     base_images: tuple[str, ...] = ()
+    # Of its file. A lock keeps the format that it was read in, and so its sha256, until a package changes.
+    format: Literal[1, 2] = field(default=1, repr=False)
+
+    def in_format_1(self) -> Lock:
+        """Return the lock without what only format 2 can hold."""
+
+        def plain(environment: Environment) -> Environment:
+            wheels = tuple(replace(wheel, index=None, editable=False) for wheel in environment.wheels)
+            return replace(environment, wheels=wheels, compiled=(), toolchain=None)
+
+        return replace(self, environments=tuple(map(plain, self.environments)), format=1)
 
     @property
     def accept(self) -> tuple[str, ...]:
@@ -113,29 +168,37 @@ class Lock:
         return self.request.get("accept", ())
 
     @property
+    def addresses(self) -> set[str]:
+        """Return the indexes and the addresses of files that the user has brought into the lock."""
+        wheels = [wheel for environment in self.environments for wheel in environment.wheels]
+        return {*self.indexes, *(address for wheel in wheels for address in (wheel.index, wheel.url) if address)}
+
+    @property
     def apt(self) -> tuple[str, ...]:
+        """Return the Debian packages that were asked for."""
         return self.request.get("apt", ())
 
     @property
     def indexes(self) -> tuple[str, ...]:
+        """Return the project's own indexes, without credentials."""
         return self.request.get("indexes", ())
 
 
 def installed_cudnn(conda: Iterable[CondaPackage], wheels: Iterable[Wheel]) -> Version | None:
-    """None where cuDNN is no package of its own: there is none, or it is inside the framework's wheel."""
+    """Return the version of the cuDNN package, or None if there is none or it is inside the framework."""
     versions = [wheel.version for wheel in wheels if wheel.name.startswith("nvidia-cudnn-cu")]
     versions += [package.version for package in conda if package.name == "cudnn"]
     return Version(versions[0]) if versions else None
 
 
 def recorded(host: Host) -> Host:
-    """A host as a lock keeps it: without what identifies one machine."""
+    """Return a host as a lock keeps it: without what identifies one machine."""
     kinds = sorted({(gpu.name, gpu.capability) for gpu in host.gpus})
     return Host(host.os, host.arch, tuple(Gpu(*kind) for kind in kinds), host.driver, host.driver_cuda)
 
 
 def requested(spec: Spec) -> dict[str, tuple[str, ...]]:
-    """The part of envbuild.yaml that decides packages, in a form that ignores spelling and idle order.
+    """Return the part of envbuild.yaml that a lock answers, in a form that ignores spelling and idle order.
 
     Variables are left out: they change no package, and people keep tokens in them.
     """

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from envbuild.redaction import holds_credentials
 from envbuild.versions import normal_name
 
 ARCHIVES = (".whl", ".tar.gz", ".zip")
@@ -18,6 +19,8 @@ _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 @dataclass(frozen=True)
 class Origin:
+    """Where a git or local package comes from."""
+
     # A path from the project's folder that starts with a dot, or a repository's address that starts with git+.
     place: str
     ref: str | None = None
@@ -28,14 +31,17 @@ class Origin:
 
     @property
     def is_git(self) -> bool:
+        """Tell whether it is a git repository rather than a path."""
         return self.place.startswith("git+")
 
     @property
     def is_absolute(self) -> bool:
+        """Tell whether its path starts from a root, a drive or a home folder."""
         return bool(_ABSOLUTE.match(self.place))
 
     @property
     def address(self) -> str:
+        """Return its place with the ref and the subdirectory, as the lock names it."""
         inside = f"#subdirectory={self.subdirectory}" if self.subdirectory else ""
         return f"{self.place}{f'@{self.ref}' if self.ref else ''}{inside}"
 
@@ -43,7 +49,7 @@ class Origin:
         return f"{self.name}{self.extras} @ {self.address}" if self.name else self.address + self.extras
 
     def seen_from(self, root: Path, written_in: Path) -> Origin:
-        """A path that was written in another folder, as the project names it."""
+        """Return a path that was written in another folder as the project in `root` names it."""
         if self.is_git:
             return self
         try:
@@ -58,7 +64,7 @@ def _dotted(path: str) -> str:
 
 
 def parse_origin(text: str) -> Origin | None:
-    """None for what an index or an http(s) address serves."""
+    """Parse a git address or a path; return None for what an index or an http(s) address serves."""
     named = _NAMED.fullmatch(text.strip())
     name, extras, address = (named[1], named[2] or "", named[3]) if named else (None, "", text.strip())
     if not named and (suffix := re.search(r"\[[\w, .-]*\]$", address)):
@@ -75,9 +81,9 @@ def parse_origin(text: str) -> Origin | None:
 
 
 def _git(address: str, common: Origin) -> Origin:
-    parts = urlsplit(address.removeprefix("git+"))
-    if parts.password or (parts.username and parts.scheme != "ssh"):
+    if holds_credentials(address):
         raise ValueError("a git address cannot hold credentials, which would be in the lock; let git keep them")
+    parts = urlsplit(address.removeprefix("git+"))
     if parts.scheme not in ("https", "http", "ssh", "git", "file") or re.search(r"\s|;", address):
         raise ValueError(f"{address!r} is not a git address such as git+https://example.org/team/tool@v1.0")
     path, _, ref = parts.path.partition("@")

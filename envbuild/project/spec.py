@@ -25,6 +25,8 @@ from envbuild.versions import Driver
 
 @dataclass(frozen=True)
 class Spec:
+    """The content of envbuild.yaml, with a field for each key."""
+
     frameworks: tuple[Wanted, ...] = ()
     python: Version | None = None
     cuda: Version | None = None
@@ -43,15 +45,17 @@ class Spec:
 
     @property
     def requirements(self) -> tuple[str, ...]:
-        """The packages that come from an index or an address."""
+        """Return the packages that come from an index or an address."""
         return tuple(text for text in self.packages if not parse_origin(text))
 
     @property
     def origins(self) -> tuple[Origin, ...]:
+        """Return the packages that come from git or from a path."""
         return tuple(filter(None, map(parse_origin, self.packages)))
 
     @cached_property
     def request(self) -> Request:
+        """Return what the choice of a build depends on."""
         packages: dict[str, SpecifierSet] = {}
         for text in self.requirements:
             name, requirement = values.package_name(text), values.parse_requirement(text)
@@ -62,6 +66,7 @@ class Spec:
 
 
 def read_spec(node: Node, matrix: Matrix) -> Spec:
+    """Check a parsed envbuild.yaml and return its content. An error names its line."""
     row = node.fields([key.name for key in fields(Spec)])
     row = Fields(node, {key: mend_ranges(value) for key, value in row.found.items()})
     frameworks = row.each("frameworks", lambda text: parse_wanted(text, matrix))
@@ -93,7 +98,7 @@ def _package(text: str, matrix: Matrix) -> str:
 
 
 def mend_ranges(node: Node) -> Node:
-    """In [numpy>=1.24,<2] YAML sees two items where the user meant one."""
+    """Join the two items that YAML sees in [numpy>=1.24,<2], where the user meant one."""
     if not isinstance(node.raw, yaml.SequenceNode):
         return node
     items: list[yaml.Node] = []

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit, urlunsplit
 
 from envbuild.compat.request import framework_named
 from envbuild.matrix.types import Matrix
 from envbuild.project.origins import parse_origin
+from envbuild.redaction import holds_credentials, redact
 from envbuild.versions import normal_name
 
 if TYPE_CHECKING:
@@ -20,32 +20,29 @@ _RESERVED = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "CONDA_PREFIX")
 
 
 def matching(pattern: str, what: str, text: str) -> str:
+    """Return the text if all of it matches the pattern; raise ValueError, saying it is not `what`, if not."""
     if not re.fullmatch(pattern, text, re.ASCII):
         raise ValueError(f"{text!r} is not {what}")
     return text
 
 
 def one_line(text: str) -> str:
+    """Return the text, or raise ValueError if it holds a line break or a control character."""
     if re.search("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]", text):
         raise ValueError(f"{text!r} holds a line break or a control character")
     return text
 
 
-def without_credentials(url: str) -> str:
-    """Drops user:password@ and conda's /t/TOKEN."""
-    parts = urlsplit(url)
-    path = re.sub(r"^/t/[^/]+", "", parts.path)
-    return urlunsplit(parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path))
-
-
 def web_address(text: str) -> str:
+    """Return the text, or raise ValueError if it is not an http or https address."""
     if not re.fullmatch(r"https?://[^\s\"<>\\`/]+[^\s\"<>\\`]*", one_line(text)):
-        shown = re.sub(r"[^/]*@", "", text)
+        shown = redact(text) if "://" in text else text.rpartition("@")[2].partition("?")[0]
         raise ValueError(f"{shown!r} is not an http or https address")
     return text
 
 
 def package_name(requirement: str) -> str:
+    """Return the normalized name of the package that a requirement is for."""
     return normal_name(parse_requirement(requirement).name)
 
 
@@ -55,20 +52,20 @@ def bare_name(text: str) -> str:
 
 
 def package_key(text: str) -> str:
-    """The same for two entries of which one should replace the other."""
+    """Return a key that is the same for two entries of which one should replace the other."""
     origin = parse_origin(text)
     return (origin.name or origin.place + (origin.subdirectory or "")) if origin else package_name(text)
 
 
 def package(text: str, matrix: Matrix) -> str:
-    """A PEP 508 requirement, a git address or a path."""
+    """Check an entry of `packages`: a PEP 508 requirement, a git address or a path, and not a framework."""
     if origin := parse_origin(one_line(text)):
         name = origin.name or (Path(origin.place).name.partition("-")[0] if origin.place.endswith(".whl") else "")
         text = str(origin)
     else:
         requirement = parse_requirement(text)
         name, url = requirement.name, requirement.url
-        if url and (not url.startswith(("https://", "http://")) or without_credentials(url) != url):
+        if url and (not url.startswith(("https://", "http://")) or holds_credentials(url)):
             raise ValueError(f"{name} must come from an index, git, a path, or an http(s) address without credentials")
     if framework := framework_named(name, matrix):
         raise ValueError(f"{name} is a framework. Ask for {framework} under frameworks, so that it is judged")
@@ -76,6 +73,7 @@ def package(text: str, matrix: Matrix) -> str:
 
 
 def parse_requirement(text: str) -> Requirement:
+    """Parse a PEP 508 requirement, or raise ValueError with an example."""
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
@@ -88,6 +86,7 @@ def parse_requirement(text: str) -> Requirement:
 
 
 def conda_package(text: str, matrix: Matrix) -> str:
+    """Check an entry of `conda`, and return it without its channel."""
     spec = text.strip().removeprefix("conda-forge::")
     if "::" in spec:
         raise ValueError(f"{text!r} names a channel; conda packages come from conda-forge only")
@@ -98,24 +97,29 @@ def conda_package(text: str, matrix: Matrix) -> str:
 
 
 def conda_name(spec: str) -> str:
+    """Return the name of the package in a conda spec."""
     return re.split(r"[ =<>!~]", spec)[0].lower()
 
 
 def apt_package(text: str) -> str:
+    """Check the name of a Debian package, with an optional architecture and version."""
     return matching(r"[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[\w.+:~-]+)?", "a Debian package name", text)
 
 
 def variable_name(text: str) -> str:
+    """Check the name of a variable, which may not be one that envbuild sets itself."""
     if text.upper() in _RESERVED:
         raise ValueError(f"{text} is set by envbuild and cannot be replaced")
     return matching(r"[A-Za-z_]\w*", "a variable name", text)
 
 
 def target_name(text: str) -> str:
+    """Check the name of a target, which becomes a part of file names and image tags."""
     return matching(r"[A-Za-z0-9][\w.-]{0,62}", "a name made of letters, digits, '.', '_' and '-'", text)
 
 
 def repository(text: str) -> str:
+    """Check the name of an image repository, and return it without a scheme."""
     pattern = r"[a-zA-Z0-9][a-zA-Z0-9.-]*(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)+"
     what = "a repository in lower case and without a tag, such as registry.example.org/team/train"
     return matching(pattern, what, re.sub(r"^https?://", "", text).rstrip("/"))

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from envbuild.backends.choice import base_image_for
 from envbuild.errors import InputError
 from envbuild.host.describe import Description
+from envbuild.locking.groups import mention_assumed_drivers, plan_groups, sketch
+from envbuild.locking.staleness import why_stale
 from envbuild.network.settings import Network
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
 from envbuild.render.tags import content_digest, readable_tag
 from envbuild.steps.context import Context
-from envbuild.steps.lock import current_lock, recipe_of, why_stale
-from envbuild.steps.plan import mention_assumed_drivers, plan_groups, sketch
+from envbuild.steps.lock import current_lock, recipe_of
 
 
 @dataclass(frozen=True)

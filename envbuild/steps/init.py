@@ -16,7 +16,7 @@ from envbuild.project.spec import Spec
 
 
 def start_project(root: Path, found: Found | None, flags: Spec, matrix: Matrix) -> tuple[Path, Spec, list[str]]:
-    """The file that was written, what it says, and warnings about that."""
+    """Write a new envbuild.yaml, and return its path, its content and warnings about that."""
     path = root / SPEC_FILE
     if path.exists() or path.is_symlink():
         raise InputError("would-overwrite", f"{path} exists already.", "Move it away, or change it with `envbuild up`.")
@@ -32,8 +32,7 @@ def start_project(root: Path, found: Found | None, flags: Spec, matrix: Matrix) 
     unknown = [
         w for w in spec.frameworks if not any(b.version in w.specifier for b in matrix.frameworks[w.name].builds)
     ]
-    return (
-        path,
-        spec,
-        [f"No known release matches {wanted}; `envbuild resolve` names the nearest." for wanted in unknown],
-    )
+    warnings = [f"No known release matches {wanted}; `envbuild resolve` names the nearest." for wanted in unknown]
+    addresses = [*spec.indexes, *(text for text in spec.packages if "://" in text)]
+    warnings += [f"{SPEC_FILE} names {each}. If a part of it is secret, do not commit it." for each in addresses]
+    return path, spec, warnings

@@ -16,14 +16,15 @@ from envbuild.backends.state import Store
 from envbuild.errors import InputError
 from envbuild.filelocks import drafted
 from envbuild.installers.files import fetched
-from envbuild.locking.wheels import WheelSolver, WheelTarget
+from envbuild.locking.solvers import WheelTarget
+from envbuild.locking.wheels import WheelSolver
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.fit import base_of
 from envbuild.project.folder import LOCK_FILE, SPEC_FILE
 from envbuild.project.lock import CondaPackage, Environment, Wheel
 from envbuild.project.lockfile import dump_lock
-from envbuild.project.values import without_credentials
+from envbuild.redaction import without_credentials
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of
 from envbuild.steps.render import host_to_lock

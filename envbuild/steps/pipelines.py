@@ -15,13 +15,13 @@ from envbuild.backends.state import short_name
 from envbuild.errors import InputError
 from envbuild.project.fit import base_of
 from envbuild.project.labels import labels_of
-from envbuild.project.values import without_credentials
+from envbuild.redaction import holds_credentials, without_credentials
 from envbuild.render.containers import render_context
 from envbuild.render.output import write_files
 from envbuild.render.text import Files, fill
 from envbuild.steps.context import Context
 from envbuild.steps.fleet import Image, images_of, require_targets
-from envbuild.steps.lock import current_lock, recipe_of
+from envbuild.steps.lock import current_lock, mention_addresses, recipe_of
 
 _PLACES = {"github": ".github/workflows/envbuild.yml", "gitlab": ".gitlab-ci.yml"}
 
@@ -29,6 +29,7 @@ _PLACES = {"github": ".github/workflows/envbuild.yml", "gitlab": ".gitlab-ci.yml
 def write_bake(
     context: Context, folder: Path, registry: str | None, base_image: str | None, network: str | None, locked: bool
 ) -> list[Image]:
+    """Write a docker-bake.hcl and a build context for each of the project's images, and return the images."""
     lock = current_lock(context, None, locked)
     targets: dict[str, Image] = {}
     files: Files = {}
@@ -44,12 +45,13 @@ def write_bake(
     repository = registry or short_name(context.project.root)
     files["docker-bake.hcl"] = fill("ci/docker-bake.hcl.j2", registry=repository, targets=targets, network=network)
     write_files(folder, files)
+    mention_addresses(context, lock.environments)
     context.project.save(lock, context.progress)
     return list(targets.values())
 
 
 def own_requirement() -> str | None:
-    """What pip needs in order to get this very envbuild elsewhere. None if it came from a folder or a file here."""
+    """Return what pip needs to get this very envbuild elsewhere, or None if it came from a local path."""
     try:
         text = importlib.metadata.distribution("envbuild").read_text("direct_url.json")
     except importlib.metadata.PackageNotFoundError:
@@ -71,13 +73,16 @@ def workflow_of(
     registry: str | None,
     base_image: str | None,
 ) -> tuple[Path, str]:
-    """Where it belongs, and its text."""
+    """Return the path and the text of a CI workflow that builds the project's images."""
     require_targets(context)
     root = context.project.root
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     folder = root.relative_to(top).as_posix()
     if re.search(r"[$\x00-\x1f]", folder):
         raise InputError("bad-usage", f"CI would expand or split the folder's name, {folder!r}.", "Rename it.")
+    if requirement and any(map(holds_credentials, re.findall(r"\S+://\S+", requirement))):
+        fix = "Leave out --install, and put the address in the CI variable ENVBUILD_PACKAGE."
+        raise InputError("bad-usage", "The address after --install has credentials, which would be committed.", fix)
     requirement = requirement or own_requirement()
     if requirement is None:
         context.progress.note(

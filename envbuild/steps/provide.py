@@ -38,12 +38,14 @@ class Provided:
 def build_checked(context: Context, backend: Backend, recipe: Recipe, location: str, host: Host) -> None:
     """Build the recipe, after finding out what would stop that halfway."""
     # They load the HTTP libraries, which an `up` with nothing to build does not need.
+    from envbuild.locking.access import naming_refusals
+    from envbuild.locking.vendors import require_pages
     from envbuild.steps.space import warn_of_a_full_disk
-    from envbuild.steps.vendors import require_pages
 
     require_pages(context, recipe.environment.pages, host)
     warn_of_a_full_disk(recipe, backend, context.progress)
-    backend.build(recipe, location, context.progress)
+    with naming_refusals(recipe.network):
+        backend.build(recipe, location, context.progress)
 
 
 def provide(context: Context, setting: Setting) -> Provided:

@@ -12,13 +12,15 @@ from envbuild.backends.state import short_name
 from envbuild.errors import InputError, NoBuildError
 from envbuild.host.describe import in_container
 from envbuild.host.types import Host
+from envbuild.locking.staleness import why_stale
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
 from envbuild.steps.context import Context
-from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of, why_stale
+from envbuild.steps.lock import current_lock, mention_addresses, mention_apt, pick_environment, recipe_of
 
 
 def host_to_lock(context: Context, backend: BackendName | None, follow_lock: bool) -> Host | None:
+    """Return the host to lock for, or None where the targets or the present lock decide that."""
     if context.project.spec.targets and not context.host_was_named:
         return None
     if follow_lock and not context.host_was_named and context.project.read_lock():
@@ -27,6 +29,7 @@ def host_to_lock(context: Context, backend: BackendName | None, follow_lock: boo
 
 
 def lock_project(context: Context, backend: BackendName | None, upgrade: bool, check: bool = False) -> Lock:
+    """Bring the lock up to date and save it; with `check`, only raise if it is stale."""
     if check:
         # Whatever machine asks: CI has no GPU.
         lock = context.project.read_lock()
@@ -52,6 +55,7 @@ def _path_between(start: Path, end: Path) -> str:
 def render(
     context: Context, kind: str, folder: Path, base_image: str | None, locked: bool
 ) -> tuple[Environment, list[str]]:
+    """Write an environment's Docker or conda files into a folder, and return the environment and their names."""
     from envbuild.project.labels import labels_of
     from envbuild.render.conda import render_conda
     from envbuild.render.containers import render_container
@@ -79,5 +83,6 @@ def render(
         recipe = replace(recipe, network=recipe.network.public(), labels=labels)
         files = render_container(kind, recipe, image, short_name(project.root), _path_between(folder, project.root))
     write_files(folder, files)
+    mention_addresses(context, [environment])
     project.save(lock, context.progress)
     return environment, sorted(files)

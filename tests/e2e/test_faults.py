@@ -255,7 +255,7 @@ def test_a_lock_in_conflict_or_from_the_future(project, mirror):
     lock = project.read("envbuild.lock")
     for text, cause, fix in (
         (lock.replace("request:", "<<<<<<< HEAD\n=======\n>>>>>>> theirs\nrequest:"), "merge conflict", "--ours"),
-        (lock.replace("version: 1\n", "version: 2\nnovelty: 1\n", 1), "format 2", "Upgrade"),
+        (lock.replace("version: 2\n", "version: 3\nnovelty: 1\n", 1), "format 3", "Upgrade"),
     ):
         project.write(text, "envbuild.lock")
         error = project.error("up --cpu", code=2)

@@ -1,8 +1,8 @@
 import pytest
 
-from envbuild.cli.display import redact
 from envbuild.errors import InputError
 from envbuild.network.settings import Network, load_network
+from envbuild.redaction import redact
 
 
 @pytest.fixture

@@ -160,7 +160,8 @@ def test_a_lock_survives_writing_and_reading():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("version: 1\n", "version: 2\n", "format 2"),
+        ("version: 1\n", "version: 2\n", "'compiled' is missing"),
+        ("version: 1\n", "version: 3\n", "format 3"),
         ("file: python", "file: ../python", "not a plain name"),
         ("a" * 64, "abc", "not a sha256"),
         ("[git]", "['git; id']", "not a Debian package"),

@@ -9,36 +9,37 @@ from envbuild.compat.advice import no_answer
 from envbuild.compat.fleet import Group, cover
 from envbuild.compat.resolve import resolve, servable
 from envbuild.host.types import Host
+from envbuild.locking.inputs import LockInputs
 from envbuild.project.fit import earlier_choice, judge_locked
 from envbuild.project.lock import Environment, Lock, LockedBuild, recorded
-from envbuild.steps.context import Context
 
 
-def mention_assumed_drivers(context: Context) -> None:
-    if names := [name for name, host in context.targets.items() if host.notes]:
-        context.progress.note(
+def mention_assumed_drivers(inputs: LockInputs) -> None:
+    """Tell the user which targets name no driver, and what is assumed for them."""
+    if names := [name for name, host in inputs.targets.items() if host.notes]:
+        inputs.progress.note(
             f"No driver is given for {', '.join(names)}, so the newest that supports the card is assumed. "
             "If it may be older, add `driver:` to the target."
         )
 
 
-def plan_groups(context: Context, hosts: Mapping[str, Host], old: Lock | None) -> list[Group]:
-    matrix, spec = context.matrix, context.project.spec
-    mention_assumed_drivers(context)
+def plan_groups(inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None) -> list[Group]:
+    """Group the hosts into the fewest environments, each with its plan, or raise why a host has none."""
+    matrix, spec = inputs.matrix, inputs.project.spec
+    mention_assumed_drivers(inputs)
     served = {name: servable(matrix, spec.request, host) for name, host in hosts.items()}
     if groups := cover(matrix, spec.request, served, earlier_choice(*old.environments) if old else None):
         return groups
     name, host = next((name, host) for name, host in served.items() if not resolve(matrix, spec.request, host))
-    failure = no_answer(matrix, spec.request, host, context.invocation)
+    without_gpu = "Remove this target, or make it `cpu: true`." if spec.targets else None
+    failure = no_answer(matrix, spec.request, host, inputs.invocation, without_gpu)
     if spec.targets:
         failure.message = f"Target {name}: {failure.message}"
-        if "--cpu" in (failure.fix or ""):
-            failure.fix = "Remove this target, or make it `cpu: true`."
     raise failure
 
 
 def sketch(group: Group) -> Environment:
-    """The environment that locking would make of it, less its packages."""
+    """Return the environment that locking a group would make, less its packages."""
     name, host = next(iter(group.hosts.items()))
     builds = tuple(
         LockedBuild(c.build.framework, c.build.version, c.build.cuda, c.cudnn, c.build.source)
@@ -48,15 +49,15 @@ def sketch(group: Group) -> Environment:
     return Environment(name, host.platform, group.plan.python, None, hosts, builds, (), (), ())
 
 
-def why_apart(context: Context, environment: Environment, every: Sequence[Environment]) -> list[str]:
-    """For each other environment, a sentence on why it does not serve this one's hosts."""
-    request, lines = context.project.spec.request, []
+def why_apart(inputs: LockInputs, environment: Environment, every: Sequence[Environment]) -> list[str]:
+    """Return, for each other environment, a sentence on why it does not serve this one's hosts."""
+    request, lines = inputs.project.spec.request, []
     for other in (each for each in every if each is not environment):
         if (other.platform, other.uses_gpu) != (environment.platform, environment.uses_gpu):
             lines.append(f"{other.name}'s build is for {'a GPU' if other.uses_gpu else 'the CPU'} on {other.platform}.")
             continue
         for name, host in environment.hosts.items():
-            judgement = judge_locked(context.matrix, other, context.targets.get(name, host), request.asked)
+            judgement = judge_locked(inputs.matrix, other, inputs.targets.get(name, host), request.asked)
             if not judgement.acceptable(request.allow):
                 builds = " and ".join(map(str, other.builds))
                 lines.append(f"{name} cannot use {builds}, which {other.name} has. {judgement.objections[0].message}")
@@ -66,16 +67,16 @@ def why_apart(context: Context, environment: Environment, every: Sequence[Enviro
     return lines
 
 
-def what_sharing_costs(context: Context, every: Sequence[Environment]) -> list[str]:
-    """Where a target alone would get a newer release than it does in company."""
-    request, newer = context.project.spec.request, {}
+def what_sharing_costs(inputs: LockInputs, every: Sequence[Environment]) -> list[str]:
+    """Return a sentence for each newer release that some target would get if it shared no environment."""
+    request, newer = inputs.project.spec.request, {}
     for environment in every:
         first = environment.builds[0]
         later = replace(
             request, frameworks=(request.frameworks[0].narrowed(f">{first.version}"), *request.frameworks[1:])
         )
-        for name in environment.hosts.keys() & context.targets.keys():
-            if plan := resolve(context.matrix, later, context.targets[name]):
+        for name in environment.hosts.keys() & inputs.targets.keys():
+            if plan := resolve(inputs.matrix, later, inputs.targets[name]):
                 newer[name] = f"{first.framework} {plan.choices[0].build.version}"
     return [
         f"{release} would serve {', '.join(sorted(name for name in newer if newer[name] == release))}, "

@@ -13,7 +13,10 @@ from envbuild.versions import minor
 
 
 def cutoff(matrix: Matrix, build: Build) -> date | None:
-    """None where there is nothing to hold back: conda-forge mends its own metadata, and the day may be yet to come."""
+    """Return the last day from which a build's dependencies are taken.
+
+    It is None where nothing is held back: conda-forge mends its own metadata, and the day may be yet to come.
+    """
     released = matrix.frameworks[build.framework].released
     # A release that is not on PyPI is no younger than the next one that is.
     later = sorted(version for version in released if version >= build.version)
@@ -24,7 +27,10 @@ def cutoff(matrix: Matrix, build: Build) -> date | None:
 
 
 def versions_on(matrix: Matrix, day: date, requirements: list[str], solver: WheelSolver) -> dict[str, str] | None:
-    """None if there was no solution then, or the index does not say when its files were uploaded."""
+    """Return the versions that the requirements gave on a day.
+
+    It is None if there was no solution then, or the index does not say when its files were uploaded.
+    """
     # uv can exempt a name, which saves asking the index again, but not a pattern.
     patterns = [each for each in matrix.undated if "*" in each]
     names = [each for each in matrix.undated if each not in patterns]

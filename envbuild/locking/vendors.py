@@ -15,19 +15,20 @@ from envbuild.compat.resolve import Plan, resolve
 from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.host.types import Host
 from envbuild.installers.uv import run_uv
+from envbuild.locking.inputs import LockInputs
 from envbuild.matrix.types import SOURCES
 from envbuild.network.reach import why_unreachable
 from envbuild.shipped.install.conda_packages import default_address
-from envbuild.steps.context import Context
 
 
-def require_pages(context: Context, pages: Iterable[str], host: Host) -> None:
-    for page in () if context.offline else pages:
-        address = context.network.mirrored(page)
-        if cause := why_unreachable(address, context.network):
+def require_pages(inputs: LockInputs, pages: Iterable[str], host: Host) -> None:
+    """Raise, with a build that can be had instead, if one of the vendors' pages does not answer."""
+    for page in () if inputs.network.offline else pages:
+        address = inputs.network.mirrored(page)
+        if cause := why_unreachable(address, inputs.network):
             parts = urlsplit(page)
             mirror = f"name a mirror of {parts.scheme}://{parts.netloc} under vendor_mirrors in {home.config_file()}"
-            other = _alternative(context, host)
+            other = _alternative(inputs, host)
             raise OutsideError(
                 "vendor-unreachable",
                 f"The vendor's index {address} cannot be reached ({cause}).",
@@ -35,14 +36,14 @@ def require_pages(context: Context, pages: Iterable[str], host: Host) -> None:
             )
 
 
-def _alternative(context: Context, host: Host) -> str | None:
-    asked = context.project.spec.request
+def _alternative(inputs: LockInputs, host: Host) -> str | None:
+    asked = inputs.project.spec.request
     any_release = replace(asked, frameworks=tuple(Wanted(w.name) for w in asked.frameworks))
     sources = [source for source in SOURCES if source != "vendor"]
     for request in (asked, replace(asked, cuda=None), replace(any_release, cuda=None)):
-        while sources and (plan := resolve(context.matrix, replace(request, sources=tuple(sources)), host)):
+        while sources and (plan := resolve(inputs.matrix, replace(request, sources=tuple(sources)), host)):
             builds = [choice.build for choice in plan.choices]
-            if down := _unreachable_source(context, plan):
+            if down := _unreachable_source(inputs, plan):
                 sources.remove(down)
                 continue
             command = replace(
@@ -52,25 +53,25 @@ def _alternative(context: Context, host: Host) -> str | None:
                 sources=tuple(dict.fromkeys(build.source for build in builds)),
             )
             best = " and ".join(map(str, builds))
-            return f"The best build from a source that answers is {best}: {context.invocation.for_request(command)}"
+            return f"The best build from a source that answers is {best}: {inputs.invocation.for_request(command)}"
     return None
 
 
-def _unreachable_source(context: Context, plan: Plan) -> str | None:
+def _unreachable_source(inputs: LockInputs, plan: Plan) -> str | None:
     for build in (choice.build for choice in plan.choices):
         if build.source == "conda-forge":
-            channel = (context.network.conda_channel or default_address()).rstrip("/")
-            if why_unreachable(f"{channel}/noarch/repodata.json", context.network):
+            channel = (inputs.network.conda_channel or default_address()).rstrip("/")
+            if why_unreachable(f"{channel}/noarch/repodata.json", inputs.network):
                 return build.source
-        elif not _index_answers(context):
+        elif not _index_answers(inputs):
             return build.source
     return None
 
 
-def _index_answers(context: Context) -> bool:
-    """Asked through uv, which knows the default index's address."""
+def _index_answers(inputs: LockInputs) -> bool:
+    """Tell whether the default index answers. It is asked through uv, which knows its address."""
     with tempfile.TemporaryDirectory(prefix="envbuild-") as folder:
         Path(folder, "in.txt").write_text("pip", "utf-8")
         arguments = ["pip", "compile", "in.txt", "--no-deps", "--refresh", "--python", sys.executable]
         impatient = {"UV_HTTP_TIMEOUT": "5", "UV_HTTP_CONNECT_TIMEOUT": "5", "UV_HTTP_RETRIES": "0"}
-        return run_uv(arguments, context.network, Path(folder), variables=impatient).code == 0
+        return run_uv(arguments, inputs.network, Path(folder), variables=impatient).code == 0

@@ -1,0 +1,203 @@
+"""Makes a new lock: a plan for each host, steered by the packages, and then exact files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from envbuild.compat.advice import describe_avoided
+from envbuild.compat.fleet import Group, cover
+from envbuild.compat.request import Request
+from envbuild.compat.resolve import Plan, avoided, shared_pythons
+from envbuild.errors import NoBuildError
+from envbuild.host.system import this_system
+from envbuild.host.types import Host
+from envbuild.locking.access import naming_refusals, require_logins
+from envbuild.locking.environment import RATTLER_AND_UV, Packages, lock_environment, solver_for
+from envbuild.locking.groups import plan_groups
+from envbuild.locking.inputs import LockInputs
+from envbuild.locking.scratch import scratch_python
+from envbuild.locking.snapshots import take
+from envbuild.locking.solvers import Solvers, UnreadableSourceError
+from envbuild.locking.steering import steer
+from envbuild.locking.vendors import require_pages
+from envbuild.project.fit import earlier_choice
+from envbuild.project.lock import Environment, Lock, requested
+from envbuild.project.lockfile import FORMAT
+from envbuild.versions import minor
+
+_OLDER_PYTHONS, _OLDER_RELEASES = 2, 6
+
+
+def new_lock(
+    inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None, solvers: Solvers = RATTLER_AND_UV
+) -> Lock:
+    """Lock the project for these hosts, keeping the releases and versions of `old` wherever they still fit."""
+    spec = inputs.project.spec
+    groups = plan_groups(inputs, hosts, old)
+    require_logins(inputs.network, spec.indexes, inputs.progress)
+    packages = _packages(inputs, old)
+    environments = []
+    for group in groups:
+        name, host = next(iter(group.hosts.items()))
+        before = old.environments if old else ()
+        earlier = next((env for env in before if name in env.hosts), before[0] if before else None)
+        for line in describe_avoided(avoided(inputs.matrix, spec.request, host, group.plan)):
+            inputs.progress.note(f"Avoiding {line}")
+        with naming_refusals(inputs.network):
+            environments += _lock_group(inputs, solvers, packages, group, earlier)
+    for environment in environments:
+        _mention_unjudged(inputs, environment)
+    return Lock(requested(spec), tuple(environments), old.base_images if old else (), FORMAT)
+
+
+def _packages(inputs: LockInputs, old: Lock | None) -> Packages:
+    spec = inputs.project.spec
+    commits = {wheel.origin: wheel.commit for env in (old.environments if old else ()) for wheel in env.wheels}
+    snapshots = []
+    for origin in spec.origins:
+        with inputs.progress.step(f"Reading {origin.address}"):
+            commit, variables = commits.get(origin.address), inputs.network.variables()
+            snapshots.append(take(origin, inputs.project.root, commit, inputs.network.offline, variables))
+    return Packages(spec.requirements, tuple(snapshots), spec.conda)
+
+
+def _together(
+    inputs: LockInputs, solvers: Solvers, group: Group, earlier: Environment | None
+) -> tuple[Plan, Environment | None]:
+    """Step the last framework down until the frameworks' own dependencies, such as NCCL or protobuf, agree.
+
+    With the plan comes its environment, without the user's packages, if that had to be locked to find out.
+    """
+    request, tried = inputs.project.spec.request, group.plan
+    for _ in range(_OLDER_RELEASES if len(tried.choices) > 1 else 0):
+        try:
+            locked = _lock_plan(inputs, solvers, Packages(), tried, group.hosts, earlier, other_pythons=False)
+        except NoBuildError:
+            *first, last = request.frameworks
+            last = last.narrowed(f"<{minor(tried.choices[-1].build.version)}")
+            older = cover(inputs.matrix, replace(request, frameworks=(*first, last)), group.hosts)
+            if older is None or len(older) > 1:
+                break
+            tried = older[0].plan
+        else:
+            _mention_change(inputs, "The frameworks' own dependencies", tried, group.plan)
+            return tried, locked
+    return group.plan, None
+
+
+def _mention_change(inputs: LockInputs, who: str, plan: Plan, before: Plan) -> None:
+    for new, old in zip(plan.choices, before.choices, strict=True):
+        if new.build.version != old.build.version:
+            what = f"{new.build.framework} {new.build.version}"
+            inputs.progress.note(f"{who} call for {what} instead of {old.build.version}.")
+
+
+def _lock_group(
+    inputs: LockInputs, solvers: Solvers, packages: Packages, group: Group, earlier: Environment | None
+) -> list[Environment]:
+    """Lock one environment for a group, or several if the packages steer its hosts to different builds."""
+    plan, bare = _together(inputs, solvers, group, earlier)
+    if bare and packages == Packages():
+        return [bare]
+    if not (packages.wheels or packages.snapshots):
+        return [_lock_plan(inputs, solvers, packages, plan, group.hosts, earlier)]
+    if earlier and set(earlier_choice(earlier).builds) == {choice.build.key for choice in plan.choices}:
+        # A locked release is left only for a package that cannot be had with it.
+        with suppress(NoBuildError):
+            return [_lock_plan(inputs, solvers, packages, plan, group.hosts, earlier, other_pythons=False)]
+    steered = _steered(inputs, solvers, packages, Group(plan, group.hosts))
+    for each in steered:
+        _mention_change(inputs, "The packages", each.plan, plan)
+    return [_lock_plan(inputs, solvers, packages, each.plan, each.hosts, earlier) for each in steered]
+
+
+def _steered(inputs: LockInputs, solvers: Solvers, packages: Packages, group: Group) -> list[Group]:
+    """Plan the newest release that the packages accept and every host has a build of; failing that, host by host."""
+    matrix, request, hosts = inputs.matrix, inputs.project.spec.request, list(group.hosts.values())
+    solver = solver_for(hosts, group.plan.python, packages, inputs.network, solvers.wheels)
+
+    def ask(request: Request, host: Host, *company: Host) -> Plan:
+        with inputs.progress.step("Asking the packages which release they accept"):
+            return steer(matrix, request, host, group.plan, packages.wheels, solver, company)
+
+    def held(plan: Plan, operator: str) -> Request:
+        pairs = zip(request.frameworks, plan.choices, strict=True)
+        return replace(request, frameworks=tuple(w.narrowed(f"{operator}{c.build.version}") for w, c in pairs))
+
+    if len(hosts) == 1:
+        return [Group(ask(request, hosts[0]), group.hosts)]
+    # Newer releases were passed over because they take more environments.
+    shared = ask(held(group.plan, "<="), *hosts)
+    alike: dict[object, Group] = {}
+    for name, host in group.hosts.items():
+        plan = ask(request, host) if shared is group.plan else shared
+        key = (plan.python, *(choice.build.version for choice in plan.choices))
+        alike[key] = Group(plan, {**(alike[key].hosts if key in alike else {}), name: host})
+    covers = (cover(matrix, replace(held(g.plan, "=="), python=g.plan.python), g.hosts) for g in alike.values())
+    found = [each or [] for each in covers]
+    return [each for groups in found for each in groups] if all(found) else [group]
+
+
+def _lock_plan(
+    inputs: LockInputs,
+    solvers: Solvers,
+    packages: Packages,
+    plan: Plan,
+    hosts: Mapping[str, Host],
+    earlier: Environment | None,
+    other_pythons: bool = True,
+) -> Environment:
+    """Lock a plan, trying older Pythons where the packages need one and the user has asked for none."""
+    builds = [choice.build for choice in plan.choices]
+    pages = [build.page.replace("{package}", build.package) for build in builds if build.page]
+    require_pages(inputs, pages, next(iter(hosts.values())))
+    older = sorted((python for python in shared_pythons(plan.choices) if python < plan.python), reverse=True)
+    failures = []
+    for python in [plan.python, *(older[:_OLDER_PYTHONS] if other_pythons and not inputs.project.spec.python else [])]:
+        try:
+            return _lock_exactly(inputs, solvers, packages, replace(plan, python=python), hosts, earlier)
+        except NoBuildError as error:
+            failures.append(error)
+            inputs.progress.note(f"  no solution with Python {python}")
+    raise failures[0]
+
+
+def _lock_exactly(
+    inputs: LockInputs,
+    solvers: Solvers,
+    packages: Packages,
+    plan: Plan,
+    hosts: Mapping[str, Host],
+    earlier: Environment | None,
+) -> Environment:
+    matrix, request, progress = inputs.matrix, inputs.project.spec.request, inputs.progress
+
+    def lock(wanted: Packages) -> Environment:
+        with progress.step(
+            f"Locking {' and '.join(str(each.build) for each in plan.choices)} with Python {plan.python}"
+        ):
+            return lock_environment(
+                matrix, request, wanted, plan, hosts, inputs.network, progress, earlier, solvers=solvers
+            )
+
+    try:
+        return lock(packages)
+    except UnreadableSourceError as error:
+        if not error.missing_module or next(iter(hosts.values())).platform != this_system().platform:
+            raise
+    progress.note("A package's setup.py imports what it does not declare, so it is read again beside the framework.")
+    with scratch_python(inputs, lock(Packages(conda=(*packages.conda, "setuptools", "wheel")))) as python:
+        return lock(replace(packages, builder=python))
+
+
+def _mention_unjudged(inputs: LockInputs, environment: Environment) -> None:
+    chosen = {build.framework for build in environment.builds}
+    for framework in inputs.matrix.frameworks.values():
+        for wheel in environment.wheels:
+            if framework.name not in chosen and wheel.name in framework.rivals:
+                inputs.progress.note(
+                    f"Warning: a package brings in {wheel.name} {wheel.version}, which is neither judged nor tested. "
+                    f"Add {framework.name} to the frameworks if you use it."
+                )

@@ -1,0 +1,149 @@
+"""What lock policy asks of a solver, and what it gets back. `conda` and `uv` beside it are the real ones."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from packaging import tags
+from packaging.version import Version
+
+from envbuild.errors import NoBuildError
+from envbuild.installers.uv import uv_platform
+from envbuild.locking.snapshots import Snapshot
+from envbuild.network.settings import Network
+from envbuild.progress import Progress
+from envbuild.project.lock import CondaPackage, Wheel
+
+_OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+
+
+@dataclass(frozen=True)
+class WheelTarget:
+    """The Python and the system that wheels must run on."""
+
+    python: Version
+    platform: str
+    glibc: Version | None
+
+    @property
+    def _arch(self) -> str:
+        return "aarch64" if self.platform == "linux-aarch64" else "x86_64"
+
+    @property
+    def uv_platform(self) -> str:
+        """Return the value for uv's --python-platform."""
+        return uv_platform(self.platform, self.glibc)
+
+    @cached_property
+    def order(self) -> dict[tags.Tag, int]:
+        """Return the rank of each tag that it can install, from 0 for the best."""
+        return {tag: index for index, tag in reversed(list(enumerate(self.tags())))}
+
+    def tags(self) -> list[tags.Tag]:
+        """Return the wheel tags that it can install, best first."""
+        platforms = ["win_amd64"]
+        if self.glibc:
+            levels = range(self.glibc.minor, 4, -1)
+            names = [name for n in levels for name in (f"manylinux_2_{n}", _OLD_MANYLINUX.get(n)) if name]
+            platforms = [f"{name}_{self._arch}" for name in (*names, "linux")]
+        python = self.python.release[:2]
+        interpreter = f"cp{python[0]}{python[1]}"
+        abis = [interpreter] if python >= (3, 8) else [f"{interpreter}m", interpreter]
+        return [
+            *tags.cpython_tags(python, abis, platforms),
+            *tags.compatible_tags(python, interpreter, platforms),
+        ]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The wheels that a solver has chosen."""
+
+    wheels: list[Wheel]
+    # Those of the provided distributions that something requires.
+    used: set[str]
+
+
+@dataclass(frozen=True)
+class WheelProblem:
+    """Everything that bears on a choice of wheels, but for the requirements themselves."""
+
+    target: WheelTarget
+    network: Network
+    constraints: Sequence[str] = ()
+    pages: Mapping[str, str] = field(default_factory=dict)
+    # Versions of the distributions that come some other way. They are honoured, and left out of the answer.
+    provided: Mapping[str, str] = field(default_factory=dict)
+    # Versions that are kept wherever they fit.
+    preferred: Mapping[str, str] = field(default_factory=dict)
+    # Required beside what `solve` is given.
+    snapshots: Sequence[Snapshot] = ()
+    before: date | None = None
+    # Requirements on these are ignored.
+    excluded: Collection[str] = ()
+    # A Python with the framework, for packages whose setup.py imports it.
+    builder: Path | None = None
+    progress: Progress = field(default_factory=Progress)
+    # These may be younger than `before`.
+    undated: Collection[str] = ()
+
+
+class PackageConflictError(NoBuildError):
+    """The wheels have no solution.
+
+    `packages` are the words of the solver's explanation that may name one; `missing` are those that no index lists.
+    """
+
+    def __init__(self, message: str, fix: str, packages: Collection[str], missing: Sequence[str] = ()) -> None:
+        super().__init__("package-conflict", message, fix)
+        self.packages = packages
+        self.missing = missing
+
+
+class UnreadableSourceError(NoBuildError):
+    """A package has no wheel, and its source did not give its requirements, perhaps for a `missing_module`."""
+
+    def __init__(self, message: str, fix: str, missing_module: bool) -> None:
+        super().__init__("source-package", message, fix)
+        self.missing_module = missing_module
+
+
+class SolvesWheels(Protocol):
+    """A solver of wheels."""
+
+    def solve(
+        self, problem: WheelProblem, requirements: Sequence[str], layer: str, wheels_only: Collection[str]
+    ) -> Solution:
+        """Return the wheels that meet the requirements, or raise `PackageConflictError` or `UnreadableSourceError`."""
+
+    def indexes_of(self, problem: WheelProblem, wheels: Sequence[Wheel]) -> Mapping[str, str]:
+        """Return, by name, the index of each solved wheel that is not from the default one, without credentials."""
+
+
+class SolvesConda(Protocol):
+    """A solver of conda packages."""
+
+    def __call__(
+        self,
+        specs: Sequence[str],
+        platform: str,
+        glibc: Version | None,
+        cuda: Version | None,
+        network: Network,
+        earlier: Iterable[CondaPackage] = (),
+        constraints: Sequence[str] = (),
+    ) -> tuple[CondaPackage, ...]:
+        """Return the packages that meet the specs, keeping `earlier` ones that fit, or raise `NoBuildError`."""
+
+
+@dataclass(frozen=True)
+class Solvers:
+    """The two solvers that a lock is made with."""
+
+    conda: SolvesConda
+    wheels: SolvesWheels

@@ -1,0 +1,222 @@
+"""Wheels, solved by uv for a platform that need not be this one."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import tempfile
+import zipfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from packaging import tags
+from packaging.requirements import Requirement
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from envbuild.errors import EnvbuildError, OutsideError
+from envbuild.installers.failures import not_found_in, tool_failure
+from envbuild.installers.uv import run_uv
+from envbuild.locking.snapshots import Snapshot, take
+from envbuild.locking.solvers import PackageConflictError, Solution, UnreadableSourceError, WheelProblem
+from envbuild.locking.unhashed import index_for
+from envbuild.project.lock import Wheel
+from envbuild.project.origins import ARCHIVES, Origin
+from envbuild.project.values import package_name
+from envbuild.redaction import without_credentials
+from envbuild.shipped.process import last_lines
+from envbuild.toml import tomllib
+
+
+class Uv:
+    """Solves wheels with `uv pip compile`."""
+
+    def solve(
+        self, problem: WheelProblem, requirements: Sequence[str], layer: str, wheels_only: Collection[str]
+    ) -> Solution:
+        """Return the wheels that meet the requirements, each with the file that suits the target best."""
+        return _solve(problem, requirements, layer, wheels_only)
+
+    def indexes_of(self, problem: WheelProblem, wheels: Sequence[Wheel]) -> Mapping[str, str]:
+        """Return, by name, the extra index of each wheel that is from one. uv's pylock.toml does not tell."""
+        network = problem.network
+        pins = [f"{wheel.name}==={wheel.version}" for wheel in wheels if not (wheel.page or wheel.url or wheel.origin)]
+        if not (pins and network.extra_indexes):
+            return {}
+        from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+        with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
+            Path(name, "in.txt").write_text("\n".join(pins), "utf-8")
+            arguments = ["pip", "compile", "in.txt", "--no-deps", "--no-annotate", "--emit-index-annotation", "--quiet"]
+            outcome = run_uv([*arguments, "--output-file", "out.txt", *_target_options(problem)], network, Path(name))
+            if outcome.code:
+                raise _failure(problem, outcome.output)
+            found = re.findall(r"(?m)^([\w.-]+)==.*\s+# from (\S+)", Path(name, "out.txt").read_text("utf-8"))
+        defaults = {_plain(network.index or PYPI_SIMPLE_ENDPOINT), _plain(PYPI_SIMPLE_ENDPOINT)}
+        return {package: _plain(index) for package, index in found if _plain(index) not in defaults}
+
+
+def _plain(index: str) -> str:
+    return without_credentials(index).rstrip("/")
+
+
+def _target_options(problem: WheelProblem) -> list[str]:
+    return [
+        *("--python", str(problem.builder or sys.executable), "--python-version", str(problem.target.python)),
+        *("--python-platform", problem.target.uv_platform),
+        *(["--no-build-isolation"] if problem.builder else []),
+    ]
+
+
+def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> Solution:
+    urls = {package_name(text): url for text in requirements if (url := Requirement(text).url)}
+    pages = {n: problem.pages[n] for n in map(package_name, requirements) if n in problem.pages and n not in urls}
+    pinned = sorted({package_name(text) for text in requirements if "==" in text})
+    with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
+        folder = Path(name)
+        stand_ins = [f"{n} @ {empty_wheel(folder, n, version).as_uri()}" for n, version in problem.provided.items()]
+        files = {
+            "archives.txt": "\n".join(map(_requirement, problem.snapshots)),
+            "pyproject.toml": _project(problem, requirements, pages),
+            "constraints.txt": "\n".join([*problem.constraints, *stand_ins]),
+            "excludes.txt": "\n".join(problem.excluded),
+            # uv prefers the versions that it finds in its output file.
+            "pylock.toml": _preferences(problem.preferred),
+        }
+        for file, text in files.items():
+            (folder / file).write_text(text, "utf-8")
+        arguments = [
+            *("pip", "compile", "archives.txt", "pyproject.toml", "--constraints", "constraints.txt"),
+            *("--output-file", "pylock.toml", "--excludes", "excludes.txt", "--generate-hashes", "--quiet"),
+            *_target_options(problem),
+            *(f"--only-binary={package}" for package in sorted(wheels_only)),
+            *([f"--exclude-newer={problem.before}T00:00:00Z"] if problem.before else []),
+            # Vendors' pages give no dates, and some releases have been uploaded again.
+            *(f"--exclude-newer-package={package}=false" for package in (*pinned, *problem.undated) if problem.before),
+        ]
+        outcome = run_uv(arguments, problem.network, folder)
+        if outcome.code:
+            raise _failure(problem, outcome.output)
+        packages = tomllib.loads((folder / "pylock.toml").read_text("utf-8")).get("packages", [])
+        order = problem.target.order
+        wheels = [
+            _from_source(problem, p, folder)
+            or Wheel(p["name"], p["version"], *_best_file(p, order), layer, pages.get(p["name"]), urls.get(p["name"]))
+            for p in packages
+            if p["name"] not in problem.provided
+        ]
+    return Solution(wheels, {p["name"] for p in packages} & problem.provided.keys())
+
+
+def _from_source(problem: WheelProblem, package: Mapping[str, Any], folder: Path) -> Wheel | None:
+    name, version = package["name"], package.get("version", "0")
+    if repository := package.get("vcs"):
+        # One git package requires another.
+        origin = Origin(f"git+{repository['url']}", repository["commit-id"], repository.get("subdirectory"))
+        snapshot = take(origin, folder, variables=problem.network.variables())
+    elif path := package.get("archive", {}).get("path"):
+        found = [each for each in problem.snapshots if each.archive.samefile(folder / path)]
+        if not found:
+            return None
+        snapshot = found[0]
+    else:
+        return None
+    suffix = next(suffix for suffix in ARCHIVES if snapshot.archive.name.endswith(suffix))
+    file = snapshot.archive.name if suffix == ".whl" else f"{name.replace('-', '_')}-{version}{suffix}"
+    return Wheel(
+        name, version, file, snapshot.sha256, "sources", origin=snapshot.origin.address, commit=snapshot.commit
+    )
+
+
+def _project(problem: WheelProblem, requirements: Sequence[str], pages: Mapping[str, str]) -> str:
+    """Return a pyproject.toml in which each vendor's page serves only the package that is tied to it."""
+    lines = [
+        "[project]",
+        'name = "your-project"',
+        'version = "0"',
+        f"dependencies = {json.dumps(requirements)}",
+    ]
+    lines += ["[tool.uv.sources]", *(f'{name} = {{ index = "vendor-{name}" }}' for name in pages)]
+    exact = {package_name(text): text.partition("===")[2] for text in requirements if "===" in text}
+    for name, page in pages.items():
+        address = problem.network.mirrored(page)
+        if name in exact and page.startswith("http"):
+            address = index_for(page, name, exact[name], problem.target.order, problem.network, problem.progress)
+        url = json.dumps(address)
+        lines += [
+            "[[tool.uv.index]]",
+            f'name = "vendor-{name}"',
+            f"url = {url}",
+            'format = "flat"',
+            "explicit = true",
+        ]
+    return "\n".join(lines)
+
+
+def _failure(problem: WheelProblem, output: str) -> EnvbuildError:
+    for snapshot in problem.snapshots:
+        output = output.replace(snapshot.archive.as_uri(), snapshot.origin.address)
+    text = last_lines(output, 25)
+    if "No solution found" in output and not re.search("could not be queried|network was disabled", output):
+        return PackageConflictError(
+            f"The packages have no solution for Python {problem.target.python} on {problem.target.platform}:\n{text}",
+            "Correct or loosen the packages that the message names, or try another --python.",
+            packages=set(re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)*", output)),
+            missing=not_found_in(output),
+        )
+    if "Failed to build" in output or "The build backend returned an error" in output:
+        return UnreadableSourceError(
+            f"A package has no wheel, and its source could not be read:\n{text}",
+            "Ask for a version that has a wheel, or take the package from conda-forge under `conda:`.",
+            missing_module="ModuleNotFoundError" in output,
+        )
+    return tool_failure("uv", output)
+
+
+def _requirement(snapshot: Snapshot) -> str:
+    origin, address = snapshot.origin, snapshot.archive.as_uri()
+    return f"{origin.name}{origin.extras} @ {address}" if origin.name else address + origin.extras
+
+
+def _preferences(versions: Mapping[str, str]) -> str:
+    entries = [f'[[packages]]\nname = "{name}"\nversion = "{version}"' for name, version in versions.items()]
+    return "\n".join(['lock-version = "1.0"', 'created-by = "envbuild"', *(entries or ["packages = []"])])
+
+
+def empty_wheel(folder: Path, name: str, version: str, requires: Iterable[str] = ()) -> Path:
+    """Write a wheel without files, which tells uv that this version exists and what it requires."""
+    lines = [
+        "Metadata-Version: 2.1",
+        f"Name: {name}",
+        f"Version: {version}",
+        *(f"Requires-Dist: {r}" for r in requires),
+    ]
+    stem = f"{name.replace('-', '_')}-{Version(version)}"
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(lines) + "\n")
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
+    return path
+
+
+def _best_file(package: Mapping[str, Any], order: Mapping[tags.Tag, int]) -> tuple[str, str]:
+    def name(file: Mapping[str, Any]) -> str:
+        return str(file.get("name") or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2]))
+
+    def fit(file: Mapping[str, Any]) -> tuple[int, Any]:
+        _, _, build, offered = parse_wheel_filename(name(file))
+        return -min(order.get(tag, len(order)) for tag in offered), build
+
+    wheels = [file for file in package.get("wheels", []) if -fit(file)[0] < len(order)]
+    best = max(wheels, key=fit) if wheels else package.get("sdist") or package.get("archive")
+    if not best or "sha256" not in best.get("hashes", {}):
+        raise OutsideError(
+            "no-hash",
+            f"No file with a sha256 was found for {package['name']}, so it cannot be locked.",
+            "Take it from an index that publishes sha256 hashes.",
+        )
+    return name(best), best["hashes"]["sha256"]
