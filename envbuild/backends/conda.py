@@ -111,9 +111,11 @@ class CondaBackend:
                 Manifest(drift.manifest.packages, drift.manifest.entries | drift.touched).write(
                     self._manifest_file(prefix)
                 )
-        stamps = sorted((name, seen.st_size, seen.st_mtime_ns) for name, seen in files.items())
+        # The mark's date tells one build from another, and the rest is what has happened to it since.
+        changes = [(name, files[name].st_size, files[name].st_mtime_ns) for name in drift.added + drift.edited]
         loader = [os.environ.get(name) for name in ("LD_PRELOAD", "LD_LIBRARY_PATH")]
-        return Condition(digest(stamps, loader), tuple(drift.findings()))
+        fingerprint = digest((prefix / MARK).stat().st_mtime_ns, changes, drift.missing, loader)
+        return Condition(fingerprint, tuple(drift.findings()))
 
     def drift(self, location: str, environment: Environment) -> list[Finding]:
         """Return errors for what is missing, replaced or edited, and warnings for packages installed by hand."""
@@ -141,8 +143,8 @@ class CondaBackend:
         self.remove(str(prefix))
         try:
             fill_prefix(recipe, prefix, progress)
-            unshare_editable_files(prefix, list_files(prefix))
-            manifest = Manifest.of_new(prefix)
+            files = list_files(prefix)
+            manifest = Manifest.of_new(prefix, files | unshare_editable_files(prefix, files))
             yield
             manifest.write(self._manifest_file(prefix))
             write_atomically(prefix / MARK, json.dumps({"name": _content(recipe)}))

@@ -93,10 +93,13 @@ class Drift:
 
 
 def edited_shared_files(prefix: Path, manifest: Manifest) -> list[str]:
-    """Return the packages with an edit in a file that is a hard link, which other projects' prefixes share."""
+    """Return the packages with an edit in a file that is a hard link, which other projects' prefixes share.
+
+    Headers and documents are left to `up`: they are most of the files, and on a network each costs a round trip.
+    """
     owners = set()
     for name, entry in manifest.entries.items():
-        if not entry.changed and entry.owner not in owners:
+        if not (entry.changed or entry.owner in owners or "include/" in name or name.startswith("share/")):
             try:
                 seen = os.lstat(f"{prefix}/{name}")
             except OSError:

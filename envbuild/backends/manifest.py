@@ -37,8 +37,10 @@ def list_files(prefix: Path) -> Listing:
         with suppress(FileNotFoundError), os.scandir(f"{prefix}/{above}") as entries:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
-                    with suppress(FileNotFoundError):
+                    try:
                         files[above + entry.name] = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
                 elif entry.name != "__pycache__":
                     folders.append(f"{above}{entry.name}/")
     for name in _BOOKKEEPING:
@@ -80,9 +82,8 @@ class Manifest:
     entries: dict[str, Entry]
 
     @classmethod
-    def of_new(cls, prefix: Path) -> Manifest:
+    def of_new(cls, prefix: Path, files: Listing) -> Manifest:
         """Describe a prefix that has just been built. Only files whose packages list no hash for them are read."""
-        files = list_files(prefix)
         packages = packages_among(files)
         claims, entries = _claims(prefix, packages), {}
         for name, seen in files.items():
@@ -113,7 +114,7 @@ class Manifest:
         """Read a saved manifest, or return None if it is missing or damaged."""
         try:
             data = json.loads(path.read_bytes())
-            entries = {name: Entry(*row) for name, row in data["entries"].items()}
+            entries = dict(zip(data["entries"], map(Entry._make, data["entries"].values()), strict=True))
             return cls([Installed(*row) for row in data["packages"]], entries)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
@@ -126,8 +127,12 @@ class Manifest:
 def _claims(prefix: Path, packages: Iterable[Installed]) -> dict[str, tuple[str, Listed | None]]:
     """Return each listed file's owner and hash. Where two lists disagree, there is no telling whose file it is."""
     claims: dict[str, tuple[str, Listed | None]] = {}
-    for package in packages:
-        for name, listed in files_of(prefix, package).items():
+    for package in sorted(packages):
+        files = files_of(prefix, package)
+        if package.record in claims:
+            # It has come from conda, and pip's list of it names files of the machine that it was built on.
+            files = {name: claims[name][1] for name in files if name in claims}
+        for name, listed in files.items():
             claims[name] = package.name, listed if name not in claims or claims[name][1] == listed else None
     return claims
 

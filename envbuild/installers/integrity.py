@@ -28,22 +28,29 @@ from envbuild.versions import normal_name
 _EDITABLE = (".py", ".pth", ".cfg", ".ini", ".json", ".toml", ".yaml", ".yml", ".txt", ".pem", ".sh")
 
 
-def unshare_editable_files(prefix: Path, files: Mapping[str, os.stat_result]) -> None:
-    """Give a new prefix its own copy of each source and settings file among `files` that is a hard link."""
+def unshare_editable_files(prefix: Path, files: Mapping[str, os.stat_result]) -> dict[str, os.stat_result]:
+    """Give a new prefix its own copy of each source and settings file that is a hard link, and return their status."""
+    copies = {}
     for name, seen in files.items():
         # On Windows a folder's listing does not count the links, and gives 0.
         if name.endswith(_EDITABLE) and seen.st_nlink != 1 and stat.S_ISREG(seen.st_mode):
-            path = prefix / name
-            content = path.read_bytes()
-            try:
-                path.unlink()
-            except PermissionError:
-                # Then it is read-only, or in a folder that is.
-                continue
-            path.write_bytes(content)
-            path.chmod(stat.S_IMODE(seen.st_mode))
-            # Bytecode knows its source by this date.
-            os.utime(path, ns=(seen.st_atime_ns, seen.st_mtime_ns))
+            # One that is read-only, or in a folder that is, cannot be replaced.
+            with suppress(PermissionError):
+                copies[name] = _replace_with_copy(f"{prefix}/{name}", seen)
+    return copies
+
+
+def _replace_with_copy(path: str, seen: os.stat_result) -> os.stat_result:
+    """Without pathlib, which would take as long as the copying does."""
+    with open(path, "rb", buffering=0) as shared:  # noqa: PTH123
+        content = shared.readall()
+    os.unlink(path)  # noqa: PTH108
+    with open(path, "xb") as copy:  # noqa: PTH123
+        copy.write(content)
+    os.chmod(path, stat.S_IMODE(seen.st_mode))  # noqa: PTH101
+    # Bytecode knows its source by this date.
+    os.utime(path, ns=(seen.st_atime_ns, seen.st_mtime_ns))
+    return os.lstat(path)
 
 
 @dataclass(frozen=True)

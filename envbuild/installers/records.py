@@ -19,6 +19,7 @@ _PYTHON = re.compile(
     r"(?:Lib|lib/python[^/]+)/site-packages/([^/]+?)(?:-(\d[^/-]*)(?:-py[^/]*)?)?"
     r"\.(?:dist-info/METADATA|egg-info(?:/PKG-INFO)?|egg/EGG-INFO/PKG-INFO|egg-link)"
 )
+_SHA256 = re.compile(r"sha256=[\w-]{43}=?", re.ASCII)
 
 
 class Installed(NamedTuple):
@@ -79,7 +80,7 @@ def _wheel_files(prefix: Path, record: str) -> dict[str, Listed | None]:
     with (prefix / info / "RECORD").open(encoding="utf-8", errors="replace", newline="") as stream:
         for name, hashed, size in (row for row in csv.reader(stream) if len(row) == 3):
             listed = None
-            if re.fullmatch(r"sha256=[\w-]{43}=?", hashed) and size.isdigit():
+            if _SHA256.fullmatch(hashed) and size.isdigit():
                 listed = Listed(int(size), base64.urlsafe_b64decode(f"{hashed[7:50]}=").hex())
-            files[posixpath.normpath(posixpath.join(site, name.replace("\\", "/")))] = listed
+            files[posixpath.normpath(f"{site or '.'}/{name}".replace("\\", "/"))] = listed
     return files
