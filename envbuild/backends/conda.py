@@ -228,7 +228,7 @@ class CondaBackend:
         """Replace this process with the command. Windows cannot, so there it is a child whose exit code is returned."""
         with held(Path(location)):
             arguments, variables = _invocation(Path(location), command)
-            if os.name != "nt":
+            if sys.platform != "win32":
                 # Python ignores SIGPIPE, and the command would inherit that.
                 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
                 os.execve(arguments[0], arguments, variables)

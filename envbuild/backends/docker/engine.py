@@ -35,6 +35,7 @@ _OR_CONDA = "Or use --backend conda, which needs no Docker."
 
 @contextmanager
 def engine_errors() -> Iterator[None]:
+    """Turn the errors of the Docker client into envbuild's, with advice."""
     try:
         yield
     except APIError as error:
@@ -68,6 +69,7 @@ def _refusal(text: str) -> OutsideError:
 
 
 def unreachable(error: Exception) -> OutsideError:
+    """Return the error that says why no engine could be reached, and what to do."""
     text = str(error)
     if "Permission denied" in text or "Access is denied" in text:
         return OutsideError(
@@ -97,8 +99,8 @@ def _podman_service(program: str) -> str:
         if (folder / "podman.sock").exists():
             return address
         time.sleep(0.05)
-    said = process.last_lines(service.wait(0).output, 3)
-    raise OutsideError("engine-not-running", f"Podman does not start:\n{said}", f"See `podman info`. {_OR_CONDA}")
+    output = process.last_lines(service.wait(0).output, 3)
+    raise OutsideError("engine-not-running", f"Podman does not start:\n{output}", f"See `podman info`. {_OR_CONDA}")
 
 
 def _connect() -> tuple[docker.DockerClient, str | None]:
@@ -117,6 +119,8 @@ def _connect() -> tuple[docker.DockerClient, str | None]:
 
 
 class Engine:
+    """A connection to Docker or Podman. `owner` is the project whose helper containers it starts."""
+
     def __init__(self, owner: str = "") -> None:
         self.owner = owner
         try:
@@ -135,20 +139,23 @@ class Engine:
 
     @cached_property
     def is_podman(self) -> bool:
+        """Whether the engine is Podman."""
         return "BuildahVersion" in self.info
 
     @property
     def loads_partial_archives(self) -> bool:
-        """Docker's own image store does not look for the layers that it has. containerd's and Podman's do."""
+        """Whether an archive may omit the layers that the engine has: Docker's own store allows that, others not."""
         return not self.is_podman and "containerd.snapshotter" not in str(self.info.get("DriverStatus"))
 
     @cached_property
     def has_buildkit(self) -> bool:
+        """Whether Docker's command line has buildx, and may use it."""
         if not self.cli or self.is_podman or os.environ.get("DOCKER_BUILDKIT") == "0":
             return False
         return process.run([self.cli, "buildx", "version"], timeout=20).code == 0
 
     def image(self, name: str) -> dict[str, Any] | None:
+        """Return the engine's description of an image, or None if it does not have it."""
         with engine_errors():
             try:
                 return dict(self.client.api.inspect_image(name))
@@ -156,7 +163,7 @@ class Engine:
                 return None
 
     def load(self, archive: Iterable[bytes]) -> None:
-        """An error of whatever makes the archive is raised as it is, not as the engine's."""
+        """Load an image archive. An error of whatever makes the archive is raised as it is, not as the engine's."""
         failures: list[Exception] = []
 
         def sent() -> Iterator[bytes]:
@@ -177,19 +184,20 @@ class Engine:
             raise
 
     def helpers(self) -> list[str]:
-        """While the project's lock is held, these are containers that a killed envbuild has left."""
+        """Return the project's helper containers. While its lock is held, a killed envbuild has left them."""
         with engine_errors():
             return [
                 each["Id"] for each in self.client.api.containers(all=True, filters={"label": f"{HELPER}={self.owner}"})
             ]
 
     def remove_helpers(self) -> None:
+        """Stop and remove the project's helper containers."""
         for helper in self.helpers():
             with engine_errors(), suppress(APIError):
                 self.client.api.remove_container(helper, force=True)
 
     def obtain(self, name: str, progress: Progress, offline: bool = False) -> dict[str, Any]:
-        """The image, pulled if it is not here."""
+        """Return the description of an image, pulling it if it is not here."""
         if image := self.image(name):
             return image
         if offline:

@@ -21,6 +21,8 @@ echo ====; ls /etc/ssl/certs/ca-certificates.crt 2>/dev/null"""
 
 @dataclass(frozen=True)
 class Facts:
+    """What an image that is built on a base image must know of it."""
+
     glibc: str
     passwd: str
     group: str
@@ -28,6 +30,7 @@ class Facts:
 
 
 def facts_of(engine: Engine, name: str, image_id: str) -> Facts:
+    """Return the facts about a base image, starting it if they are not known yet."""
     kept = home.cache_folder() / "images" / f"{image_id.rpartition(':')[2]}.json"
     with suppress(OSError, ValueError, TypeError):
         return Facts(**json.loads(kept.read_bytes()))
@@ -47,6 +50,7 @@ def facts_of(engine: Engine, name: str, image_id: str) -> Facts:
 
 
 def require_gpus(engine: Engine, image: str) -> None:
+    """Raise unless a container of the image can reach the GPUs."""
     outcome = capture(engine, image, ["nvidia-smi -L"], True, 120, entrypoint=["/bin/sh", "-c"])
     if outcome.code:
         raise OutsideError(

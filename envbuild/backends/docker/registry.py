@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import requests
 from docker import auth
@@ -72,7 +72,7 @@ class _Repository:
         self.scope = f"repository:{path}:pull"
 
     def get(self, path: str) -> Any:
-        """None if it is not there."""
+        """Return the JSON at a path of the repository, or None if it is not there."""
         answer = self._ask(path)
         if answer.status_code == 401 and "Authorization" not in self.session.headers and not self.session.auth:
             self._log_in(answer.headers.get("WWW-Authenticate", ""))
@@ -107,7 +107,7 @@ class _Repository:
 
 
 def remote_labels(image: str, network: Network, engine: Engine | None = None) -> dict[str, str] | None:
-    """None if its registry does not have it."""
+    """Return an image's labels without pulling it, or None if its registry does not have it."""
     name, reference = parse_repository_tag(image)
     name = parse_repository_tag(name)[0]
     host = _host_and_path(name)[0]
@@ -124,8 +124,8 @@ def remote_labels(image: str, network: Network, engine: Engine | None = None) ->
     return dict(config.get("config", {}).get("Labels") or {}) if config else None
 
 
-def transfer(engine: Engine, verb: str, image: str, progress: Progress) -> None:
-    """`verb` is push or pull."""
+def transfer(engine: Engine, verb: Literal["push", "pull"], image: str, progress: Progress) -> None:
+    """Push or pull an image."""
     repository, tag = parse_repository_tag(image)
     host = _host_and_path(repository)[0]
     with progress.step(f"{verb.capitalize()}ing {image}"), engine_errors():
