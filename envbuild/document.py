@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ T = TypeVar("T")
 MAX_DEPTH = 32
 # Counting an alias as all that it stands for. A lock of thirty large environments has about 100,000.
 MAX_VALUES = 500_000
+
+_SURROGATES = re.compile(r"(?<!\\)(?:\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})+")
 
 # YAML would take these for something else, and complain about another line or not at all.
 _PASTING_MISTAKES = {
@@ -146,6 +149,9 @@ def _loader() -> Any:
 
 def parse(text: str, file: str, trusted: bool = False) -> Node:
     """Parse YAML or JSON text. `file` names it in errors; `trusted` text is not checked for size or pasting."""
+    if text.lstrip().startswith("{"):
+        # JSON escapes a character past U+FFFF as two halves, which YAML refuses.
+        text = _SURROGATES.sub(lambda match: json.loads(f'"{match[0]}"'), text)
     try:
         if not trusted:
             _check_pasting(text, file)

@@ -1,5 +1,6 @@
 """Folders, encodings, atomic writes, version ranges and the process's own variables."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from packaging.specifiers import SpecifierSet
 
-from envbuild import home
+from envbuild import document, home
 from envbuild.errors import InputError, OutsideError
 from envbuild.files import decoded, write_atomically
 from envbuild.installers.uv import uv_variables
@@ -66,6 +67,11 @@ def test_a_cp1252_comment_rejects_no_file(comment):
     data = f"# {comment}\ntorch==2.1.2\n".encode("cp1252")
     text, codec = decoded(data, "file")
     assert (text.splitlines()[1:], text.encode(codec)) == (["torch==2.1.2"], data)
+
+
+def test_json_may_escape_any_character():
+    note = "\U0001f469\u200d\U0001f527 \U00020bb7"
+    assert document.parse(json.dumps({"note": note}), "host.json").fields()["note"].text() == note
 
 
 def test_text_that_the_encoding_cannot_hold_leaves_the_file_alone(tmp_path):
