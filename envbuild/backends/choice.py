@@ -29,12 +29,12 @@ LocationKind = Literal["image", "prefix"]
 _WHY_NOT_DOCKER = {
     "base-image": "Docker cannot pull the base image",
     "container-gpu": "nvidia-smi fails in Docker's containers",
-    "disk-full": "the Docker engine's disk is full",
-    "engine-lost": "the Docker engine stopped answering",
+    "disk-full": "The Docker engine's disk is full",
+    "engine-lost": "The Docker engine stopped answering",
     "engine-missing": "Docker is not installed",
     "engine-not-linux": "Docker is set to Windows containers",
-    "engine-not-running": "no Docker engine answers",
-    "engine-permission": "this user may not use Docker's socket",
+    "engine-not-running": "No Docker engine answers",
+    "engine-permission": "This user may not use Docker's socket",
     "no-container-toolkit": "Docker cannot reach the GPU",
     "offline": "Docker does not have the base image",
 }
