@@ -36,7 +36,7 @@ def long(session):
 
 @nox.session
 def bench(session):
-    """Times an installed copy against its peers. It takes some 30 minutes, on a machine that does nothing else."""
+    """Times an installed copy beside uv, pixi and rigsolve. Run it on a machine that does nothing else."""
     session.install("rigsolve==1.0.0", ".")
     session.run("python", "benchmarks/speed.py", *session.posargs)
 

@@ -26,16 +26,20 @@ MOST_MEGABYTES = 200
 
 
 def seconds(action: Callable[[], object]) -> float:
+    """Return how long the action takes."""
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
 
 
 def summary(times: list[float]) -> str:
+    """Return the median with the range."""
     return f"median {statistics.median(times):.3f} s ({min(times):.3f} to {max(times):.3f})"
 
 
 def speedup(library: Path, cuobjdump: str, runs: int) -> float:
+    """Return how many times faster the reader is than cuobjdump, once both have found the same entries."""
+
     def theirs() -> str:
         return subprocess.run([cuobjdump, "--list-elf", library], check=True, capture_output=True, text=True).stdout
 
@@ -55,6 +59,7 @@ def speedup(library: Path, cuobjdump: str, runs: int) -> float:
 
 
 def megabytes(wheel: Path) -> float:
+    """Return the peak memory of reading the whole wheel."""
     print(f"whole wheel:          {seconds(lambda: inspect_path(wheel)):.1f} s (one run)")
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     tracemalloc.start()
@@ -66,6 +71,7 @@ def megabytes(wheel: Path) -> float:
 
 
 def main() -> int:
+    """Print both figures, and return 1 if either misses its target."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("wheel", type=Path)
     parser.add_argument("--cuobjdump", default="cuobjdump")
