@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import errno
 from collections.abc import Iterable
+from typing import TypeVar
 
 from envbuild.redaction import redact
+
+Word = TypeVar("Word", bound=str)
 
 NETWORK_FIX = "Check the connection, your proxy (HTTPS_PROXY), your mirrors and your CA bundle (SSL_CERT_FILE)."
 DISK_FIX = "Free some space (`envbuild prune` frees envbuild's own), or set ENVBUILD_HOME to a larger disk."
@@ -66,9 +70,16 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Expected one of: {', '.join(choices)}."
 
 
-def one_of(word: str, known: Iterable[str], what: str) -> str:
+def one_of(word: str, known: Iterable[Word], what: str) -> Word:
     """Return `word` in lower case if it is known; raise ValueError with a suggestion if not."""
     choices = list(known)
     if word.lower() not in choices:
         raise ValueError(f"unknown {what} '{word}'. {did_you_mean(word, choices)}")
-    return word.lower()
+    return next(choice for choice in choices if choice == word.lower())
+
+
+def disk_error(error: OSError) -> OutsideError:
+    """Return envbuild's error for a file that could not be read or written."""
+    fix = DISK_FIX if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Check that path and its permissions."
+    where = f"{error.filename}: " if error.filename else ""
+    return OutsideError("disk", f"{where}{error.strerror or error}", fix)

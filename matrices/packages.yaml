@@ -45,6 +45,46 @@ needs:
     evidence: reported
     cite: paddleseg 2.8.0 on paddlepaddle 2.6.2, whose training raises IndexError at its first log line without it
 
+# What packages do with their libraries, where the files do not show it. Without a row, the library with most of the
+# kernels is needed, and any other with GPU code is taken for a fast path.
+libraries:
+  - packages: [bitsandbytes]
+    exact_cuda: <0.50
+    evidence: vendor
+    cite: cextension.py in the wheels of 0.45.5, 0.48.2, 0.49.2, 0.50.0 and 0.51.0
+  - packages: [opencv-python, opencv-contrib-python]
+    needed: [cv2/cv2*]
+    evidence: reported
+    cite: opencv-python 4.5.5.64, imported on a minimal Debian 12
+  - packages: [torchvision, torch-scatter, mmcv, detectron2]
+    gpu_code: true
+    evidence: vendor
+    cite: PyTorch's +cpu wheels of torchvision; the setup.py of the others, which builds for the CPU where it sees no GPU
+  - packages: [torchao]
+    optional: ["*"]
+    evidence: vendor
+    cite: torchao/__init__.py in 0.13.0, which goes on without its libraries
+  - packages: [torchaudio]
+    optional: ["*sox*", "*ffmpeg*"]
+    evidence: inferred
+    cite: torchaudio 2.6.0, which imports where neither SoX nor FFmpeg is installed
+  - packages: [torchcodec]
+    needed: ["libtorchcodec_core*", "libtorchcodec[0-9]*"]
+    evidence: inferred
+    cite: the wheels of 0.2.1 and 0.7.0, which have one of these for each FFmpeg
+  - packages: [vllm]
+    optional: [_vllm_fa*, _flashmla*]
+    evidence: vendor
+    cite: vllm_flash_attn/flash_attn_interface.py in 0.10.2, which goes on without them
+  - packages: [xformers]
+    optional: [_C_flashattention*, flash_attn_3/*]
+    evidence: inferred
+    cite: the wheels of 0.0.29.post3 and 0.0.32.post2, in which FlashAttention 3 is larger than the package's own kernels
+  - packages: [tensorflow-io-gcs-filesystem]
+    optional: ["*"]
+    evidence: inferred
+    cite: TensorFlow requires any later release of it, and it serves gs:// paths only
+
 # Name patterns for `envbuild init --from`.
 importing:
   # Tied to one CUDA, so chosen afresh. torch pins its own triton.

@@ -7,6 +7,8 @@ avx: true
 opens_unversioned: <3
 
 version_files: [paddle/version.py, paddle/version/__init__.py]
+linked_libraries: libpaddle\.(so|pyd)|(lib)?phi(_core|_gpu)?\.(so|dll)
+symbols: _Z[A-Z]*N[A-Z]*(6paddle|3phi)\d
 distributions:
   - {name: paddlepaddle, releases: ">=2"}
   - {name: paddlepaddle-gpu, releases: ">=2"}

@@ -5,6 +5,8 @@ rivals: [tensorflow, tensorflow-cpu, tensorflow-gpu]
 avx: true  # tensorflow/tensorflow#47146
 
 version_files: [tensorflow/python/platform/build_info.py]
+linked_libraries: libtensorflow_(framework|cc)\.so\.\d
+symbols: _Z[A-Z]*N[A-Z]*(10tensorflow|3tsl)\d|TF_
 distributions:
   - {name: tensorflow, releases: ">=2.4", platforms: [linux-64]}
   # 2.10 is the last release with GPU support on native Windows.

@@ -5,6 +5,8 @@ rivals: [torch]
 companions: [torchvision, torchaudio]
 
 version_files: [torch/version.py]
+linked_libraries: (lib)?(torch(_cpu|_cuda\w*|_python)?|c10(_cuda)?)\.(so|dll)
+symbols: _Z[A-Z]*N[A-Z]*(2at|3c10|4c10d|5torch|6caffe2)\d|aoti_torch_|torch_
 distributions:
   - {name: torch, releases: ">=1.7"}
   - {name: pytorch, source: conda-forge, releases: ">=1.7", parts: [libtorch]}

@@ -9,7 +9,13 @@ from tests.support.cli import Workspace
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.tools", "tests.support.machines", "tests.support.index", "tests.support.fleet"]
+pytest_plugins = [
+    "tests.support.tools",
+    "tests.support.machines",
+    "tests.support.index",
+    "tests.support.fleet",
+    "tests.support.prefixes",
+]
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from envbuild.backends import BackendName
-from envbuild.binaries import Library
 from envbuild.compat.findings import Finding
 from envbuild.errors import OutsideError
+from envbuild.inventory.types import Inventory
+from envbuild.matrix.types import Matrix
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
@@ -116,17 +117,14 @@ class Backend(Protocol):
     def activate(self, location: str, progress: Progress) -> str:
         """Make it the project's environment, remove the others that are not in use, and return its Python's path."""
 
-    def labels(self, location: str) -> Mapping[str, str]:
-        """Return an image's labels. A prefix has none."""
-
     def sweep(self) -> None:
         """Remove what a killed envbuild has left."""
 
     def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
         """Run Python source in the environment, within a time limit."""
 
-    def read_library(self, location: str, path: str) -> Library | None:
-        """Read a file of the environment, by the path that it has inside."""
+    def inventory(self, location: str, matrix: Matrix, earlier: Inventory | None) -> Inventory:
+        """Read what the environment holds, running nothing in it. What is as in `earlier` need not be read again."""
 
     def shell(self) -> list[str]:
         """Return the command that opens an interactive shell in an environment."""

@@ -16,10 +16,12 @@ from envbuild.host.describe import in_container, read_host
 from envbuild.host.detect import detect, local_gpus
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
+from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
-from envbuild.project.folder import files_digest, find_root
+from envbuild.project.folder import SPEC_FILE, files_digest, find_root
 from envbuild.project.lock import Lock
 from envbuild.project.lockfile import read_lock
+from envbuild.project.spec import read_spec
 
 
 def lock_of(state: State) -> Lock:
@@ -128,3 +130,11 @@ class Built:
         if host.gpus and local_host is None:
             progress.note("This is a GPU environment, and no GPU is visible here: it can only use the CPU.")
         return replace(command, with_gpus=local_host is not None)
+
+
+def accepted_in(state: State, matrix: Matrix) -> tuple[str, ...]:
+    """Return the project's `accept:` as it is now, or as it was locked if envbuild.yaml cannot be read."""
+    try:
+        return read_spec(document.load(Path(state.project, SPEC_FILE)), matrix).accept
+    except InputError:
+        return lock_of(state).accept

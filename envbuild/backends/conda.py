@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,6 @@ from envbuild.backends.base import Command, Condition, Finished, InUseError, Ite
 from envbuild.backends.drift import Drift, edited_shared_files
 from envbuild.backends.manifest import Listing, Manifest, list_files
 from envbuild.backends.usage import MARK, held, is_used_through, move_if_unused, users_of
-from envbuild.binaries import Library, inspect_path
 from envbuild.compat.findings import Finding
 from envbuild.digests import digest
 from envbuild.errors import CommandNotFoundError, InputError, NoBuildError
@@ -28,6 +27,9 @@ from envbuild.files import remove_folder, write_atomically
 from envbuild.host.system import this_system
 from envbuild.installers.activation import activated, python_of
 from envbuild.installers.integrity import unshare_editable_files
+from envbuild.inventory.scan import scan
+from envbuild.inventory.types import Inventory
+from envbuild.matrix.types import Matrix
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
@@ -189,10 +191,6 @@ class CondaBackend:
             old not in (wanted, self.link) and not self._manifest_file(old).exists() and is_used_through(self.link, old)
         )
 
-    def labels(self, location: str) -> Mapping[str, str]:
-        """Return no labels, since a prefix has none."""
-        return {}
-
     def sweep(self) -> None:
         """Remove the prefixes whose build or removal was cut short, and undo a restoration that was."""
         for prefix in self._prefixes():
@@ -211,9 +209,9 @@ class CondaBackend:
         prefix = Path(location)
         return run_script(python_of(prefix), source, with_gpus, timeout, activated(prefix))
 
-    def read_library(self, location: str, path: str) -> Library | None:
-        """Read a native library of the prefix."""
-        return next(iter(inspect_path(Path(path))[0].libraries), None)
+    def inventory(self, location: str, matrix: Matrix, earlier: Inventory | None) -> Inventory:
+        """Scan the prefix."""
+        return scan(Path(location), matrix, earlier)
 
     def shell(self) -> list[str]:
         """Return the user's shell without start-up files, in which `conda init` would put another Python first."""

@@ -39,8 +39,6 @@ class State:
     files: str
     # --base-image and --network, which later commands keep.
     options: dict[str, str] = field(default_factory=dict)
-    # What its binaries hold, so that they are read once.
-    readings: dict[str, str] = field(default_factory=dict)
     # Digests of the `machine` and the `environment` as `up` last saw them, and the `report` of its smoke test then.
     proof: dict[str, Any] = field(default_factory=dict)
     # The other back ends that still have an earlier environment of the project, because it was in use.

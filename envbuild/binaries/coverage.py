@@ -5,16 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
+from envbuild.binaries.nvidia import product_of
 from envbuild.binaries.types import Coverage, Group, Library, Package
 from envbuild.versions import Capability, CodeTarget
 
-_NVIDIA = (
-    "cublas|cudart|cudnn|cudss|cufft|cufile|cupti|curand|cusolver|cusparse|cutensor|nccl|npp|nvblas|nvcomp|nvgraph"
-    "|nvinfer|nvjitlink|nvjpeg|nvperf|nvrtc|nvshmem"
-)
-_NVIDIA_FILE = re.compile(rf"lib({_NVIDIA})[\w.-]*\.so[.\d]*|({_NVIDIA})[\w.-]*\.dll", re.IGNORECASE)
 # PyTorch 1.8 to 1.13 moved its statically linked cuDNN and NCCL into a library of their own.
 _CARRIER_FILE = re.compile(r"(lib)?torch_cuda_cpp\.(so|dll)", re.IGNORECASE)
 
@@ -28,7 +23,7 @@ def classify(name: str, groups: Iterable[Group]) -> tuple[tuple[Group, ...], Cov
     loadable = [group for group in ordered if not group.relocatable]
     if not loadable:
         return tuple(replace(group, own=False) for group in ordered), Coverage()
-    if _is_nvidia(name):
+    if product_of(name):
         core, machine, ptx = _nvidia_targets(loadable)
         own = loadable
     else:
@@ -46,16 +41,12 @@ def package_of(libraries: Iterable[Library], name: str | None = None, version: s
     with_code = [library for library in ordered if library.coverage]
     if not with_code:
         return Package(name, version, ordered, Coverage(), None)
-    if own := [library for library in with_code if not _is_nvidia(library.soname or library.path)]:
+    if own := [library for library in with_code if not product_of(library.soname or library.path)]:
         main = max(own, key=lambda library: (not _CARRIER_FILE.fullmatch(library.name), _weight(library.groups[0])))
         return Package(name, version, ordered, main.coverage, main)
     main = max(with_code, key=_size)
     parts = [library.coverage for library in with_code if _size(library) >= _SUBSTANTIAL * _size(main)]
     return Package(name, version, ordered, _common(parts) or main.coverage, main)
-
-
-def _is_nvidia(path: str) -> bool:
-    return bool(_NVIDIA_FILE.fullmatch(PurePosixPath(path).name))
 
 
 def _size(library: Library) -> int:
@@ -75,9 +66,9 @@ def _capabilities(group: Group) -> set[Capability]:
     return {target.capability for target in group.machine + group.ptx}
 
 
-def _specialised(group: Group) -> bool:
-    """Only `a` and `f` targets: a fast path, written with the instructions of particular GPUs."""
-    return all(target.suffix for target in group.machine + group.ptx)
+def is_specialised(code: Group | Coverage) -> bool:
+    """Tell whether code has only `a` and `f` targets: a fast path, written with the instructions of particular GPUs."""
+    return all(target.suffix for target in code.machine + code.ptx)
 
 
 def _runs(targets: Iterable[CodeTarget], gpu: Capability) -> bool:
@@ -96,16 +87,16 @@ def _compiles(ptx: Iterable[CodeTarget], gpu: Capability) -> bool:
 def _core(heaviest_first: Sequence[Group]) -> Group:
     """The group compiled with the build's own list of targets."""
     heaviest = heaviest_first[0]
-    if not _specialised(heaviest):
+    if not is_specialised(heaviest):
         return heaviest
-    general = (group for group in heaviest_first if not _specialised(group) and _substantial(group, heaviest))
+    general = (group for group in heaviest_first if not is_specialised(group) and _substantial(group, heaviest))
     return next((group for group in general if _capabilities(group) >= _capabilities(heaviest)), heaviest)
 
 
 def _built_alike(group: Group, core: Group) -> bool:
     """A build narrows its list for some files, or adds newer targets to it. Any other list is someone else's."""
     mine, listed = _capabilities(group), _capabilities(core)
-    return mine <= listed or (mine > listed and min(mine) == min(listed)) or _specialised(group)
+    return mine <= listed or (mine > listed and min(mine) == min(listed)) or is_specialised(group)
 
 
 def _narrowed(core: Group, own: Iterable[Group]) -> tuple[tuple[CodeTarget, ...], tuple[CodeTarget, ...]]:

@@ -31,6 +31,7 @@ _SHF_ALLOC, _SHF_EXECINSTR = 2, 4
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RUNPATH, _DT_VERNEED = 1, 5, 14, 29, 0x6FFFFFFE
 _SHN_XINDEX = 0xFFFF
 _VER_FLG_WEAK = 2
+_STB_LOCAL, _STB_GLOBAL = 0, 1
 _UNWIND_TABLES = (".eh_frame", ".eh_frame_hdr", ".gcc_except_table")
 _MOST_SECTIONS = 1 << 18
 _MOST_NAMES = 4096
@@ -173,3 +174,17 @@ def _bound_to(source: Source, sections: list[_Section], strings: int, indexes: s
             name, _, home = source.unpack(_SYMBOL, symbols.offset + number * _SYMBOL.size, "the symbol table")
             if not home:
                 yield source.string(strings + name, "a symbol's name")
+
+
+def dynamic_symbols(source: Source, defined: bool) -> Iterator[str]:
+    """Yield the symbols that the file defines for others, or the undefined ones that are not weak."""
+    if source.read(0, min(source.size, 6), "the ELF header") != MAGIC + b"\2\1":
+        return
+    _, sections_at, _, _, _, count, _ = source.unpack(_HEADER, 0, "the ELF header")
+    sections = _sections(source, sections_at, count)
+    for table in (each for each in sections if each.kind == _SHT_DYNSYM and each.link < len(sections)):
+        names = source.read(sections[table.link].offset, sections[table.link].size, "the symbols' names")
+        for name, info, home in source.table(_SYMBOL, table.offset, table.size // _SYMBOL.size, "the symbol table"):
+            binding = info >> 4
+            if (home and binding != _STB_LOCAL) if defined else (not home and binding == _STB_GLOBAL):
+                yield names[name : names.find(0, name)].decode(errors="replace")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from envbuild.binaries.source import CHUNK, Corrupt, Region, Source
 
 # Magic, version 1 and header size 16: long enough not to occur by chance.
 _SIGNATURE = struct.pack("<IHH", 0xBA55ED50, 1, 16)
+# `bytes.find` crawls through runs of zeros when the needle holds one.
+_SEARCH = re.compile(re.escape(_SIGNATURE)).search
 _CONTAINER = struct.Struct("<8sQ")
 # Kind, header size, payload size, minor and major code version, architecture, flags.
 _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
@@ -30,6 +33,7 @@ class Module(NamedTuple):
     ptx: frozenset[RawTarget]
     ptx_isa: tuple[int, int] | None
     size: int
+    machine_format: int = 0
 
 
 def modules(source: Source, region: Region) -> Iterator[Module]:
@@ -55,7 +59,7 @@ def _next_container(source: Source, region: Region, position: int, end: int) -> 
     look = _FIRST_LOOK
     while position < end:
         data = source.read(position, min(look, end - position), f"section {region.name}")
-        found = data.find(_SIGNATURE)
+        found = match.start() if (match := _SEARCH(data)) else -1
         # A signature may lie across two reads.
         passed = found if found >= 0 else len(data) - (len(_SIGNATURE) - 1 if position + len(data) < end else 0)
         if region.dedicated and data.count(0, 0, passed) != passed:
@@ -76,9 +80,10 @@ def _module(source: Source, start: int, limit: int) -> Module:
     machine: set[RawTarget] = set()
     ptx: set[RawTarget] = set()
     isas: list[tuple[int, int]] = []
+    machine_format = 0
     for _ in range(_MOST_ENTRIES):
         if position == end:
-            return Module(frozenset(machine), frozenset(ptx), max(isas, default=None), end - start)
+            return Module(frozenset(machine), frozenset(ptx), max(isas, default=None), end - start, machine_format)
         kind, header, payload, minor, major, architecture, flags = source.unpack(_ENTRY, position, what)
         position += header + payload
         if header < _ENTRY.size or position > end:
@@ -90,4 +95,6 @@ def _module(source: Source, start: int, limit: int) -> Module:
             (ptx if kind == _PTX else machine).add((architecture, _SUFFIXES[flags & _SUFFIX_BITS]))
             if kind == _PTX:
                 isas.append((major, minor))
+            elif major == 1 and architecture < 100:
+                machine_format = max(machine_format, minor)
     raise Corrupt(f"{what} has more than {_MOST_ENTRIES} entries")

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from packaging.version import Version
@@ -95,6 +96,7 @@ class _Tally:
     modules: int = 0
     size: int = 0
     ptx_isa: tuple[int, int] = (0, 0)
+    machine_format: int = 0
 
 
 def _groups(source: Source, regions: tuple[Region, ...]) -> Iterator[Group]:
@@ -107,13 +109,41 @@ def _groups(source: Source, regions: tuple[Region, ...]) -> Iterator[Group]:
             tally = tallies.setdefault((module.machine, module.ptx, region.relocatable), _Tally())
             tally.modules += 1
             tally.size += module.size
+            tally.machine_format = max(tally.machine_format, module.machine_format)
             tally.ptx_isa = max(tally.ptx_isa, module.ptx_isa or (0, 0))
             if len(tallies) > _MOST_GROUPS:
                 raise Corrupt(f"it has more than {_MOST_GROUPS} different sets of targets")
     for (machine, ptx, relocatable), tally in tallies.items():
         isa = Version("{}.{}".format(*tally.ptx_isa)) if any(tally.ptx_isa) else None
-        yield Group(_targets(machine), _targets(ptx), isa, tally.modules, not relocatable, tally.size, relocatable)
+        yield Group(
+            _targets(machine),
+            _targets(ptx),
+            isa,
+            tally.modules,
+            not relocatable,
+            tally.size,
+            relocatable,
+            tally.machine_format,
+        )
 
 
 def _targets(raw: Iterable[fatbin.RawTarget]) -> tuple[CodeTarget, ...]:
     return tuple(CodeTarget(Capability(*divmod(number, 10)), suffix) for number, suffix in sorted(raw))
+
+
+def read_file(path: Path, name: str) -> Library | None:
+    """Read the library at a path, and call it `name`. Return None if it is neither ELF nor PE."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            return read_seekable(file, name)
+    except OSError as error:
+        raise bad_binary(name, (error.strerror or str(error)).lower()) from error
+
+
+def read_symbols(path: Path, defined: bool) -> Iterator[str]:
+    """Yield the symbols that an ELF library offers, or those that it cannot load without. A DLL yields none."""
+    with path.open("rb", buffering=0) as file:
+        try:
+            yield from elf.dynamic_symbols(Source(file), defined)
+        except Corrupt as error:
+            raise bad_binary(str(path), error) from error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 from packaging.version import Version
 
@@ -22,6 +22,8 @@ class Group:
     own: bool  # false for statically linked NVIDIA code
     size: int = 0  # bytes, as stored
     relocatable: bool = False  # input for the device linker; the driver never loads it
+    # The minor version of its machine code for GPUs before 10.0: 7 up to CUDA 12, 8 from CUDA 13, and 0 if it has none.
+    machine_format: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,28 @@ class Package:
         inside = {_key(library, name) for library in self.libraries for name in (library.name, library.soname) if name}
         wanted = {_key(library, name) for library in self.libraries for name in library.needed}
         return tuple(sorted(wanted - inside))
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the package as `inspect --json` has it."""
+        libraries = [
+            {"path": library.path, "size": library.size, "format": library.format, "arch": library.arch}
+            | _needs_json(library)
+            | {"groups": [_code_json(group) | {"modules": group.modules, "own": group.own} for group in library.groups]}
+            for library in self.libraries
+            if library.groups or len(self.libraries) == 1
+        ]
+        identity = {"name": self.name, "version": self.version, "main": self.main and self.main.path}
+        return identity | _needs_json(self) | {"libraries": libraries}
+
+
+def _code_json(code: Group | Coverage) -> dict[str, Any]:
+    machine, ptx = [str(target) for target in code.machine], [str(target) for target in code.ptx]
+    return {"machine_code": machine, "ptx": ptx, "ptx_isa": code.ptx_isa and str(code.ptx_isa)}
+
+
+def _needs_json(holder: Library | Package) -> dict[str, Any]:
+    needs = {"needed": list(holder.needed), "glibc_private": list(holder.glibc_private)}
+    return _code_json(holder.coverage) | needs | {"glibc": holder.glibc and str(holder.glibc)}
 
 
 def _key(library: Library, name: str) -> str:

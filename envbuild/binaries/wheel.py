@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 import zipfile
 from collections.abc import Iterator
@@ -71,8 +72,8 @@ def inspect_wheel(file: IO[bytes], name: str) -> Package:
 
 
 def distribution(folder: str) -> tuple[str, str | None]:
-    """The name and version in `nvidia_cudnn_cu12-9.20.0.48.dist-info`."""
-    stem = folder.removesuffix(".dist-info")
+    """Return the name and version in `nvidia_cudnn_cu12-9.20.0.48.dist-info` or `six-1.0-py3.8.egg-info`."""
+    stem = re.sub(r"\.dist-info$|(-py\d.*)?\.egg-info$", "", folder)
     name, _, version = stem.rpartition("-")
     return (canonicalize_name(name), version) if name else (canonicalize_name(stem), None)
 

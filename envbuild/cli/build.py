@@ -1,14 +1,13 @@
 """The commands that build and test: up, build and smoke."""
 
 import os
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envbuild.cli import flags, views
+from envbuild import api
+from envbuild.cli import views
 from envbuild.cli.choose import open_context
 from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import (
@@ -27,12 +26,10 @@ from envbuild.cli.flags import (
 )
 from envbuild.compat.advice import command_line
 from envbuild.errors import InputError
-from envbuild.files import write_atomically
-from envbuild.matrix.load import load_matrix
-from envbuild.project.folder import Project
-from envbuild.shipped.smoke.types import Report
+from envbuild.steps import arguments
 
 if TYPE_CHECKING:
+    from envbuild.steps.smoke import SmokeResult
     from envbuild.steps.up import UpResult
 
 
@@ -53,21 +50,21 @@ def up(
     json: Json = False,
 ) -> None:
     """Detect the GPU, pick a build that fits, lock it, build it, and prove it by training in it."""
-    from envbuild.backends.choice import BuildOptions
-    from envbuild.steps import up as steps
-
-    if no_smoke and test.require_gpu:
-        raise InputError("bad-usage", "--require-gpu needs the smoke test.", "Drop --no-smoke.")
-    options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network, builder)
-    if archive:
-        from envbuild.steps.unpack import unpack
-
-        options, locked, offline = unpack(archive, Path.cwd(), options, make_progress()), True, True
-    context = open_context("up", choice, host, offline)
-    reopen = partial(Project.open, Path.cwd(), choice.spec(), context.matrix)
-    result = steps.up(context, steps.UpOptions(options, locked, None if no_smoke else test.limits, False, reopen))
+    result = api.Project(progress=make_progress()).up(
+        **vars(choice),
+        **vars(host),
+        **vars(test),
+        backend=backend,
+        base_image=base_image,
+        network=network,
+        builder=builder,
+        locked=locked,
+        offline=offline,
+        archive=archive,
+        no_smoke=no_smoke,
+    )
     _show(result, json)
-    _conclude(result.report, test)
+    _conclude(result)
 
 
 def build(
@@ -90,22 +87,23 @@ def build(
     from envbuild.backends.choice import BuildOptions
     from envbuild.steps import up as steps
 
-    options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network, builder)
+    options = BuildOptions(arguments.backend_name(backend), arguments.image_name(base_image), network, builder)
     named = registry not in (None, os.environ.get("ENVBUILD_REGISTRY"))
     if not every and (push or named or reports or test != SmokeFlags()):
         cause = "--push, --registry, --reports and the smoke test's flags go with --all."
         raise InputError("bad-usage", cause, "Add --all.")
     context = open_context("build --all" if every else "build", choice, host, offline)
     if not every:
-        reopen = partial(Project.open, Path.cwd(), choice.spec(), context.matrix)
-        result = steps.up(context, steps.UpOptions(options, locked, follow_lock=True, reopen_project=reopen))
+        result = steps.up(context, steps.UpOptions(options, locked, follow_lock=True))
         _show(result, json)
-        _conclude(result.report, test)
+        _conclude(result)
         return
-    from envbuild.cli.images import cleared, conclude
+    from envbuild.cli.images import conclude
+    from envbuild.fleet.outcomes import FleetResult
+    from envbuild.fleet.reports import cleared_folder
     from envbuild.steps.publish import Publisher
 
-    repository = flags.repository(registry, context.project.spec)
+    repository = arguments.repository(registry, context.project.spec)
     if options.backend == "conda":
         raise InputError("bad-usage", "--all builds images.", "Drop --backend conda.")
     if push and offline:
@@ -113,9 +111,9 @@ def build(
     if push and not repository:
         fix = "Pass --registry, or put `registry: registry.example.org/team/train` in envbuild.yaml."
         raise InputError("bad-usage", "--push needs a repository to push to.", fix)
-    folder = cleared(reports, context.project.root)
+    folder = cleared_folder(reports, context.project.root)
     outcomes = Publisher(context, options, repository, test.limits, test.require_gpu).build_all(locked, push)
-    conclude(outcomes, folder, test.junit, test.require_gpu, json)
+    conclude(FleetResult(outcomes, folder, test.require_gpu), test.junit, json)
 
 
 def smoke(
@@ -127,34 +125,24 @@ def smoke(
     json: Json = False,
 ) -> None:
     """Compute and train in the environment, and check the numbers."""
-    from envbuild.backends.built import Built
-    from envbuild.smoke.prove import prove_interpreter
-    from envbuild.steps.smoke import smoke_project
-
-    progress = make_progress()
-    if env is not None:
-        report = prove_interpreter(load_matrix(), env, cpu, test.limits, progress)
-    elif cpu:
-        raise InputError("bad-usage", "--cpu goes with --env; a project is tested on the device it was built for.")
-    else:
-        report = smoke_project(Built.open(Path.cwd(), progress), test.limits, progress)
+    result = api.Project(progress=make_progress()).smoke(**vars(test), env=env, cpu=cpu)
     if json:
-        views.print_json(report.to_json())
+        views.print_json(result.to_json())
     else:
-        views.print_report(report)
-    _conclude(report, test)
+        views.print_table(_worth_a_row(result))
+        views.print_report(result.report)
+    _conclude(result)
 
 
-def _conclude(report: Report, test: SmokeFlags) -> None:
-    if test.junit:
-        from envbuild.shipped.smoke.junit import junit_xml
+def _worth_a_row(result: "SmokeResult") -> list[tuple[str, str]]:
+    """Errors are among the failed checks."""
+    return views.finding_rows(each for each in result.findings if each.severity != "error")
 
-        write_atomically(test.junit, junit_xml({"envbuild smoke": report}, test.require_gpu))
-    if report.status == "failed":
-        raise typer.Exit(1)
-    if test.require_gpu and report.device != "gpu":
+
+def _conclude(result: "SmokeResult") -> None:
+    if result.status != "failed" and not result.succeeded:
         say("--require-gpu was given, and the test did not run on a GPU.")
-        raise typer.Exit(1)
+    raise typer.Exit(int(not result.succeeded))
 
 
 def _prefix_of(interpreter: str) -> Path:
@@ -166,23 +154,12 @@ def _show(result: "UpResult", json: bool) -> None:
     environment = result.environment
     state = result.state if result.report.status != "failed" else None
     if json:
-        where = {
-            "backend": result.backend,
-            result.location_kind: state and state.location,
-            "interpreter": state and state.interpreter,
-            "fix": result.fix,
-            "restored": list(result.restored),
-            "findings": [asdict(finding) for finding in result.findings],
-        }
-        views.print_json(result.report.to_json() | views.environment_json(environment) | where)
+        views.print_json(result.to_json())
         return
-    why = views.why_row(result.host, result.findings)
-    if result.reused_lock:
-        why = ("Why", "it is in envbuild.lock and fits; `envbuild lock --upgrade` chooses afresh")
     reason = f" ({result.backend_reason})" if result.backend_reason else ""
-    rows = [*views.choice_rows(result.host, environment.python, environment.builds), why]
+    rows = [*views.choice_rows(result.host, environment.python, environment.builds), *views.why_rows(result.why)]
     typer.echo()
-    views.print_table([*rows, ("Back end", result.backend + reason), *views.finding_rows(result.findings)])
+    views.print_table([*rows, ("Back end", result.backend + reason), *_worth_a_row(result)])
     typer.echo()
     views.print_report(result.report)
     typer.echo()

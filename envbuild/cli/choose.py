@@ -1,22 +1,20 @@
 """The commands that choose: detect, resolve, lock, render and pack."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from envbuild import api
 from envbuild.cli import flags, views
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import BackendName, BaseImage, ChoiceFlags, HostFlags, Json, Locked, Offline
-from envbuild.compat.advice import Invocation, command_line, no_answer
-from envbuild.compat.findings import docker_only
-from envbuild.compat.resolve import avoided, rejections, servable
-from envbuild.compat.resolve import resolve as resolve_request
-from envbuild.errors import InputError, one_of
-from envbuild.matrix.load import load_matrix
-from envbuild.project.folder import Project
+from envbuild.compat.advice import command_line
+from envbuild.errors import one_of
+from envbuild.steps import arguments
 from envbuild.steps.context import Context
+from envbuild.steps.context import open_context as open_project
+from envbuild.steps.resolve import UnresolvedError
 
 _RENDERED = {
     "docker": "The commands that build it stand at the top of Dockerfile.",
@@ -28,25 +26,13 @@ _RENDERED = {
 
 
 def open_context(command: str, choice: ChoiceFlags, host: HostFlags, offline: bool = False) -> Context:
-    matrix = load_matrix()
-    project = Project.open(Path.cwd(), choice.spec(), matrix)
-    invocation = Invocation(command, choice.package_arguments() + host.arguments())
-    return Context(
-        matrix,
-        project,
-        host.description(),
-        host.target,
-        invocation,
-        make_progress(),
-        offline,
-    )
+    """Open the project that this folder is in, for a command whose progress is shown."""
+    return open_project(command, Path.cwd(), choice, host, make_progress(), offline)
 
 
 def detect(json: Json = False) -> None:
     """Describe this machine: its system, driver and GPUs."""
-    from envbuild.host.detect import detect as detect_host
-
-    host = detect_host(load_matrix())
+    host = api.detect()
     if json:
         views.print_json(host.to_json())
         return
@@ -62,31 +48,18 @@ def resolve(
     json: Json = False,
 ) -> None:
     """Pick the framework build, CUDA, cuDNN and Python. Works offline and writes nothing."""
-    context = open_context("resolve", choice, host)
-    request = context.project.spec.request
-    served = servable(context.matrix, request, context.host)
-    plan = resolve_request(context.matrix, request, served)
-    rejected = rejections(context.matrix, request, served, plan) if explain else []
-    if plan is None:
+    try:
+        resolution = api.resolve(**vars(choice), **vars(host), explain=explain, progress=make_progress())
+    except UnresolvedError as error:
         if explain and not json:
-            views.print_rejections(rejected)
-        raise no_answer(context.matrix, request, context.host, context.invocation)
-    passed_over = avoided(context.matrix, request, served, plan)
-    notes = [docker_only(base) for base in context.matrix.bases if base.glibc == served.glibc != context.host.glibc]
+            views.print_rejections(error.rejected)
+        raise
     if json:
-        data = {
-            "python": str(plan.python),
-            "builds": [views.candidate_json(candidate) for candidate in plan.choices],
-            "host": context.host.to_json(),
-            "avoided": [views.candidate_json(loser) | {"reason": why.message} for loser, why in passed_over],
-            "findings": [asdict(note) for note in notes],
-        }
-        lost = [views.candidate_json(candidate) | {"reason": reason} for candidate, reason in rejected]
-        views.print_json(data | ({"rejected": lost} if explain else {}))
-    else:
-        views.print_plan(context.host, plan, passed_over, notes)
-        if explain:
-            views.print_rejections(rejected)
+        views.print_json(resolution.to_json())
+        return
+    views.print_resolution(resolution)
+    if resolution.rejected is not None:
+        views.print_rejections(resolution.rejected)
 
 
 def lock(
@@ -99,17 +72,10 @@ def lock(
     json: Json = False,
 ) -> None:
     """Write envbuild.lock: every package with its sha256. A lock that still fits is kept."""
-    from envbuild.steps.render import lock_project
-
-    if check and upgrade:
-        raise InputError("bad-usage", "--check changes nothing, so it cannot go with --upgrade.", "Drop one of them.")
-    locked = lock_project(open_context("lock", choice, host, offline), flags.backend_name(backend), upgrade, check)
+    project = api.Project(progress=make_progress())
+    locked = project.lock(**vars(choice), **vars(host), upgrade=upgrade, check=check, backend=backend, offline=offline)
     if json:
-        described = [
-            {"name": env.name, "platform": env.platform, "hosts": list(env.hosts)} | views.environment_json(env)
-            for env in locked.environments
-        ]
-        views.print_json({"environments": described})
+        views.print_json(locked.to_json())
         return
     for env in locked.environments:
         typer.echo(f"{env}: {len(env.conda)} conda packages and {len(env.wheels)} wheels")
@@ -138,12 +104,12 @@ def render(
     """Write files that work without envbuild: for Docker, conda, Compose, a dev container or Apptainer."""
     from envbuild.steps.render import render as render_files
 
-    kind = flags.checked("render", kind, lambda text: one_of(text, _RENDERED, "kind"))
+    kind = arguments.checked("render", kind, lambda text: one_of(text, _RENDERED, "kind"))
     context = open_context(f"render {kind}", choice, host)
     folder = output or context.project.root / (".devcontainer" if kind == "devcontainer" else f"envbuild-{kind}")
-    environment, files = render_files(context, kind, folder, flags.image_name(base_image), locked)
+    environment, files = render_files(context, kind, folder, arguments.image_name(base_image), locked)
     if json:
-        views.print_json({"folder": str(folder.absolute()), "files": files} | views.environment_json(environment))
+        views.print_json({"folder": str(folder.absolute()), "files": files} | environment.summary_json())
         return
     names = dict.fromkeys("".join(name.partition("/")[:2]) for name in files)
     typer.echo(f"{environment}\nWrote to {folder}: {', '.join(names)}\n{_RENDERED[kind]}")
@@ -170,7 +136,7 @@ def pack(
 
     context = open_context("pack", choice, host)
     path = output or context.project.root / f"{short_name(context.project.root)}.envbuild.zip"
-    options = BuildOptions(flags.backend_name(backend), flags.image_name(base_image), network).remembering(None)
+    options = BuildOptions(arguments.backend_name(backend), arguments.image_name(base_image), network).remembering(None)
     environments = write_archive(context, path, options, locked)
     size = path.stat().st_size
     if json:

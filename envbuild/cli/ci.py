@@ -23,6 +23,7 @@ from envbuild.cli.flags import (
 from envbuild.compat.advice import command_line
 from envbuild.errors import one_of
 from envbuild.project.values import matching, one_line
+from envbuild.steps import arguments
 
 _SYSTEMS = ("github", "gitlab")
 
@@ -42,14 +43,14 @@ def matrix(
     from envbuild.steps.fleet import planned_images
 
     context = open_context("ci matrix", choice, HostFlags(target=target))
-    repository = flags.repository(registry, context.project.spec)
-    images, every, from_lock = planned_images(context, repository, flags.image_name(base_image), locked)
+    repository = arguments.repository(registry, context.project.spec)
+    images, every, from_lock = planned_images(context, repository, arguments.image_name(base_image), locked)
     reasons = [why_apart(context, image.environment, every) for image in images]
     if json:
         rows = [
             {"name": image.name, "tag": image.tag, "targets": list(image.environment.hosts), "image": image.reference}
             | {"platform": image.environment.platform, "locked": from_lock, "reasons": why}
-            | views.environment_json(image.environment)
+            | image.environment.summary_json()
             for image, why in zip(images, reasons, strict=True)
         ]
         # GitHub would take any other key for an axis of the matrix.
@@ -86,8 +87,8 @@ def bake(
 
     context = open_context("ci bake", choice, HostFlags())
     folder = output or context.project.root / "envbuild-bake"
-    repository = flags.repository(registry, context.project.spec)
-    images = write_bake(context, folder, repository, flags.image_name(base_image), network, locked)
+    repository = arguments.repository(registry, context.project.spec)
+    images = write_bake(context, folder, repository, arguments.image_name(base_image), network, locked)
     words = ["docker", "buildx", "bake", *(["--builder", builder] if builder else [])]
     command = command_line([*words, *(["--allow", "network.host"] if network == "host" else [])])
     if json:
@@ -130,12 +131,14 @@ def workflow(
     from envbuild.render.output import write_signed
     from envbuild.steps.pipelines import workflow_of
 
-    system = flags.checked("ci workflow", system, lambda text: one_of(text, _SYSTEMS, "CI system"))
-    runners = flags.each("--gpu-runner", gpu_runner, lambda text: matching(r"\w[\w.:+-]*", "a runner's label", text))
+    system = arguments.checked("ci workflow", system, lambda text: one_of(text, _SYSTEMS, "CI system"))
+    runners = arguments.each(
+        "--gpu-runner", gpu_runner, lambda text: matching(r"\w[\w.:+-]*", "a runner's label", text)
+    )
     context = open_context(f"ci workflow {system}", ChoiceFlags(), HostFlags())
-    requirement = flags.optional("--install", install, _requirement)
-    repository = flags.repository(registry, context.project.spec)
-    path, text = workflow_of(context, system, runners, requirement, repository, flags.image_name(base_image))
+    requirement = arguments.optional("--install", install, _requirement)
+    repository = arguments.repository(registry, context.project.spec)
+    path, text = workflow_of(context, system, runners, requirement, repository, arguments.image_name(base_image))
     if str(output) == "-":
         views.print_json({"file": None, "text": text}) if json else typer.echo(text, nl=False)
         return
@@ -153,11 +156,13 @@ def prove(
 ) -> None:
     """On a machine with a target's GPU: pull the images for it, and turn `unproven` into `passed`."""
     from envbuild.backends.choice import BuildOptions
-    from envbuild.cli.images import cleared, conclude
+    from envbuild.cli.images import conclude
+    from envbuild.fleet.outcomes import FleetResult
+    from envbuild.fleet.reports import cleared_folder
     from envbuild.steps.publish import Publisher
 
     context = open_context("ci prove", ChoiceFlags(), HostFlags(target=target))
-    options = BuildOptions("docker", flags.image_name(base_image))
-    folder = cleared(reports, context.project.root)
-    outcomes = Publisher(context, options, flags.repository(registry, context.project.spec), test.limits).prove()
-    conclude(outcomes, folder, test.junit, True, json)
+    options = BuildOptions("docker", arguments.image_name(base_image))
+    folder = cleared_folder(reports, context.project.root)
+    outcomes = Publisher(context, options, arguments.repository(registry, context.project.spec), test.limits).prove()
+    conclude(FleetResult(outcomes, folder, require_gpu=True), test.junit, json)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envbuild.cli import flags, views
+from envbuild.cli import views
 from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import BackendName, BaseImage, ChoiceFlags, HostFlags, Json, NetworkMode
 from envbuild.compat.request import Wanted, parse_wanted
@@ -15,6 +15,7 @@ from envbuild.errors import InputError
 from envbuild.host.types import text_or_none
 from envbuild.matrix.load import load_matrix
 from envbuild.project.folder import SPEC_FILE
+from envbuild.steps import arguments
 
 if TYPE_CHECKING:
     from envbuild.speed.statistics import Ratio
@@ -46,14 +47,14 @@ class BenchFlags:
         if host.target:
             raise InputError("bad-usage", "Speed is measured on this machine, so --target does not apply.")
         choices = ChoiceFlags(None, self.packages, self.python, self.cuda, self.source).spec()
-        build = BuildOptions(flags.backend_name(self.backend), flags.image_name(self.base_image), self.network)
+        build = BuildOptions(arguments.backend_name(self.backend), arguments.image_name(self.base_image), self.network)
         return Bench(
             load_matrix(), choices, host.description(), build, self.command or (), self.rounds, make_progress()
         )
 
 
 def _release(name: str, text: str) -> Wanted:
-    return flags.checked(name, text, lambda text: parse_wanted(text, load_matrix()))
+    return arguments.checked(name, text, lambda text: parse_wanted(text, load_matrix()))
 
 
 def _subject(name: str, text: str) -> Wanted | Path:

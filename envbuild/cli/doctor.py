@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from envbuild import api
 from envbuild.cli import views
 from envbuild.cli.flags import HostFlags, Json
 from envbuild.errors import InputError
-from envbuild.matrix.load import load_matrix
 from envbuild.redaction import redact
 
 if TYPE_CHECKING:
@@ -28,20 +28,10 @@ def doctor(
 ) -> None:
     """Explain what is wrong with an environment, a log or a data disk, and give the fix. It changes nothing."""
     from envbuild.doctor.report import markdown
-    from envbuild.steps import doctor as steps
 
     if report and json:
         raise InputError("bad-usage", "--report and --json are two forms of output.", "Drop one of them.")
-    if host.target:
-        raise InputError("bad-usage", "doctor takes no --target.", "Describe the machine with --gpu and --driver.")
-    parts = []
-    if env is not None or (log is None and data is None):
-        parts.append(steps.examine_environment(load_matrix(), env, host.description(), host.arguments()))
-    if log is not None:
-        parts.append(steps.examine_log(load_matrix(), None if log == "-" else Path(log), host.description()))
-    if data is not None:
-        parts.append(steps.examine_data(data))
-    diagnosis = sum(parts[1:], parts[0])
+    diagnosis = api.doctor(**vars(host), env=env, log=log, data=data)
     if json:
         views.print_json(diagnosis.to_json())
     elif report:
@@ -59,4 +49,5 @@ def _show(diagnosis: "Diagnosis") -> None:
     for title, message in views.finding_rows(diagnosis.ordered):
         typer.echo(textwrap.fill(f"  {title:<9}{redact(message)}", width, subsequent_indent=" " * 11))
     typer.echo("" if diagnosis.findings else "  Nothing is wrong.\n")
-    views.print_table([("Verdict", diagnosis.verdict), *([("Fix", diagnosis.fix)] if diagnosis.fix else [])])
+    rows = (("Verdict", diagnosis.verdict), ("Fix", diagnosis.fix), ("Remedy", diagnosis.remedy))
+    views.print_table([(title, text) for title, text in rows if text])

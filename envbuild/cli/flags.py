@@ -5,25 +5,15 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from envbuild import backends
 from envbuild.backends import BACKENDS
-from envbuild.compat.request import parse_allow, parse_cuda, parse_python, parse_wanted
-from envbuild.errors import InputError, one_of
-from envbuild.host import describe
-from envbuild.host.cards import find_gpu
-from envbuild.matrix import cells
 from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import SOURCES
-from envbuild.project import values
-from envbuild.project.spec import Spec
-from envbuild.shipped.smoke.types import DEFAULT_STALL, Limits
-from envbuild.versions import Driver
-
-T = TypeVar("T")
+from envbuild.shipped.smoke.types import DEFAULT_STALL
+from envbuild.steps.arguments import ChoiceArguments, HostArguments, SmokeArguments
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,22 +34,6 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return wrapper
-
-
-def checked(flag: str, text: str, parser: Callable[[str], T]) -> T:
-    try:
-        return parser(text)
-    except ValueError as error:
-        cause = str(error)
-        raise InputError("bad-usage", f"{flag}: {cause}{'' if cause.endswith(('.', '?')) else '.'}") from error
-
-
-def optional(flag: str, text: str | None, parser: Callable[[str], T]) -> T | None:
-    return None if text is None else checked(flag, text, parser)
-
-
-def each(flag: str, texts: list[str] | None, parser: Callable[[str], T]) -> tuple[T, ...]:
-    return tuple(checked(flag, text, parser) for text in texts or ())
 
 
 def offering(words: Callable[[], Iterable[str]]) -> Callable[[str], list[str]]:
@@ -101,24 +75,10 @@ Reports = Annotated[
 ]
 
 
-def repository(text: str | None, spec: Spec) -> str | None:
-    return optional("--registry", text or None, values.repository) or spec.registry
-
-
-def backend_name(text: str | None) -> backends.BackendName | None:
-    return optional("--backend", text, lambda name: BACKENDS[BACKENDS.index(one_of(name, BACKENDS, "back end"))])
-
-
-def image_name(text: str | None) -> str | None:
-    return optional("--base-image", text, parse_image)
-
-
-def parse_image(text: str) -> str:
-    return values.matching(r"\w[\w./:@-]*", "an image name", text)
-
-
 @dataclass(frozen=True)
-class HostFlags:
+class HostFlags(HostArguments):
+    """The flags that describe another machine."""
+
     gpu: Annotated[list[str] | None, _host("--gpu", "NAME", "A card's name or capability. Repeatable.")] = None
     driver: Annotated[str | None, _host("--driver", "VERSION", "Its driver, such as 536.67.")] = None
     driver_cuda: Annotated[str | None, _host("--driver-cuda", "VERSION", "The CUDA that nvidia-smi shows.")] = None
@@ -129,28 +89,11 @@ class HostFlags:
     host: Annotated[Path | None, _host("--host", "FILE", "What `envbuild detect --json` printed there.")] = None
     target: Annotated[str | None, _host("--target", "NAME", "A target in envbuild.yaml.")] = None
 
-    def description(self) -> describe.Description:
-        return describe.Description(
-            gpus=each("--gpu", self.gpu, lambda text: find_gpu(text, load_matrix())),
-            driver=optional("--driver", self.driver, Driver.parse),
-            driver_cuda=optional("--driver-cuda", self.driver_cuda, describe.parse_driver_cuda),
-            os=optional("--os", self.os, describe.parse_os),
-            arch=optional("--arch", self.arch, describe.parse_arch),
-            glibc=optional("--glibc", self.glibc, describe.parse_glibc),
-            cpu=self.cpu,
-            file=self.host,
-        )
-
-    def arguments(self) -> tuple[str, ...]:
-        words = []
-        for name, value in vars(self).items():
-            for item in value if isinstance(value, list) else [value] if value else []:
-                words += [f"--{name.replace('_', '-')}", *([] if item is True else [str(item)])]
-        return tuple(words)
-
 
 @dataclass(frozen=True)
-class ChoiceFlags:
+class ChoiceFlags(ChoiceArguments):
+    """The frameworks, and the flags that are kept in envbuild.yaml."""
+
     frameworks: Annotated[
         list[str] | None,
         Argument(
@@ -174,29 +117,14 @@ class ChoiceFlags:
         _choice("--allow", "unknown|jit", "Also take such builds. Repeatable.", "unknown", "jit"),
     ] = None
 
-    def package_arguments(self) -> tuple[str, ...]:
-        return tuple(word for package in self.packages or () for word in ("--with", package))
-
-    def spec(self) -> Spec:
-        matrix = load_matrix()
-        frameworks = each("FRAMEWORK", self.frameworks, lambda text: parse_wanted(text, matrix))
-        if len({wanted.name for wanted in frameworks}) < len(frameworks):
-            raise InputError("bad-usage", "A framework is named twice.", 'Give one range, such as "paddle>=2.5,<3".')
-        return Spec(
-            frameworks=frameworks,
-            packages=each("--with", self.packages, lambda text: values.package(text, matrix)),
-            python=optional("--python", self.python, parse_python),
-            cuda=optional("--cuda", self.cuda, parse_cuda),
-            sources=tuple(dict.fromkeys(each("--source", self.source, cells.source))),
-            allow=tuple(dict.fromkeys(each("--allow", self.allow, parse_allow))),
-        )
-
 
 _smoke = functools.partial(Option, rich_help_panel="Smoke test")
 
 
 @dataclass(frozen=True)
-class SmokeFlags:
+class SmokeFlags(SmokeArguments):
+    """The flags of the smoke test."""
+
     require_gpu: Annotated[bool, _smoke("--require-gpu", help="Exit with 1 unless it passed on a GPU.")] = False
     smoke_timeout: Annotated[
         float | None,
@@ -206,10 +134,6 @@ class SmokeFlags:
         float, _smoke(metavar="SECONDS", min=1, help="Limit for one call on a GPU, past which it is a PTX stall.")
     ] = DEFAULT_STALL
     junit: Annotated[Path | None, _smoke(metavar="FILE", dir_okay=False, help="Also write JUnit XML.")] = None
-
-    @property
-    def limits(self) -> Limits:
-        return Limits.given(self.smoke_timeout, self.stall_timeout)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The entry point, and the one place that prints an error or sets an exit code for it."""
 
-import errno
 import importlib
 import io
 import os
@@ -15,7 +14,7 @@ from envbuild import __version__
 from envbuild.cli import views
 from envbuild.cli.display import say
 from envbuild.cli.flags import with_groups
-from envbuild.errors import DISK_FIX, EnvbuildError, InputError, OutsideError
+from envbuild.errors import EnvbuildError, InputError, disk_error
 from envbuild.redaction import redact
 
 # Those that take a value.
@@ -94,9 +93,7 @@ def _as_envbuild_error(error: BaseException) -> EnvbuildError:
         path = getattr(getattr(error, "ctx", None), "command_path", "envbuild")
         return InputError("bad-usage", error.format_message(), f"See `{path} --help`.")
     if isinstance(error, OSError):
-        fix = DISK_FIX if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Check that path and its permissions."
-        where = f"{error.filename}: " if error.filename else ""
-        return OutsideError("disk", f"{where}{error.strerror or error}", fix)
+        return disk_error(error)
     return EnvbuildError(
         "internal", f"envbuild hit a bug: {error!r}", "Run it again with --debug, and report the traceback."
     )

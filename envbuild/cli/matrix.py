@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from envbuild import home, resources
-from envbuild.cli import flags, views
+from envbuild.cli import views
 from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import Json
 from envbuild.compat.request import Wanted, parse_wanted
@@ -21,6 +21,7 @@ from envbuild.matrix.types import EVIDENCE
 from envbuild.matrix.validate import problems
 from envbuild.project.values import web_address
 from envbuild.redaction import redact
+from envbuild.steps import arguments
 
 Frameworks = Annotated[
     list[str] | None,
@@ -32,7 +33,7 @@ _MARKS = {"ok": "ok", "jit": "jit", "unknown": "?", "fails": "-"}
 
 def _wanted(texts: list[str] | None) -> tuple[Wanted, ...]:
     matrix = load_matrix()
-    return flags.each("FRAMEWORK", texts or list(matrix.frameworks), lambda text: parse_wanted(text, matrix))
+    return arguments.each("FRAMEWORK", texts or list(matrix.frameworks), lambda text: parse_wanted(text, matrix))
 
 
 def list_support(
@@ -44,7 +45,7 @@ def list_support(
 ) -> None:
     """Draw GPU generations against releases."""
     matrix = load_matrix()
-    system, arch = flags.checked("--os", system, parse_os), flags.checked("--arch", arch, parse_arch)
+    system, arch = arguments.checked("--os", system, parse_os), arguments.checked("--arch", arch, parse_arch)
     tables = {wanted.name: support(matrix, wanted, system, arch, every_patch) for wanted in _wanted(frameworks)}
     if json:
         data = {
@@ -101,13 +102,13 @@ def refresh(
     from envbuild.refresh import run
 
     matrix, network, progress = load_matrix(), load_network(), make_progress()
-    pages = flags.each("--page", page, web_address)
-    sources = flags.each("--source", source, cells.source) or (("vendor",) if pages else ("pypi",))
-    platforms = flags.each("--platform", platform, cells.platform)
+    pages = arguments.each("--page", page, web_address)
+    sources = arguments.each("--source", source, cells.source) or (("vendor",) if pages else ("pypi",))
+    platforms = arguments.each("--platform", platform, cells.platform)
     texts = frameworks or [*matrix.frameworks, run.CUDNN]
     folder = into or home.measured_folder()
     rows, failures = [], []
-    for wanted in flags.each("FRAMEWORK", texts, lambda text: parse_wanted(text, matrix, also=[run.CUDNN])):
+    for wanted in arguments.each("FRAMEWORK", texts, lambda text: parse_wanted(text, matrix, also=[run.CUDNN])):
         # Every patch of cuDNN is some 700 MB, and the last one speaks for its minor version.
         scope = run.Scope(wanted.specifier, sources, platforms, pages, last_patch or wanted.name == run.CUDNN, again)
         changes = run.refresh(matrix, wanted.name, scope, folder, network, progress)

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from envbuild.cli import flags, views
+from envbuild.cli import views
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import Json, RunFlags
 from envbuild.project.folder import find_root
 from envbuild.project.values import matching
+from envbuild.steps.arguments import each
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -21,13 +22,13 @@ def _variable(text: str) -> tuple[str, str]:
     return name, value if has_value else os.environ[name]
 
 
-def _start(arguments: list[str], given: RunFlags) -> None:
+def _start(command: list[str], given: RunFlags) -> None:
     from envbuild.backends.built import Built
 
-    variables = dict(flags.each("--env", given.env, _variable))
+    variables = dict(each("--env", given.env, _variable))
     progress, cwd = make_progress(), Path.cwd()
     built = Built.open(cwd, progress)
-    raise typer.Exit(built.run(arguments, cwd, variables, given.volume or (), given.publish or (), given.cpu, progress))
+    raise typer.Exit(built.run(command, cwd, variables, given.volume or (), given.publish or (), given.cpu, progress))
 
 
 def run(
@@ -52,7 +53,7 @@ def list_environments(json: Json = False) -> None:
     if json:
         keys = ("project", "backend", "location", "interpreter")
         rows = [
-            {key: getattr(state, key) for key in keys} | {"status": status} | views.environment_json(environment)
+            {key: getattr(state, key) for key in keys} | {"status": status} | environment.summary_json()
             for state, status, environment in found
         ]
         views.print_json({"environments": rows})

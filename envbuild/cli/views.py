@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -11,12 +11,12 @@ import typer
 from envbuild.compat.advice import describe_avoided
 from envbuild.compat.candidates import Candidate
 from envbuild.compat.findings import Finding
-from envbuild.compat.resolve import Plan
 from envbuild.host.types import Host
-from envbuild.matrix.types import Build
+from envbuild.steps.resolve import Resolution
+from envbuild.steps.results import CheckResult
 
 if TYPE_CHECKING:
-    from envbuild.project.lock import Environment, LockedBuild
+    from envbuild.project.lock import LockedBuild
     from envbuild.shipped.smoke.types import Report
 
 _COLOURS = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
@@ -30,8 +30,6 @@ _MEANINGS = {
 
 
 def print_json(data: dict[str, Any]) -> None:
-    import json
-
     print(json.dumps(data, indent=2))
 
 
@@ -54,54 +52,24 @@ def print_host(host: Host) -> None:
     print_table(rows if host.gpus else [*rows, ("GPU", "none")])
 
 
-def _locked(candidate: Candidate) -> LockedBuild:
-    from envbuild.project.lock import LockedBuild
-
-    build = candidate.build
-    return LockedBuild(build.framework, build.version, build.cuda, candidate.cudnn, build.source)
-
-
-def candidate_json(candidate: Candidate) -> dict[str, Any]:
-    return _locked(candidate).to_json() | {
-        "verdict": candidate.judgement.verdict,
-        "evidence": candidate.build.evidence,
-        "findings": [asdict(finding) for finding in candidate.judgement.findings],
-    }
-
-
-def build_text(build: LockedBuild | Build) -> str:
+def build_text(build: LockedBuild) -> str:
     variant = f"CUDA {build.cuda}, cuDNN {build.cudnn}" if build.cuda else "CPU build"
     return f"{build.framework} {build.version}, {variant}, from {build.source}"
 
 
-def choice_rows(host: Host, python: object, builds: Iterable[LockedBuild | Build]) -> list[tuple[str, str]]:
+def choice_rows(host: Host, python: object, builds: Iterable[LockedBuild]) -> list[tuple[str, str]]:
     return [("For", str(host)), *(("Chosen", build_text(build)) for build in builds), ("Python", str(python))]
 
 
 def finding_rows(findings: Iterable[Finding]) -> list[tuple[str, str]]:
     titles = {"error": "Error", "warning": "Warning", "info": "Note"}
     return [
-        (titles[f.severity], f"{f.message} ({f.source})" if f.code == "known-issue" else f.message)
+        (
+            "Accepted" if f.accepted else titles[f.severity],
+            f"{f.message} ({f.source})" if f.code == "known-issue" else f.message,
+        )
         for f in dict.fromkeys(findings)
     ]
-
-
-def why_row(host: Host, findings: Iterable[Finding]) -> tuple[str, str]:
-    if not host.gpus:
-        return "Why", "the best build that meets the request, for the CPU because no GPU is in use"
-    if any(finding.blocks for finding in findings):
-        return "Why", "the best build that meets the request, with the risk that --allow accepts"
-    return (
-        "Why",
-        "the best build that meets the request, has machine code for every GPU and fits the driver",
-    )
-
-
-def print_plan(host: Host, plan: Plan, avoided: Iterable[tuple[Candidate, Finding]], notes: Iterable[Finding]) -> None:
-    findings = [*notes, *(finding for choice in plan.choices for finding in choice.judgement.findings)]
-    builds = [replace(choice.build, cudnn=choice.cudnn) for choice in plan.choices]
-    rows = [*choice_rows(host, plan.python, builds), why_row(host, findings)]
-    print_table([*rows, *(("Avoided", line) for line in describe_avoided(avoided)), *finding_rows(findings)])
 
 
 def print_rejections(rejected: Sequence[tuple[Candidate, str]]) -> None:
@@ -110,12 +78,26 @@ def print_rejections(rejected: Sequence[tuple[Candidate, str]]) -> None:
         typer.echo(f"  {candidate.build}: {candidate.judgement.verdict}\n      {reason}")
 
 
-def environment_json(environment: Environment) -> dict[str, Any]:
-    return {"python": str(environment.python), "builds": [build.to_json() for build in environment.builds]}
-
-
 def print_report(report: Report) -> None:
     marks = {True: typer.style("ok  ", fg="green"), False: typer.style("FAIL", fg="red")}
     print_table([(marks[c.passed], c.name, c.detail.replace("\n", "\n      ")) for c in report.checks], "  ")
     status = typer.style(report.status, fg=_COLOURS[report.status], bold=True)
     typer.echo(f"{status}: {_MEANINGS[report.status].format(device=report.device.upper())}")
+
+
+def why_rows(lines: Iterable[str]) -> list[tuple[str, str]]:
+    """Return a row for each reason."""
+    return [("Why", line) for line in lines]
+
+
+def print_resolution(resolution: Resolution) -> None:
+    """Show what `resolve` has chosen, and why."""
+    rows = [*choice_rows(resolution.host, resolution.python, resolution.builds), *why_rows(resolution.why)]
+    avoided = [("Avoided", line) for line in describe_avoided(resolution.avoided)]
+    print_table([*rows, *avoided, *finding_rows(resolution.findings)])
+
+
+def verdict_rows(result: CheckResult) -> list[tuple[str, str]]:
+    """Return the verdict, the findings, and the fix and the remedy if there are any."""
+    ways_out = [(title, text) for title, text in (("Fix", result.fix), ("Remedy", result.remedy)) if text]
+    return [("Verdict", result.verdict), *finding_rows(result.findings), *ways_out]

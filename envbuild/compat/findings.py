@@ -3,65 +3,91 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from envbuild.matrix.types import Base
-
-# Best first.
-VERDICTS = ("ok", "jit", "unknown", "fails")
+from envbuild.codes import VERDICTS, Code, Severity, Verdict
+from envbuild.matrix.types import Base, KnownIssue
 
 # The verdicts that --allow can admit, by the code of the finding that leads to each.
-DOUBTS = {"ptx-jit": "jit", "unknown": "unknown"}
+DOUBTS: dict[Code, Verdict] = {"ptx-jit": "jit", "unknown": "unknown"}
 
 
 @dataclass(frozen=True)
 class Finding:
-    code: str
-    severity: str
+    """One thing that is wrong, doubtful or worth knowing."""
+
+    code: Code
+    severity: Severity
     message: str
+    # Where the fact comes from.
     source: str | None = None
+    # The package that it is about.
     subject: str | None = None
+    # True where `accept:` has overruled it, so that it no longer counts for the verdict.
+    accepted: bool = False
+    # The row of known-issues.yaml that it comes from.
+    issue: KnownIssue | None = field(default=None, compare=False, repr=False)
 
     @property
     def blocks(self) -> bool:
-        return self.severity == "error" or self.code in DOUBTS
+        """Whether it keeps the verdict from being ok."""
+        return not self.accepted and (self.severity == "error" or self.code in DOUBTS)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the finding as every command's JSON has it."""
+        return {key: getattr(self, key) for key in ("code", "severity", "message", "source", "subject", "accepted")}
 
 
-def error(code: str, message: str, source: str | None = None) -> Finding:
+def error(code: Code, message: str, source: str | None = None) -> Finding:
+    """Return a finding that makes the verdict `fails`."""
     return Finding(code, "error", message, source)
 
 
 def unknown(message: str, source: str | None = None) -> Finding:
+    """Return a finding that something which matters is not known."""
     return Finding("unknown", "warning", message, source)
 
 
+def not_judged(message: str, subject: str | None = None) -> Finding:
+    """Return a note of what the verdict does not cover."""
+    return Finding("not-judged", "info", message, None, subject)
+
+
 def docker_only(base: Base, too_new: Finding | None = None) -> Finding:
+    """Return the warning that a release needs the older system of this base image."""
     cause = too_new.message if too_new else "This release does not import on the machine's own glibc."
     return Finding("docker-only", "warning", f"{cause} It runs in Docker only, on {base.image}.")
 
 
 @dataclass(frozen=True)
 class Judgement:
+    """Findings, and the verdict that they add up to."""
+
     findings: tuple[Finding, ...]
 
     @property
-    def doubts(self) -> frozenset[str]:
-        return frozenset(DOUBTS[finding.code] for finding in self.findings if finding.code in DOUBTS)
+    def doubts(self) -> frozenset[Verdict]:
+        """The verdicts short of `fails` that the findings lead to."""
+        return frozenset(DOUBTS[each.code] for each in self.findings if each.code in DOUBTS and not each.accepted)
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
+        """`fails` for any error, else the worst doubt, else `ok`."""
         if any(finding.severity == "error" for finding in self.findings):
             return "fails"
-        return next((verdict for verdict in reversed(VERDICTS) if verdict in self.doubts), "ok")
+        return max(self.doubts, key=VERDICTS.index, default="ok")
 
     @property
     def has_warnings(self) -> bool:
+        """Whether any finding is a warning."""
         return any(finding.severity == "warning" for finding in self.findings)
 
     @property
     def objections(self) -> list[Finding]:
-        """Why the verdict is not ok, errors first."""
+        """The findings that keep the verdict from being ok, errors first."""
         return sorted((f for f in self.findings if f.blocks), key=lambda f: f.severity != "error")
 
     def acceptable(self, allow: Collection[str] = ()) -> bool:
+        """Tell whether there is no error, and no doubt but those in `allow`."""
         return self.verdict != "fails" and self.doubts <= set(allow)

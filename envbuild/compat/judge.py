@@ -1,9 +1,10 @@
-"""The one judge: does this build, with this cuDNN, run on this machine?"""
+"""The judge's rules for a framework: does this build, with this cuDNN, run on this machine?"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -11,57 +12,103 @@ from packaging.version import Version
 from envbuild.compat import kernels
 from envbuild.compat.findings import Finding, Judgement, error, unknown
 from envbuild.compat.request import Asked
+from envbuild.compat.subjects import Subject
 from envbuild.host.types import Gpu, Host
-from envbuild.matrix.types import Build, Condition, Matrix
+from envbuild.matrix.types import Condition, CudnnRange, GpuCode, Matrix
 from envbuild.versions import Driver, minor, satisfiable
+
+
+@dataclass(frozen=True)
+class Installation:
+    """What is known of a build that is installed, and not merely proposed. Its packages are then all that there are."""
+
+    # Whether envbuild's replacement for glibc's `_dl_sym` is there.
+    has_dl_sym: bool
+    # The GPUs that the installed cuDNN's files have code for.
+    cudnn_range: CudnnRange | None
+    # Whether to add remarks that do not bear on it as it is.
+    remarks: bool
 
 
 def judge(
     matrix: Matrix,
-    build: Build,
+    build: Subject,
     host: Host,
     cudnn: Version | None = None,
     python: Version | None = None,
     packages: Asked | None = None,
+    installation: Installation | None = None,
 ) -> Judgement:
-    """`cudnn` is the one in use, by default the one that the build was made with."""
-    cudnn, packages = cudnn or build.cudnn, packages or {}
+    """Judge a framework's build for a host. `cudnn` is the one in use, by default the one that it was made with."""
+    cudnn, remarks = cudnn or build.cudnn, installation is None or installation.remarks
     findings = list(_system(build, host, python))
     if build.cuda is None:
         if host.gpus:
-            findings.append(error("cpu-build", f"This is a CPU build; it would not use the {host.gpus[0].name}."))
+            message = f"This is a CPU build: it holds no GPU code, and would not use the {host.gpus[0].name}."
+            findings.append(error("cpu-build", message))
     elif not host.gpus:
         findings.append(error("no-gpu", "This is a GPU build, and the machine has no NVIDIA GPU."))
     else:
-        for gpu in {gpu.capability: gpu for gpu in host.gpus}.values():
+        for gpu in host.gpu_kinds:
             findings += _card_and_driver(matrix, host, gpu)
-            findings += _kernels(matrix, build, build.cuda, host, gpu)
+            findings += code_on_card(matrix, host, gpu, build.code, build.cuda, cite=build.cite)
             findings += _compiler(matrix, build, build.cuda, gpu)
             if cudnn:
-                findings += _cudnn_on_card(matrix, build.platform, build.cuda, cudnn, gpu)
-        findings += _toolkit_and_driver(matrix, build.cuda, host)
+                measured = installation.cudnn_range if installation else None
+                findings += _cudnn_on_card(matrix, build.platform, build.cuda, cudnn, gpu, measured)
+        findings += toolkit_and_driver(matrix, build.cuda, host, remarks)
         findings += _cudnn_and_build(build, cudnn)
-    findings += _known_issues(matrix, build, host, cudnn, python, packages)
-    findings += _bounds(matrix, build, host, cudnn, python, packages)
-    if build.evidence in ("reported", "inferred"):
-        message = f"What is known of this build is {build.evidence}, not measured or published by its vendor."
-        findings.append(Finding("weak-evidence", "info", message, build.cite))
-    return Judgement(tuple(dict.fromkeys(findings)))
+    findings += _release(matrix, build, host, cudnn, python, packages or {}, installation)
+    return _about(build, findings)
 
 
 def judge_without_card(
-    matrix: Matrix, build: Build, host: Host, cudnn: Version | None = None, packages: Asked | None = None
+    matrix: Matrix,
+    build: Subject,
+    host: Host,
+    cudnn: Version | None = None,
+    packages: Asked | None = None,
+    installation: Installation | None = None,
 ) -> Judgement:
-    """What can be said of a build when the GPU is not known. It is never enough for an ok."""
+    """Judge what can be judged of a build when the GPU is not known. That is never enough for an ok."""
     host = replace(host, gpus=())
-    findings = [f for f in judge(matrix, build, host, cudnn, None, packages).findings if f.code != "no-gpu"]
+    findings = list(_system(build, host, None))
+    findings += _release(matrix, build, host, cudnn or build.cudnn, None, packages or {}, installation)
     if build.cuda and host.driver_cuda:
-        findings += _toolkit_and_driver(matrix, build.cuda, host)
-    return Judgement((*findings, *_cudnn_and_build(build, cudnn)))
+        findings += toolkit_and_driver(matrix, build.cuda, host, installation is None or installation.remarks)
+    return _about(build, [*findings, *_cudnn_and_build(build, cudnn)])
+
+
+def _about(build: Subject, findings: Iterable[Finding]) -> Judgement:
+    subject = build.framework or None
+    return Judgement(tuple(dict.fromkeys(replace(each, subject=subject) for each in findings)))
+
+
+def _release(
+    matrix: Matrix,
+    build: Subject,
+    host: Host,
+    cudnn: Version | None,
+    python: Version | None,
+    packages: Asked,
+    installation: Installation | None,
+) -> Iterator[Finding]:
+    """What the matrices know of the release, beyond its code."""
+    holds = partial(applies, build=build, host=host, cudnn=cudnn, python=python, packages=packages)
+    yield from _known_issues(matrix, build, holds, packages, installation)
+    yield from _bounds(matrix, build, holds, packages, installation is not None)
+    if build.evidence in ("reported", "inferred"):
+        message = f"What is known of this build is {build.evidence}, not measured or published by its vendor."
+        yield Finding("weak-evidence", "info", message, build.cite)
 
 
 def applies(
-    when: Condition, build: Build, host: Host, cudnn: Version | None, python: Version | None, packages: Collection[str]
+    when: Condition,
+    build: Subject,
+    host: Host,
+    cudnn: Version | None,
+    python: Version | None,
+    packages: Collection[str],
 ) -> bool:
     def within(limit: SpecifierSet | None, version: Version | None) -> bool:
         return limit is None or (version is not None and version in limit)
@@ -84,7 +131,7 @@ def _listed(values: Iterable[object]) -> str:
     return ", ".join(map(str, values))
 
 
-def _system(build: Build, host: Host, python: Version | None) -> Iterator[Finding]:
+def _system(build: Subject, host: Host, python: Version | None) -> Iterator[Finding]:
     if build.platform != host.platform:
         yield error("wrong-platform", f"It is built for {build.platform}, not {host.platform}.")
     if python and minor(python) not in build.pythons:
@@ -109,36 +156,40 @@ def _card_and_driver(matrix: Matrix, host: Host, gpu: Gpu) -> Iterator[Finding]:
         yield error("driver-too-old", f"The {gpu} needs a driver of branch {first.branch} or later.", "gpus.yaml")
 
 
-def _kernels(matrix: Matrix, build: Build, cuda: Version, host: Host, gpu: Gpu) -> Iterator[Finding]:
-    code, capability = build.code, gpu.capability
+def code_on_card(
+    matrix: Matrix, host: Host, gpu: Gpu, code: GpuCode, cuda: Version, *, cite: str, who: str = "It"
+) -> Iterator[Finding]:
+    """Judge GPU code, compiled by this CUDA, for one card. `who` is what the messages call its owner."""
+    capability = gpu.capability
     row = matrix.architectures.get(capability)
     if row and row.last_cuda and cuda > row.last_cuda:
-        message = f"CUDA {cuda} has dropped the {gpu}; the last CUDA for it is {row.last_cuda}."
+        built = "" if who == "It" else f"{who} is built with CUDA {cuda} or later. "
+        message = f"{built}CUDA {cuda} has dropped the {gpu}; the last CUDA for it is {row.last_cuda}."
         yield error("no-kernel-image", message, "gpus.yaml")
         return
-    arm = build.platform == "linux-aarch64"
+    arm = host.platform == "linux-aarch64"
     if any(kernels.machine_code_runs(target, capability, matrix, cuda, arm) for target in code.machine):
         return
     possible = kernels.toolkit_can_serve(cuda, capability, matrix)
     if code.partial and possible and capability not in code.lacks:
         known = f" It is known to have {_listed(code.machine)}." if code.machine else ""
-        yield unknown(f"Whether it has machine code for the {gpu} is not known.{known}", build.cite)
+        yield unknown(f"Whether it has machine code for the {gpu} is not known.{known}", cite)
         return
-    missing = f"It has no machine code for the {gpu}"
+    missing = f"{who} has no machine code for the {gpu}"
     if not code.partial:
         missing += f", only for {_listed(code.machine)}" if code.machine else ""
     elif not possible:
         missing += f", which CUDA {cuda} predates"
     if code.ptx is None:
-        yield unknown(f"{missing}, and whether it has PTX is not known.", build.cite)
+        yield unknown(f"{missing}, and whether it has PTX is not known.", cite)
     elif not any(kernels.ptx_runs(target, capability, matrix) for target in code.ptx):
-        yield error("no-kernel-image", f"{missing}, and no PTX that the driver could compile for it.", build.cite)
+        yield error("no-kernel-image", f"{missing}, and no PTX that the driver could compile for it.", cite)
     elif not _driver_reads_ptx(matrix, cuda, code.ptx_isa, host):
         message = f"{missing}, and a driver for CUDA {host.driver_cuda} cannot compile PTX from CUDA {cuda}."
         yield error("ptx-too-new", message, "cuda.yaml")
     else:
         message = f"{missing}. The driver would compile its PTX at the first call, which can take many minutes."
-        yield Finding("ptx-jit", "warning", message, build.cite)
+        yield Finding("ptx-jit", "warning", message, cite)
 
 
 def _driver_reads_ptx(matrix: Matrix, cuda: Version, isa: Version | None, host: Host) -> bool:
@@ -149,7 +200,7 @@ def _driver_reads_ptx(matrix: Matrix, cuda: Version, isa: Version | None, host: 
     return driver.ptx_isa >= needed if driver and needed else host.driver_cuda >= cuda
 
 
-def _compiler(matrix: Matrix, build: Build, cuda: Version, gpu: Gpu) -> Iterator[Finding]:
+def _compiler(matrix: Matrix, build: Subject, cuda: Version, gpu: Gpu) -> Iterator[Finding]:
     framework = matrix.frameworks.get(build.framework)
     if framework and framework.compiles_at_run_time and not kernels.toolkit_can_serve(cuda, gpu.capability, matrix):
         message = f"It compiles its kernels as it runs, and its compiler, from CUDA {cuda}, predates the {gpu}."
@@ -162,7 +213,8 @@ def lowest_driver(matrix: Matrix, cuda: Version, numbering: str) -> Driver | Non
     return matrix.floors.get(cuda.major, {}).get(numbering) or (toolkit.driver_for(numbering) if toolkit else None)
 
 
-def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[Finding]:
+def toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host, notes: bool = True) -> Iterator[Finding]:
+    """Judge whether the host's driver runs this CUDA. With `notes`, say so where it does only by compatibility."""
     if host.driver_cuda is None:
         yield unknown("The driver's version is not known.")
         return
@@ -181,18 +233,21 @@ def _toolkit_and_driver(matrix: Matrix, cuda: Version, host: Host) -> Iterator[F
             f"CUDA {cuda} runs on {has} through minor-version compatibility; "
             "anything that compiles PTX at run time may need a newer driver."
         )
-        yield Finding("minor-version-compatibility", "info", message, "cuda.yaml")
+        if notes:
+            yield Finding("minor-version-compatibility", "info", message, "cuda.yaml")
         return
     wanted = f"driver {needed} or later" if needed else "a newer driver"
     yield error("driver-too-old", f"CUDA {cuda} needs {wanted}; the machine has {has}.", "cuda.yaml")
 
 
-def _cudnn_on_card(matrix: Matrix, platform: str, cuda: Version, cudnn: Version, gpu: Gpu) -> Iterator[Finding]:
+def _cudnn_on_card(
+    matrix: Matrix, platform: str, cuda: Version, cudnn: Version, gpu: Gpu, installed: CudnnRange | None
+) -> Iterator[Finding]:
     fitting = matrix.cudnn_ranges_for(cudnn, cuda)
     # Code for a card can linger after NVIDIA has dropped it, so the vendor's word counts beside the measurement.
     stated = [row for row in fitting if row.evidence != "measured"][:1]
     measured = [row for row in fitting if row.platform in (platform, "linux-64")]
-    rows = sorted(measured, key=lambda row: row.platform == platform)[-1:] + stated
+    rows = ([installed] if installed else sorted(measured, key=lambda row: row.platform == platform)[-1:]) + stated
     if not rows:
         yield unknown(f"Which GPUs cuDNN {cudnn} for CUDA {cuda} supports is not known.", "cudnn.yaml")
     elif row := next((row for row in rows if gpu.capability < row.oldest), None):
@@ -203,7 +258,7 @@ def _cudnn_on_card(matrix: Matrix, platform: str, cuda: Version, cudnn: Version,
         yield Finding("ptx-jit", "warning", message, row.cite)
 
 
-def _cudnn_and_build(build: Build, cudnn: Version | None) -> Iterator[Finding]:
+def _cudnn_and_build(build: Subject, cudnn: Version | None) -> Iterator[Finding]:
     if cudnn and build.cudnn and (cudnn.major != build.cudnn.major or cudnn.minor < build.cudnn.minor):
         message = f"It needs cuDNN {minor(build.cudnn)} or a later {build.cudnn.major}.x, not {cudnn}."
         yield error("cudnn-mismatch", message, "NVIDIA's cuDNN compatibility guide")
@@ -211,20 +266,24 @@ def _cudnn_and_build(build: Build, cudnn: Version | None) -> Iterator[Finding]:
 
 def _known_issues(
     matrix: Matrix,
-    build: Build,
-    host: Host,
-    cudnn: Version | None,
-    python: Version | None,
+    build: Subject,
+    holds: Callable[[Condition], bool],
     packages: Collection[str],
+    installation: Installation | None,
 ) -> Iterator[Finding]:
     for issue in matrix.issues:
-        if issue.framework == build.framework and applies(issue.when, build, host, cudnn, python, packages):
-            requested = any(package in packages for package in issue.packages)
-            yield Finding(issue.code, "error" if requested else issue.severity, issue.message, issue.cite)
+        if issue.framework != build.framework or not holds(issue.when):
+            continue
+        strikes = any(package in packages for package in issue.packages)
+        is_idle = bool(issue.packages) or issue.severity == "info"
+        if issue.code == "dl-sym" and installation:
+            strikes, is_idle = not installation.has_dl_sym, True
+        if strikes or not is_idle or installation is None or installation.remarks:
+            yield Finding(issue.code, "error" if strikes else issue.severity, issue.message, issue.cite, issue=issue)
 
 
 def _bounds(
-    matrix: Matrix, build: Build, host: Host, cudnn: Version | None, python: Version | None, packages: Asked
+    matrix: Matrix, build: Subject, holds: Callable[[Condition], bool], packages: Asked, is_installed: bool
 ) -> Iterator[Finding]:
     framework = matrix.frameworks.get(build.framework)
     for name in sorted(packages.keys() - matrix.frameworks.keys()):
@@ -232,11 +291,19 @@ def _bounds(
         if name in matrix.last_on_pypi and satisfiable(published := allowed & f"<={matrix.last_on_pypi[name]}"):
             allowed = published
         for need in framework.needs if framework else ():
-            if name in need.bounds and applies(need.when, build, host, cudnn, python, packages):
+            if name in need.bounds and holds(need.when):
                 allowed &= need.bounds[name]
                 if not satisfiable(allowed):
                     message = f"This release needs {name}{need.bounds[name]}, not {name}{packages[name]}."
                     if not packages[name]:
                         message = f"This release needs {name}{need.bounds[name]}, which PyPI does not have."
-                    yield error("package-conflict", message, need.cite)
+                    # A bound that is cheap to keep when choosing is too little ground to condemn what may work.
+                    if is_installed and need.evidence != "vendor":
+                        yield Finding("package-conflict", "warning", message, need.cite)
+                        yield unknown(
+                            "That pairing is known to fail for some, and may work for you; "
+                            "`envbuild smoke --env` tries it."
+                        )
+                    else:
+                        yield error("package-conflict", message, need.cite)
                     break

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from packaging.version import Version
 
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import GpuCode, Matrix
 from envbuild.versions import Capability, CodeTarget
 
 
@@ -41,3 +41,19 @@ def toolkit_can_serve(cuda: Version, gpu: Capability, matrix: Matrix) -> bool:
         row.first_cuda <= cuda and machine_code_runs(CodeTarget(row.capability), gpu, matrix, cuda, arm=True)
         for row in matrix.architectures.values()
     )
+
+
+def code_runs(code: GpuCode, gpu: Capability, matrix: Matrix, cuda: Version | None, arm: bool) -> bool:
+    """Tell whether some machine code runs on the GPU, or some PTX can be compiled for it."""
+    native = any(machine_code_runs(target, gpu, matrix, cuda, arm) for target in code.machine)
+    return native or any(ptx_runs(target, gpu, matrix) for target in code.ptx or ())
+
+
+def toolkits_that_make(code: GpuCode, matrix: Matrix) -> tuple[Version, Version]:
+    """Return the lowest and the highest CUDA version that could have compiled this code."""
+    toolkits = list(matrix.toolkits.values())
+    targets = (*code.machine, *(code.ptx or ()))
+    rows = [row for target in targets if (row := matrix.architectures.get(target.capability))]
+    by_isa = next((t for t in toolkits if t.ptx_isa >= (code.ptx_isa or t.ptx_isa)), toolkits[-1])
+    lowest = max([by_isa.version, *(row.first_cuda for row in rows)])
+    return lowest, min((row.last_cuda for row in rows if row.last_cuda), default=toolkits[-1].version)

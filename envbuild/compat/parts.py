@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from envbuild.compat.judge import applies
 from envbuild.compat.resolve import Plan
+from envbuild.compat.subjects import Subject
 from envbuild.host.types import Host
-from envbuild.matrix.types import PLATFORMS, Build, Matrix, PackageNeed
+from envbuild.matrix.types import PLATFORMS, Matrix, PackageNeed
 
 
 @dataclass
@@ -56,7 +57,7 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] =
     return parts
 
 
-def needs_of(matrix: Matrix, builds: Sequence[Build], versions: Mapping[str, str]) -> list[PackageNeed]:
+def needs_of(matrix: Matrix, builds: Sequence[Subject], versions: Mapping[str, str]) -> list[PackageNeed]:
     """Those of the other packages, once their versions are known."""
     releases = {build.framework: build.version for build in builds}
     return [

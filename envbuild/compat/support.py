@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
+from envbuild.codes import VERDICTS, Verdict
 from envbuild.compat.candidates import assess
-from envbuild.compat.findings import VERDICTS
 from envbuild.compat.request import Request, Wanted
 from envbuild.host.types import Gpu, Host
 from envbuild.matrix.types import Matrix
@@ -18,7 +18,7 @@ from envbuild.versions import Capability, minor
 class SupportRow:
     release: Version
     # By capability: the best verdict of the release's builds, and the CUDA versions that are ok.
-    cells: dict[Capability, tuple[str, tuple[Version, ...]]]
+    cells: dict[Capability, tuple[Verdict, tuple[Version, ...]]]
 
 
 def generations(matrix: Matrix) -> dict[Capability, str]:

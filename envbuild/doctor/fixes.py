@@ -11,15 +11,16 @@ from envbuild.compat.advice import Invocation, nearest_working
 from envbuild.compat.findings import Finding
 from envbuild.compat.request import Request, Wanted
 from envbuild.compat.resolve import resolve, servable
+from envbuild.compat.subjects import Subject
 from envbuild.host.types import Host
-from envbuild.matrix.types import Build, Matrix
+from envbuild.matrix.types import Matrix
 
 # No other environment mends these.
 _NOT_THE_BUILD = ("unknown", "slow-storage", "slow-start", "out-of-memory", "exception", "driver-mismatch", "no-gpu")
 
 
 def fix_for(
-    matrix: Matrix, framework: str, build: Build | None, host: Host, findings: Sequence[Finding], flags: Sequence[str]
+    matrix: Matrix, framework: str, build: Subject | None, host: Host, findings: Sequence[Finding], flags: Sequence[str]
 ) -> str | None:
     """`build` is None where its release is unknown or not to be trusted. `flags` describe the host."""
     troubles = [finding for finding in findings if finding.severity != "info" and finding.code not in _NOT_THE_BUILD]
@@ -43,10 +44,10 @@ def fix_for(
     return Invocation("up", tuple(flags)).for_request(request) if request else None
 
 
-def _first_release_without(matrix: Matrix, build: Build, troubles: Sequence[Finding]) -> Version | None:
+def _first_release_without(matrix: Matrix, build: Subject, troubles: Sequence[Finding]) -> Version | None:
     """For a known issue that comes with the release itself, whatever its CUDA and cuDNN."""
-    messages = {finding.message for finding in troubles if finding.code == "known-issue"}
-    issues = [each for each in matrix.issues if each.message in messages and not (each.when.cuda or each.when.cudnn)]
+    found = {finding.issue for finding in troubles if finding.code == "known-issue"}
+    issues = [each for each in matrix.issues if each in found and not (each.when.cuda or each.when.cudnn)]
     ranges = [issue.when.releases for issue in issues if issue.when.releases]
     later = (each.version for each in matrix.frameworks[build.framework].builds if each.version > build.version)
     return min((version for version in later if ranges and not any(version in r for r in ranges)), default=None)

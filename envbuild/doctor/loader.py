@@ -5,11 +5,78 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from packaging.version import Version
+
+from envbuild.binaries.coverage import package_of
+from envbuild.binaries.nvidia import is_driver_library, product_of
+from envbuild.compat.environment import opened_by_name
+from envbuild.compat.findings import Finding
+from envbuild.compat.subjects import ObservedBuild
+from envbuild.doctor.types import Diagnosis
+from envbuild.inventory.interpreter import Interpreter
+from envbuild.inventory.types import Inventory
+from envbuild.matrix.types import Matrix
 from envbuild.shipped import process
+from envbuild.versions import cudnn_of_number
 
 _TRACED = re.compile(r"^\s*(\S+) => (?:not found|(.+) \(0x[0-9a-f]+\))$", re.MULTILINE)
+
+
+_TOOLKIT = Path("/usr/local/cuda/lib64")
+
+
+def ask_loader(
+    interpreter: Interpreter, inventory: Inventory, matrix: Matrix, build: ObservedBuild, diagnosis: Diagnosis
+) -> Inventory:
+    """Return the inventory with the cuDNN that a framework would load, and the libraries that it would not find.
+
+    The files that would be picked, and any that shadow the environment's own, are added to `diagnosis`.
+    """
+    parts, prefix = inventory.parts_of(matrix.frameworks[build.framework]), interpreter.prefix
+    libraries = [each for part in parts for each in part.libraries]
+    main = package_of(libraries).main or max(libraries, key=lambda each: each.size, default=None)
+    if main is None:
+        return inventory
+    own, opened = {each.name: prefix / each.path for each in libraries}, opened_by_name(matrix, build)
+    wheels = (each for name, each in inventory.wheels.items() if name.startswith("nvidia-"))
+    nvidia = {library.name: prefix / library.path for each in wheels for library in each.libraries}
+    # A framework loads its own files by their paths, and those of NVIDIA's wheels too if it depends on them.
+    shipped = own | (nvidia if build.runtime != "supplied" else {})
+    # Paddle also tries the toolkit's usual folder.
+    shipped |= {name: _TOOLKIT / name for name in opened if name.endswith(".so") and (_TOOLKIT / name).exists()}
+    # conda's Python searches its own lib/, but not for a library that has a RUNPATH, as Paddle's has.
+    program = Path("/bin/sh") if main.has_runpath else interpreter.python
+    traced = trace(program, prefix / main.path, opened, interpreter.variables)
+    picked = {name: path or shipped.get(name) for name, path in traced.items() if not is_driver_library(name)}
+    for name, path in picked.items():
+        if path and product_of(name):
+            cudnn = _cudnn_version(interpreter, name, path)
+            inventory = replace(inventory, loaded_cudnn=cudnn or inventory.loaded_cudnn)
+            if cudnn or re.search("cublas(?!Lt)|cudart", name):
+                diagnosis.observe(name, f"{path}{f' ({cudnn})' if cudnn else ''}")
+            diagnosis.findings += _shadowing(name, path, prefix, [*own.values(), *nvidia.values()], build.framework)
+    first = replace(parts[0], not_found=tuple(name for name, path in picked.items() if path is None))
+    return replace(inventory, components=tuple(first if each is parts[0] else each for each in inventory.components))
+
+
+def _cudnn_version(interpreter: Interpreter, name: str, path: Path) -> Version | None:
+    is_cudnn = re.match(r"libcudnn\.so|cudnn64_", name)
+    number = is_cudnn and cudnn_number(interpreter.python, path, interpreter.variables)
+    return cudnn_of_number(number) if number else None
+
+
+def _shadowing(name: str, path: Path, prefix: Path, files: Sequence[Path], framework: str) -> list[Finding]:
+    # The environment may have it only with a version in its name.
+    places = (*files, *prefix.glob(f"lib/{name}*"))
+    own = next((each for each in places if each.name.startswith(name) and each.exists()), None)
+    if not own or path.resolve().is_relative_to(prefix) or own.samefile(path):
+        return []
+    variable = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
+    message = f"{path} would be loaded in place of the environment's {own}. Look at {variable}."
+    return [Finding("library-shadowed", "warning", message, subject=framework)]
 
 
 def trace(program: Path, library: Path, opened: Sequence[str], env: Mapping[str, str]) -> dict[str, Path | None]:

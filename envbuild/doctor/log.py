@@ -16,6 +16,7 @@ from envbuild.compat.check import identify_installed
 from envbuild.compat.findings import Finding, Judgement
 from envbuild.compat.judge import judge, judge_without_card
 from envbuild.compat.request import Asked, Request
+from envbuild.compat.subjects import ObservedBuild, Subject
 from envbuild.doctor.evidence import Facts, Sighting, frameworks_of, host_of, sighting_of
 from envbuild.doctor.fixes import fix_for
 from envbuild.doctor.scan import Hit, Scan, scan
@@ -106,10 +107,10 @@ def _applies(hit: Hit, host: Host) -> bool:
     return not host.gpus or any(each < oldest or each.major > newest.major for each in host.capabilities)
 
 
-def _build(matrix: Matrix, seen: Sighting, host: Host) -> Build:
+def _build(matrix: Matrix, seen: Sighting, host: Host) -> Subject:
     if seen.release is None:
         # With no framework's name, so that no release's known issue is held against it.
-        return Build("", Version("0"), host.platform, "pypi", seen.framework, (), "vendor", "the log", seen.cuda)
+        return ObservedBuild("", Version("0"), host.platform, seen.cuda, cite="the log")
     return identify_installed(matrix, seen.framework, seen.release, seen.cuda, seen.kind != "cpu", host.platform)
 
 
@@ -134,7 +135,7 @@ def _judge(matrix: Matrix, seen: Sighting, host: Host, packages: Asked) -> Itera
         yield from judge_without_card(matrix, build, host, seen.cudnn, packages).findings
         return
     # Where any cuDNN may have been installed and the log does not say which, it is taken to suit the card.
-    cudnn = seen.cudnn or (assess(matrix, Request(), build, host).cudnn if build.pythons else None)
+    cudnn = seen.cudnn or (assess(matrix, Request(), build, host).cudnn if isinstance(build, Build) else None)
     yield from judge(matrix, build, host, cudnn, None, packages).findings
 
 

@@ -9,8 +9,8 @@ import sys
 
 from envbuild.compat.findings import Finding, error
 from envbuild.doctor.types import Diagnosis
-from envbuild.errors import OutsideError
 from envbuild.host.describe import Description, describe
+from envbuild.host.faults import DriverError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
@@ -22,10 +22,10 @@ def diagnose_machine(matrix: Matrix, host_flags: Description) -> tuple[Host, Dia
     diagnosis = Diagnosis()
     try:
         host = describe(host_flags, matrix)
-    except OutsideError as fault:
+    except DriverError as fault:
         host = this_system()
-        remedy = (fault.fix or "").partition(" To build without")[0]
-        diagnosis.findings.append(error(fault.code, f"{fault.message} {remedy}".strip()))
+        diagnosis.findings.append(error(fault.fault, f"{fault.message} {fault.remedy}"))
+        diagnosis.remedy = fault.remedy
     diagnosis.observe("Machine", host)
     if host.gpus:
         diagnosis.observe("Driver's CUDA", f"{host.driver_cuda}, as nvidia-smi shows: only the newest that it can run")

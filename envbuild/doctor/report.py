@@ -42,4 +42,5 @@ def markdown(diagnosis: Diagnosis) -> str:
         lines.append(f"- **{finding.severity}** `{finding.code}`: {cell(finding.message)}{source}")
     lines += [] if diagnosis.findings else ["Nothing is wrong."]
     lines += ["", "### Fix", "", "```sh", anonymous(diagnosis.fix), "```"] if diagnosis.fix else []
+    lines += ["", "### Remedy", "", cell(diagnosis.remedy)] if diagnosis.remedy else []
     return "\n".join(lines)

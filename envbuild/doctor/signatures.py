@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from envbuild import document, resources
+from envbuild.codes import CODES, SEVERITIES, Code, Severity
 from envbuild.document import Node, boolean
+from envbuild.errors import one_of
 
 _KEYS = ("pattern", "needles", "framework", "os", "starts_gpu", "code", "severity", "symptom", "message")
 
@@ -27,8 +29,8 @@ class Rule:
     os: str | None
     # The framework's first work on the GPU follows this line.
     starts_gpu: bool
-    code: str
-    severity: str
+    code: Code
+    severity: Severity
     symptom: bool
     message: str
 
@@ -57,8 +59,10 @@ def _rule(node: Node) -> Rule:
         row.optional("framework", str),
         row.optional("os", str),
         bool(row.optional("starts_gpu", boolean)),
-        row.optional("code", str) or "",
-        row.optional("severity", str) or ("warning" if symptom else "error"),
+        # A fact has no code, and is never a finding.
+        row.optional("code", lambda text: one_of(text, CODES, "finding code")) or "unknown",
+        row.optional("severity", lambda text: one_of(text, SEVERITIES, "severity"))
+        or ("warning" if symptom else "error"),
         symptom,
         row.optional("message", str) or "",
     )

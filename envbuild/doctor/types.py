@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
+from envbuild.codes import SEVERITIES, Verdict
 from envbuild.compat.findings import Finding, Judgement
-
-_SEVERITY = {"error": 0, "warning": 1, "info": 2}
 
 
 @dataclass
@@ -17,17 +16,19 @@ class Diagnosis:
     fix: str | None = None
     # Figures for scripts.
     measured: dict[str, Any] = field(default_factory=dict)
+    # What to do, in words, where no envbuild command is the cure.
+    remedy: str | None = None
 
     def observe(self, what: str, text: object) -> None:
         self.observed.append((what, str(text)))
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         return Judgement(tuple(self.findings)).verdict
 
     @property
     def ordered(self) -> list[Finding]:
-        return sorted(dict.fromkeys(self.findings), key=lambda finding: _SEVERITY[finding.severity])
+        return sorted(dict.fromkeys(self.findings), key=lambda finding: SEVERITIES.index(finding.severity))
 
     def __add__(self, other: Diagnosis) -> Diagnosis:
         return Diagnosis(
@@ -35,13 +36,15 @@ class Diagnosis:
             self.findings + other.findings,
             self.fix or other.fix,
             self.measured | other.measured,
+            " ".join(filter(None, (self.remedy, other.remedy))) or None,
         )
 
     def to_json(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict,
-            "findings": [asdict(finding) for finding in self.ordered],
+            "findings": [finding.to_json() for finding in self.ordered],
             "fix": self.fix,
+            "remedy": self.remedy,
             "observed": [{"what": what, "value": value} for what, value in self.observed],
             "measured": self.measured,
         }

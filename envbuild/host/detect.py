@@ -9,7 +9,7 @@ from pathlib import Path
 
 from envbuild.errors import InputError, OutsideError
 from envbuild.host import smi, system
-from envbuild.host.faults import driver_fault
+from envbuild.host.faults import DriverError, driver_fault
 from envbuild.host.types import Host, Reading
 from envbuild.host.visible import visible_gpus
 from envbuild.matrix.types import Matrix
@@ -33,7 +33,7 @@ def detect(matrix: Matrix, root: Path = system.ROOT) -> Host:
 
     gpus, note = visible_gpus(reading.gpus, os.environ)
     if gpus and all(gpu.mig == () for gpu in gpus):
-        raise OutsideError(
+        raise DriverError(
             "mig-no-instance",
             f"MIG is enabled on {gpus[0].name} but it has no instance, so CUDA cannot use it.",
             "Create one (`sudo nvidia-smi mig -cgi PROFILE -C`) or turn MIG off (`sudo nvidia-smi -mig 0`).",

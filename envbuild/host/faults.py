@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from envbuild.codes import DriverFault
 from envbuild.errors import OutsideError
 
-_FAULTS = {
+_FAULTS: dict[DriverFault, tuple[str, str]] = {
     "driver-missing": (
         "This machine has an NVIDIA GPU, but no NVIDIA driver was found",
         "Install the NVIDIA driver and reboot. Under WSL, install it in Windows, not in Linux. "
@@ -40,6 +41,17 @@ _FAULTS = {
 }
 
 
-def driver_fault(code: str, observed: str) -> OutsideError:
+class DriverError(OutsideError):
+    """The machine has a GPU that cannot be used."""
+
+    def __init__(self, fault: DriverFault, message: str, remedy: str, way_around: str = "") -> None:
+        super().__init__(fault, message, f"{remedy} {way_around}".strip())
+        self.fault = fault
+        # What mends the driver. `fix` also says how to do without it.
+        self.remedy = remedy
+
+
+def driver_fault(code: DriverFault, observed: str) -> DriverError:
+    """Return the error for a fault of the driver, with what was observed of it."""
     message, remedy = _FAULTS[code]
-    return OutsideError(code, f"{message} ({observed}).", f"{remedy} To build without a GPU, pass --cpu.")
+    return DriverError(code, f"{message} ({observed}).", remedy, "To build without a GPU, pass --cpu.")

@@ -9,12 +9,13 @@ from typing import Any
 import pynvml
 from packaging.version import Version
 
+from envbuild.codes import DriverFault
 from envbuild.errors import OutsideError
 from envbuild.host.faults import driver_fault
 from envbuild.host.types import Gpu, Reading
 from envbuild.versions import Capability, Driver
 
-_FAULTS = {
+_FAULTS: dict[int, DriverFault] = {
     pynvml.NVML_ERROR_NO_PERMISSION: "driver-permission",
     pynvml.NVML_ERROR_DRIVER_NOT_LOADED: "driver-not-loaded",
     pynvml.NVML_ERROR_GPU_IS_LOST: "gpu-lost",

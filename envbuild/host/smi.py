@@ -10,9 +10,9 @@ import subprocess
 
 from packaging.version import Version
 
-from envbuild.errors import OutsideError
+from envbuild.codes import DriverFault
 from envbuild.host.cards import find_gpu
-from envbuild.host.faults import driver_fault
+from envbuild.host.faults import DriverError, driver_fault
 from envbuild.host.types import Gpu, Reading
 from envbuild.matrix.types import Matrix
 from envbuild.versions import Capability, Driver
@@ -20,7 +20,7 @@ from envbuild.versions import Capability, Driver
 TIMEOUT = 30
 
 _FIELDS = "uuid,name,driver_version,memory.total"
-_FAULTS = {
+_FAULTS: dict[str, DriverFault] = {
     "version mismatch": "driver-mismatch",
     "couldn't communicate": "driver-not-loaded",
     "driver not loaded": "driver-not-loaded",
@@ -97,7 +97,7 @@ def _capability(name: str, reported: str, matrix: Matrix) -> Capability:
     try:
         return Capability.parse(reported) if reported[:1].isdigit() else find_gpu(name, matrix).capability
     except ValueError as error:
-        raise OutsideError(
+        raise DriverError(
             "unknown-gpu",
             f"This driver does not report compute capabilities, and the name is not enough: {error}",
             "Pass --gpu with the card's compute capability, and --driver.",

@@ -78,6 +78,11 @@ class Host:
     def capabilities(self) -> frozenset[Capability]:
         return frozenset(gpu.capability for gpu in self.gpus)
 
+    @property
+    def gpu_kinds(self) -> list[Gpu]:
+        """One GPU of each compute capability."""
+        return list({gpu.capability: gpu for gpu in self.gpus}.values())
+
     def to_json(self) -> dict[str, Any]:
         return {
             "os": self.os,

@@ -137,3 +137,13 @@ def write_measured(path: Path, rows: Iterable[Measurement]) -> None:
     latest = {row.key: row for row in rows}
     lines = [f"  - {latest[key].to_line()}\n" for key in sorted(latest)]
     write_atomically(path, f"{_HEADER}format: {FORMAT}\nrows:\n{''.join(lines)}")
+
+
+def traceable(rows: Iterable[Measurement], shipped: Iterable[Measurement]) -> list[Measurement]:
+    """Return a user's rows, less those that speak for PyPI and cannot be traced to it.
+
+    An earlier `up` saved what it had installed under PyPI's name, even a private build from another index. Such a row
+    has no upload date, and is of another file than the one that was measured on PyPI.
+    """
+    public = {row.key: row.sha256 for row in shipped}
+    return [row for row in rows if row.source != "pypi" or row.uploaded or public.get(row.key) in (None, row.sha256)]

@@ -9,12 +9,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild import document
+from envbuild.codes import CODES, SEVERITIES
 from envbuild.document import Fields, Node, boolean
 from envbuild.errors import InputError, one_of
 from envbuild.matrix import cells, rows
-from envbuild.matrix.measured import Measurement, read_measured
+from envbuild.matrix.measured import Measurement, read_measured, traceable
 from envbuild.matrix.types import (
-    SEVERITIES,
     Architecture,
     Base,
     Card,
@@ -22,12 +22,13 @@ from envbuild.matrix.types import (
     Distribution,
     Instance,
     KnownIssue,
+    LibraryRules,
     Matrix,
     PackageNeed,
     Supply,
     Toolkit,
 )
-from envbuild.versions import Capability, Driver, minor
+from envbuild.versions import Capability, Driver
 
 _SHARED_FILES = ("gpus", "cuda", "cudnn", "python", "packages", "images", "known-issues")
 
@@ -37,7 +38,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
 
     def measured(name: str) -> list[Measurement]:
         shipped = read_measured(folder / "measured" / f"{name}.yaml", trusted=True)
-        return shipped + (read_measured(more / f"{name}.yaml") if more else [])
+        return shipped + (traceable(read_measured(more / f"{name}.yaml"), shipped) if more else [])
 
     files = {
         path.stem: document.parse(path.read_text("utf-8"), str(path), trusted=True)
@@ -50,7 +51,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies", "needs"))
     python = files["python"].fields(("preferred", "wheel_names"))
     packages = files["packages"].fields(
-        ("settling_days", "undated", "constraints", "held_back", "needs", "last_on_pypi", "importing")
+        ("settling_days", "undated", "constraints", "held_back", "needs", "libraries", "last_on_pypi", "importing")
     )
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
@@ -102,6 +103,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         last_on_pypi={name.text(): last.parse(Version) for name, last in packages.pairs("last_on_pypi")},
         importing={kind.text(): tuple(i.text() for i in names.items()) for kind, names in packages.pairs("importing")},
         instances=tuple(map(_instance, document.load(clouds).items())) if clouds.exists() else (),
+        library_rules=tuple(map(_library_rules, packages.items("libraries"))),
     )
 
 
@@ -187,10 +189,20 @@ def _cuda_major(row: Measurement) -> int:
 
 
 def measured_range(row: Measurement) -> CudnnRange:
-    """A cuDNN wheel speaks for the patch releases of its minor version, and for platforms that have no row."""
-    capabilities = [target.capability for target in row.machine_code]
-    versions, cuda = SpecifierSet(f"=={minor(row.release)}.*"), SpecifierSet(f"=={_cuda_major(row)}.*")
-    return CudnnRange(versions, cuda, min(capabilities), max(capabilities), "measured", row.file, row.platform)
+    """Return the GPUs that a measured cuDNN wheel has code for."""
+    return CudnnRange.measured(row.release, _cuda_major(row), row.machine_code, row.file, row.platform)
+
+
+def _library_rules(node: Node) -> LibraryRules:
+    row = node.fields((*LibraryRules.__dataclass_fields__, *cells.PROVENANCE))
+    cells.provenance(row)
+    return LibraryRules(
+        packages=row.each("packages", str),
+        needed=row.each("needed", str),
+        optional=row.each("optional", str),
+        gpu_code=bool(row.optional("gpu_code", boolean)),
+        exact_cuda=row.optional("exact_cuda", SpecifierSet),
+    )
 
 
 def _wheel_supply(row: Measurement, toolkits: Iterable[Version]) -> Supply:
@@ -203,7 +215,7 @@ def _issue(framework: str, node: Node) -> KnownIssue:
     return KnownIssue(
         framework=framework,
         when=cells.condition(row["when"]),
-        code=row.optional("code", str) or "known-issue",
+        code=row.optional("code", lambda text: one_of(text, CODES, "finding code")) or "known-issue",
         severity=row["severity"].parse(lambda text: one_of(text, SEVERITIES, "severity")),
         workload=row["workload"].text(),
         message=row["message"].text(),

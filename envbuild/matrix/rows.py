@@ -21,7 +21,7 @@ _BUILD_KEYS = (
 )
 _TOP_KEYS = (
     *("title", "aliases", "rivals", "companions", "avx", "compiles_at_run_time", "opens_unversioned"),
-    *("version_files", "distributions", "stated", "builds", "needs"),
+    *("version_files", "distributions", "stated", "builds", "needs", "linked_libraries", "symbols"),
 )
 
 
@@ -45,6 +45,8 @@ def framework(
         builds=(),
         needs=tuple(map(need, top.items("needs"))),
         released={row.release: row.uploaded for row in dated if row.uploaded},
+        linked_libraries=top.optional("linked_libraries", str),
+        symbols=top.optional("symbols", str),
     )
     builds: dict[object, Build] = {}
     for row in _leaves(top.items("builds"), {}):

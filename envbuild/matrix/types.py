@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
@@ -10,7 +11,9 @@ from functools import cache, cached_property
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from envbuild.versions import Capability, CodeTarget, Driver
+from envbuild.binaries.types import Coverage
+from envbuild.codes import Code, Severity
+from envbuild.versions import Capability, CodeTarget, Driver, minor
 
 # Each in order of preference.
 EVIDENCE = ("measured", "vendor", "reported", "inferred")
@@ -20,7 +23,6 @@ PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
 # Where a GPU build's CUDA and cuDNN come from: inside it or pinned by it; from dependencies with no upper bound,
 # which envbuild bounds; or from nowhere, so that envbuild supplies them.
 RUNTIMES = ("bundled", "open", "supplied")
-SEVERITIES = ("error", "warning", "info")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,15 @@ class CudnnRange:
     # Of the file that was measured.
     platform: str | None = None
 
+    @classmethod
+    def measured(
+        cls, release: Version, cuda_major: int, machine: Sequence[CodeTarget], file: str, platform: str
+    ) -> CudnnRange:
+        """Return the range of one cuDNN's files. They speak for the other patches of its minor version too."""
+        capabilities = [target.capability for target in machine]
+        versions, cuda = SpecifierSet(f"=={minor(release)}.*"), SpecifierSet(f"=={cuda_major}.*")
+        return cls(versions, cuda, min(capabilities), max(capabilities), "measured", file, platform)
+
 
 @dataclass(frozen=True)
 class Supply:
@@ -104,6 +115,15 @@ class GpuCode:
     lacks: tuple[Capability, ...] = ()
     # None: that of the build's toolkit.
     ptx_isa: Version | None = None
+
+    @classmethod
+    def measured(cls, coverage: Coverage) -> GpuCode:
+        """Return the code that was read from a library, of which nothing is unknown."""
+        return cls(coverage.machine, coverage.ptx, partial=False, ptx_isa=coverage.ptx_isa)
+
+    def __str__(self) -> str:
+        ptx = f", PTX for {', '.join(map(str, self.ptx))}" if self.ptx else ""
+        return f"machine code for {', '.join(map(str, self.machine)) or 'no GPU'}{ptx}"
 
 
 @dataclass(frozen=True)
@@ -208,6 +228,20 @@ class PackageNeed:
 
 
 @dataclass(frozen=True)
+class LibraryRules:
+    """What some packages do with their libraries, where the files do not show it."""
+
+    packages: tuple[str, ...] = ()
+    # Patterns for the ends of paths: the libraries that it cannot do without, and those that it can.
+    needed: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    # Beside a GPU build of a framework, it is meant to have GPU code.
+    gpu_code: bool = False
+    # The releases that load only a library built for exactly the framework's CUDA.
+    exact_cuda: SpecifierSet | None = None
+
+
+@dataclass(frozen=True)
 class Base:
     """An official image to build on."""
 
@@ -219,8 +253,8 @@ class Base:
 class KnownIssue:
     framework: str
     when: Condition
-    code: str
-    severity: str
+    code: Code
+    severity: Severity
     workload: str
     message: str
     # Asking for one of these packages makes the issue an error.
@@ -277,6 +311,23 @@ class Framework:
     needs: tuple[Need, ...]
     # The day on which each release was last uploaded to PyPI.
     released: Mapping[Version, date]
+    # Regular expressions for the file names of the libraries that extensions link to, and for the symbols in them.
+    linked_libraries: str | None = None
+    symbols: str | None = None
+
+    def is_linked_by(self, needed: Iterable[str]) -> bool:
+        """Tell whether one of these library names is the framework's."""
+        return bool(self.linked_libraries) and any(re.fullmatch(self.linked_libraries or "", name) for name in needed)
+
+    def owns_symbol(self, symbol: str) -> bool:
+        """Tell whether a symbol is in one of the framework's namespaces."""
+        return bool(self.symbols and re.match(self.symbols, symbol))
+
+    @cached_property
+    def conda_packages(self) -> frozenset[str]:
+        """Every conda package that is the framework, or holds some of its libraries."""
+        own = [each for each in self.distributions if each.source == "conda-forge"]
+        return frozenset(name for each in own for name in (each.name, *each.parts))
 
     @cached_property
     def wheels(self) -> frozenset[str]:
@@ -325,6 +376,11 @@ class Matrix:
     # Name patterns by which `init --from` sorts packages.
     importing: Mapping[str, tuple[str, ...]]
     instances: tuple[Instance, ...] = ()
+    library_rules: tuple[LibraryRules, ...] = ()
+
+    def library_rules_for(self, package: str | None) -> LibraryRules:
+        """Return what is known of a package's libraries, which for most is nothing."""
+        return next((rules for rules in self.library_rules if package in rules.packages), LibraryRules())
 
     @cached_property
     def cudnn_ranges_for(self) -> Callable[[Version, Version], list[CudnnRange]]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from packaging.version import Version
 
+from envbuild.compat.environment import Policy, judge_inventory
 from envbuild.compat.findings import Finding, Judgement, docker_only, error, unknown
 from envbuild.compat.judge import judge
 from envbuild.compat.request import Asked
 from envbuild.compat.resolve import Earlier
 from envbuild.host.types import Host
+from envbuild.inventory.types import Inventory
 from envbuild.matrix.types import Base, Build, Matrix
 from envbuild.project.lock import Environment, LockedBuild, recorded
 
@@ -36,20 +39,42 @@ def base_of(matrix: Matrix, environment: Environment) -> Base:
     return next((base for base in matrix.bases if not why_too_new(matrix, environment, base.glibc)), matrix.bases[0])
 
 
-def judge_locked(matrix: Matrix, environment: Environment, host: Host, packages: Asked | None = None) -> Judgement:
-    """A system that is too new does not count against a machine, which can run it in a container."""
-    if not (too_new := why_too_new(matrix, environment, host.glibc)):
-        return _judge(matrix, environment, host, packages)
-    base = base_of(matrix, environment)
-    findings = _judge(matrix, environment, replace(host, glibc=base.glibc), packages).findings
-    return Judgement((*findings, docker_only(base, too_new)))
+def judge_locked(
+    matrix: Matrix,
+    environment: Environment,
+    host: Host,
+    packages: Asked | None = None,
+    inventory: Inventory | None = None,
+    accept: Collection[str] = (),
+) -> Judgement:
+    """Judge a locked environment for a host: by its inventory, or without one, its frameworks by their rows.
+
+    A system that is too new does not count against a machine, which can run it in a container.
+    """
+    notes = []
+    if too_new := why_too_new(matrix, environment, host.glibc):
+        base = base_of(matrix, environment)
+        host, notes = replace(host, glibc=base.glibc), [docker_only(base, too_new)]
+    if inventory is None:
+        findings = _judge(matrix, environment, host, packages).findings
+    else:
+        findings = judge_inventory(matrix, inventory, host, policy_for(environment, accept)).findings
+    return Judgement((*_glibc_too_old(environment, host), *findings, *notes))
+
+
+def policy_for(environment: Environment, accept: Collection[str]) -> Policy:
+    """Return the policy under which every command judges a project's environment."""
+    return Policy(accept, [build.framework for build in environment.builds])
+
+
+def _glibc_too_old(environment: Environment, host: Host) -> list[Finding]:
+    if environment.glibc and host.glibc and host.glibc < environment.glibc:
+        return [error("glibc-too-old", f"Its packages need glibc {environment.glibc}; the machine has {host.glibc}.")]
+    return []
 
 
 def _judge(matrix: Matrix, environment: Environment, host: Host, packages: Asked | None) -> Judgement:
-    findings = []
-    if environment.glibc and host.glibc and host.glibc < environment.glibc:
-        message = f"Its packages need glibc {environment.glibc}; the machine has {host.glibc}."
-        findings.append(error("glibc-too-old", message))
+    findings: list[Finding] = []
     for locked in environment.builds:
         if build := row_of(matrix, locked, environment.platform):
             findings += judge(matrix, build, host, locked.cudnn, environment.python, packages).findings

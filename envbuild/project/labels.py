@@ -9,12 +9,17 @@ from functools import partial
 from packaging.version import Version
 
 from envbuild import document
+from envbuild.binaries.types import Coverage, Group, Library
 from envbuild.compat.findings import Judgement
 from envbuild.compat.judge import lowest_driver
 from envbuild.errors import InputError
 from envbuild.host.describe import Description, describe, read_host
 from envbuild.host.types import Gpu, Host
+from envbuild.inventory.stored import dump_inventory
+from envbuild.inventory.types import Component, Inventory
+from envbuild.matrix.measured import parse_line
 from envbuild.matrix.types import Matrix
+from envbuild.project.contents import measurement_of
 from envbuild.project.fit import judge_locked
 from envbuild.project.lock import Environment, Lock
 from envbuild.project.lockfile import lock_digest, read_build
@@ -22,8 +27,11 @@ from envbuild.project.lockfile import lock_digest, read_build
 LOCK = "envbuild.lock.sha256"
 GPUS = "envbuild.gpus"
 BUILDS = "envbuild.builds"
-# What its binaries were found to hold. Images from a Dockerfile lack it, as their labels are set beforehand.
+# What its files were found to hold: all of them, and in short, the frameworks. Images from a Dockerfile lack both, as
+# their labels are set beforehand.
+INVENTORY = "envbuild.inventory"
 READINGS = "envbuild.readings"
+ACCEPT = "envbuild.accept"
 # Set on the images of `build --all`, which get their name only after they have passed.
 GATED = "envbuild.tested-before-tagging"
 
@@ -45,6 +53,8 @@ def labels_of(matrix: Matrix, lock: Lock, environment: Environment) -> dict[str,
         "envbuild.platform": environment.platform,
         "envbuild.hosts": json.dumps({name: host.to_json() for name, host in sorted(environment.hosts.items())}),
     }
+    if lock.accept:
+        labels[ACCEPT] = ",".join(lock.accept)
     if environment.uses_gpu:
         cuda = max(build.cuda for build in environment.builds if build.cuda)
         labels[GPUS] = generations(environment, matrix, partial(judge_locked, matrix, environment))
@@ -67,3 +77,32 @@ def read_labels(labels: Mapping[str, str], image: str) -> Environment:
         raise label(BUILDS).error("it names no build or no host")
     python = label("envbuild.python").parse(Version)
     return Environment("image", label("envbuild.platform").text(), python, None, hosts, builds, (), (), ())
+
+
+def labels_of_inventory(matrix: Matrix, lock: Lock, environment: Environment, inventory: Inventory) -> dict[str, str]:
+    """Return the labels that say what an image's files hold, and which GPUs all of it serves."""
+    labels = {INVENTORY: dump_inventory(inventory)}
+    if environment.uses_gpu:
+        rows = [measurement_of(matrix, inventory, environment, build) for build in environment.builds]
+        labels[READINGS] = json.dumps({b.framework: r.to_line() for b, r in zip(environment.builds, rows, strict=True)})
+        judge = partial(judge_locked, matrix, environment, inventory=inventory, accept=lock.accept)
+        labels[GPUS] = generations(environment, matrix, judge)
+    return labels
+
+
+def inventory_of_readings(labels: Mapping[str, str], image: str, matrix: Matrix) -> Inventory | None:
+    """Return what an image with no inventory label says of its frameworks and its cuDNN, or None if it says nothing."""
+    try:
+        rows = {name: parse_line(line) for name, line in json.loads(labels.get(READINGS, "{}")).items()}
+    except (ValueError, TypeError, AttributeError) as cause:
+        raise InputError("bad-file", f"{image}, label {READINGS}: {cause}") from cause
+    components = []
+    for name, row in rows.items():
+        code = Coverage(row.machine_code, row.ptx, row.ptx_isa)
+        groups = (Group(code.machine, code.ptx, code.ptx_isa, modules=1, own=True),) if code else ()
+        arch = "aarch64" if row.platform == "linux-aarch64" else "x86_64"
+        library = Library(f"lib{name}.so", 0, "elf", arch, groups, code, (), None, ())
+        rivals = matrix.frameworks[name].rivals if name in matrix.frameworks else (row.package,)
+        package = row.package if row.package in rivals else rivals[0]
+        components.append(Component("wheel", package, str(row.release), (library,), cuda=row.cuda, cudnn=row.cudnn))
+    return Inventory(tuple(components), library_names=frozenset({"dl_sym.so"})) if components else None

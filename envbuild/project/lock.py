@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from packaging.version import Version
 
@@ -128,6 +128,11 @@ class Environment:
         return [wheel for wheel in self.wheels if wheel.layer == name]
 
     @property
+    def own_packages(self) -> tuple[str, ...]:
+        """The wheels that were asked for and come from git or a folder."""
+        return tuple(wheel.name for wheel in self.wheels if wheel.origin and wheel.name in self.requested)
+
+    @property
     def uses_gpu(self) -> bool:
         """Tell whether any of its frameworks is a CUDA build."""
         return any(build.cuda for build in self.builds)
@@ -136,6 +141,10 @@ class Environment:
     def pages(self) -> list[str]:
         """Return the vendors' pages that its wheels come from."""
         return sorted({wheel.page for wheel in self.wheels if wheel.page})
+
+    def summary_json(self) -> dict[str, Any]:
+        """Return its Python and its builds, as every command's JSON has them."""
+        return {"python": str(self.python), "builds": [build.to_json() for build in self.builds]}
 
     def __str__(self) -> str:
         return f"{' and '.join(map(str, self.builds))} with Python {self.python}"
@@ -166,6 +175,15 @@ class Lock:
     def accept(self) -> tuple[str, ...]:
         """Return the normalized names of the packages whose errors the user has turned into warnings."""
         return self.request.get("accept", ())
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `lock --json` prints."""
+        heads = [
+            {"name": each.name, "platform": each.platform, "hosts": list(each.hosts)} for each in self.environments
+        ]
+        return {
+            "environments": [head | each.summary_json() for head, each in zip(heads, self.environments, strict=True)]
+        }
 
     @property
     def addresses(self) -> set[str]:

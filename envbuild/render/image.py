@@ -23,7 +23,7 @@ PREFIX_CERTIFICATES = f"{PREFIX}/ssl/cacert.pem"
 ENTRYPOINT = ["/bin/bash", f"{OWN}/entrypoint.sh"]
 
 
-def _smoke_job(environment: Environment) -> str:
+def _smoke_job(lock: Lock, environment: Environment) -> str:
     cudnn = text_or_none(installed_cudnn(environment.conda, environment.wheels))
     frameworks = [
         {"framework": b.framework, "version": str(b.version), "gpu_build": bool(b.cuda), "cuda": text_or_none(b.cuda)}
@@ -31,7 +31,8 @@ def _smoke_job(environment: Environment) -> str:
         for b in environment.builds
     ]
     sonames = {str(first): dict(names) for first, names in load_matrix().sonames.items()}
-    return json.dumps({"frameworks": frameworks, "packages": environment.requested, "sonames": sonames})
+    packages = {"packages": environment.requested, "own_packages": environment.own_packages, "accept": lock.accept}
+    return json.dumps({"frameworks": frameworks, **packages, "sonames": sonames})
 
 
 def own_files(lock: Lock, environment: Environment, variables: Iterable[str] = ()) -> dict[str, str]:
@@ -45,7 +46,7 @@ def own_files(lock: Lock, environment: Environment, variables: Iterable[str] = (
         "envbuild.lock": dump_lock(lock),
         "entrypoint.sh": fill("docker/entrypoint.sh.j2", names=sorted(variables)),
         "envbuild-smoke": fill("image/envbuild-smoke.j2", prefix=PREFIX, own=OWN),
-        "smoke/run.py": fill("image/smoke.py.j2", job=ascii(_smoke_job(environment))),
+        "smoke/run.py": fill("image/smoke.py.j2", job=ascii(_smoke_job(lock, environment))),
         "smoke/envbuild/__init__.py": "",
         **{f"smoke/envbuild/{path.relative_to(package).as_posix()}": path.read_text("utf-8") for path in code},
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from functools import partial
 
 from envbuild.backends.base import Backend
@@ -20,12 +21,17 @@ from envbuild.smoke.interpreter import find_python
 from envbuild.versions import Capability
 
 
-def gpus_to_test(matrix: Matrix, environment: Environment, host: Host, here: Host | None) -> frozenset[Capability]:
+def gpus_to_test(
+    matrix: Matrix, environment: Environment, host: Host, local_host: Host | None
+) -> frozenset[Capability]:
     """Empty where the GPU that it was built for is absent: another card proves nothing about that one."""
-    if here is None or not environment.uses_gpu:
+    if local_host is None or not environment.uses_gpu:
         return frozenset()
-    stands_in = host.capabilities <= here.capabilities and judge_locked(matrix, environment, here).verdict != "fails"
-    return here.capabilities if host.detected or stands_in else frozenset()
+    stands_in = (
+        host.capabilities <= local_host.capabilities
+        and judge_locked(matrix, environment, local_host).verdict != "fails"
+    )
+    return local_host.capabilities if host.detected or stands_in else frozenset()
 
 
 def prove_environment(
@@ -34,20 +40,23 @@ def prove_environment(
     location: str,
     environment: Environment,
     host: Host,
-    here: Host | None,
+    local_host: Host | None,
     limits: Limits,
     progress: Progress,
+    accept: Collection[str] = (),
 ) -> Report:
+    """Run the smoke test in a built environment: on this machine's GPUs if it is for them, and else on the CPU."""
     cudnn = installed_cudnn(environment.conda, environment.wheels)
     expected = [Expected(b.framework, b.version, bool(b.cuda), b.cuda, cudnn) for b in environment.builds]
-    trial = _trial(matrix, here if gpus_to_test(matrix, environment, host, here) else None, limits)
+    trial = _trial(matrix, local_host if gpus_to_test(matrix, environment, host, local_host) else None, limits)
     with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
-        return smoke_test(partial(backend.run_script, location), expected, trial, environment.requested)
+        run, own = partial(backend.run_script, location), environment.own_packages
+        return smoke_test(run, expected, trial, environment.requested, own_packages=own, accept=accept)
 
 
 def _trial(matrix: Matrix, machine: Host | None, limits: Limits) -> Trial:
     gpus = machine.gpus if machine else ()
-    # A process sees one MIG instance, however many there are.
+    # A process sees one MIG instance, however many tlocal_host are.
     count = 1 if any(gpu.mig is not None for gpu in gpus) else len(gpus)
     return Trial(frozenset(gpu.capability for gpu in gpus), limits, matrix.sonames, count)
 

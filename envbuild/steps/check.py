@@ -1,25 +1,98 @@
-"""`check` of a project, and `inspect`."""
+"""`check`: judges a release that someone names, an image, or the project."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from packaging.version import InvalidVersion, Version
-
-from envbuild.binaries import Package
-from envbuild.compat.check import judge_code
-from envbuild.compat.findings import VERDICTS, Judgement, error
-from envbuild.compat.judge import judge
+from envbuild.backends.choice import is_containerized
+from envbuild.backends.inventories import best_known
+from envbuild.backends.state import Store
+from envbuild.codes import VERDICTS
+from envbuild.compat import check as checking
+from envbuild.compat.advice import Invocation, command_line
+from envbuild.compat.environment import unread_packages
+from envbuild.compat.findings import Judgement
+from envbuild.compat.remedies import remedy_for
 from envbuild.errors import InputError
+from envbuild.host.describe import in_container
 from envbuild.host.types import Host
-from envbuild.matrix.types import Build, GpuCode, Matrix
+from envbuild.matrix.types import Build, Matrix
 from envbuild.project.fit import judge_locked
+from envbuild.project.lock import Environment, LockedBuild
+from envbuild.steps.arguments import ChoiceArguments, HostArguments, checked, optional
 from envbuild.steps.context import Context
+from envbuild.steps.results import CheckResult
+from envbuild.versions import dotted
 
 
-def check_lock(context: Context) -> dict[str, tuple[Host, Judgement]]:
-    """For each target, or else for the one host, the judgement of the locked environment that suits it best."""
+@dataclass(frozen=True)
+class ReleaseCheck(CheckResult):
+    """The verdict on one release."""
+
+    host: Host
+    # None where the matrices do not have it.
+    build: LockedBuild | None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `check RELEASE --json` prints."""
+        return {"build": self.build and self.build.to_json()} | super().to_json()
+
+
+@dataclass(frozen=True)
+class ImageCheck(CheckResult):
+    """The verdict on an image."""
+
+    host: Host
+    environment: Environment
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `check --image --json` prints."""
+        return self.environment.summary_json() | super().to_json()
+
+
+@dataclass(frozen=True)
+class ProjectCheck(CheckResult):
+    """The verdict on a project, which is the worst of its targets'."""
+
+    targets: Mapping[str, tuple[Host, Judgement]]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `check --json` prints."""
+        return {"targets": {name: each.verdict for name, (_, each) in self.targets.items()}} | super().to_json()
+
+
+def check_release(
+    matrix: Matrix, choice: ChoiceArguments, host: Host, host_flags: HostArguments, cudnn: str | None
+) -> ReleaseCheck:
+    """Judge the one release that the arguments name, by the matrices."""
+    spec = choice.spec()
+    if len(spec.frameworks) > 1:
+        raise InputError("bad-usage", "check judges one release at a time.", "For several, use `envbuild resolve`.")
+    checked("FRAMEWORK", "", lambda _: checking.named_release(spec.frameworks[0]))
+    in_use = optional("--cudnn", cudnn, lambda text: dotted(text, "8.6", least=2))
+    found = checking.check(matrix, spec.request, host, in_use, list(map(str, spec.origins)))
+    build, invocation = found.build, Invocation("up", choice.package_arguments() + host_flags.arguments())
+    named = LockedBuild(build.framework, build.version, build.cuda, found.cudnn, build.source)
+    fix = found.fix and invocation.for_request(found.fix)
+    return ReleaseCheck(found.judgement, fix or None, None, host, named if isinstance(build, Build) else None)
+
+
+def check_image(matrix: Matrix, image: str, host: Host, host_flags: HostArguments) -> ImageCheck:
+    """Judge an image that envbuild has built, on this machine or in its registry."""
+    from envbuild.backends.docker.images import read_image
+
+    found = read_image(image, matrix)
+    judgement = judge_locked(matrix, found.environment, in_container(host), None, found.inventory, found.accept)
+    judgement = Judgement((*judgement.findings, *found.notes))
+    wanted = [f"{build.framework}=={build.version}" for build in found.environment.builds]
+    fix, remedy = _ways_out(judgement, [found.environment], ["resolve", *wanted, *host_flags.arguments()])
+    return ImageCheck(judgement, fix, remedy, host, found.environment)
+
+
+def check_project(context: Context, host_flags: HostArguments) -> ProjectCheck:
+    """Judge, for each target or else for the one host, the locked environment that suits it best."""
     lock = context.project.read_lock()
     if lock is None:
         raise InputError("no-lock", "There is no envbuild.lock to check.", "Run `envbuild lock`, or name a release.")
@@ -28,48 +101,39 @@ def check_lock(context: Context) -> dict[str, tuple[Host, Judgement]]:
         # A builder with no GPU judges the lock for the machine that it was made for.
         elsewhere = not context.host_was_named and not context.host.gpus
         hosts = dict(lock.environments[0].hosts) if elsewhere else {context.target or "host": context.host}
-    asked = context.project.spec.request.asked
-    results = {}
+    targets = {}
     for name, host in hosts.items():
         own = [environment for environment in lock.environments if name in environment.hosts]
-        judged = [judge_locked(context.matrix, environment, host, asked) for environment in own or lock.environments]
-        results[name] = host, min(judged, key=lambda judgement: VERDICTS.index(judgement.verdict))
-    return results
+        judged = [_judge_environment(context, environment, host) for environment in own or lock.environments]
+        targets[name] = host, min(judged, key=lambda judgement: VERDICTS.index(judgement.verdict))
+    judgement = Judgement(
+        tuple(
+            replace(finding, message=f"{name}: {finding.message}") if len(targets) > 1 else finding
+            for name, (_, each) in targets.items()
+            for finding in each.findings
+        )
+    )
+    return ProjectCheck(judgement, *_ways_out(judgement, lock.environments, ["lock", *host_flags.arguments()]), targets)
 
 
-def code_of(package: Package) -> GpuCode:
-    coverage = package.coverage
-    return GpuCode(coverage.machine, coverage.ptx, partial=False, ptx_isa=coverage.ptx_isa)
+def _judge_environment(context: Context, environment: Environment, host: Host) -> Judgement:
+    spec, store = context.project.spec, Store.of(context.project.root)
+    inventory, drift = best_known(store, environment, context.matrix)
+    if (state := store.read()) and is_containerized(state.backend) and environment.platform != "win-64":
+        host = in_container(host, context.host_flags.glibc)
+    judgement = judge_locked(context.matrix, environment, host, spec.request.asked, inventory, spec.accept)
+    unread = [unread_packages(environment.requested)] if environment.requested and not inventory else []
+    return Judgement((*judgement.findings, *unread, *drift))
 
 
-def leading(packages: Sequence[Package], matrix: Matrix) -> Package:
-    """In an environment, a framework's package; otherwise the one with the largest GPU library."""
-    frameworks = {d.name for framework in matrix.frameworks.values() for d in framework.distributions}
-    return max(packages, key=lambda p: (bool(p.coverage), p.name in frameworks, p.main.size if p.main else 0))
-
-
-def _row_for(matrix: Matrix, package: Package, platform: str) -> Build | None:
-    try:
-        version = Version(package.version or "")
-    except InvalidVersion:
-        return None
-    rows = [
-        build
-        for framework in matrix.frameworks.values()
-        for build in framework.builds
-        if build.cuda and (build.package, build.platform) == (package.name, platform)
-        if f"{build.version}{build.variant}" == str(version)
-    ]
-    return rows[0] if len(rows) == 1 else None
-
-
-def judge_package(matrix: Matrix, package: Package, host: Host) -> Judgement:
-    if package.main is None or not package.coverage:
-        return Judgement((error("cpu-build", "It holds no GPU code."),) if host.gpus else ())
-    platform = Host("windows" if package.main.format == "pe" else "linux", package.main.arch).platform
-    if row := _row_for(matrix, package, platform):
-        read = replace(row, code=code_of(package), evidence="measured")
-        return judge(matrix, read, host)
-    name = package.name or package.main.name
-    read = Build(name, Version("0"), platform, "pypi", name, (), "measured", name, code=code_of(package))
-    return judge_code(matrix, replace(read, glibc=package.glibc), package.needed, host)
+def _ways_out(
+    judgement: Judgement, environments: Sequence[Environment], choose_again: Sequence[str]
+) -> tuple[str | None, str | None]:
+    """The fix and the remedy. Choosing again mends a framework that does not fit, and no other package."""
+    frameworks = {build.framework for environment in environments for build in environment.builds}
+    fix = None
+    if any(each.code == "drift" for each in judgement.objections):
+        fix = "envbuild up"
+    elif any(each.subject in (None, *frameworks) for each in judgement.objections):
+        fix = command_line(["envbuild", *choose_again])
+    return fix, remedy_for(judgement, frameworks)

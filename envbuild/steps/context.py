@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envbuild.compat.advice import Invocation
 from envbuild.errors import InputError, did_you_mean
 from envbuild.host.describe import Description, describe
 from envbuild.host.types import Host
+from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
 from envbuild.project.folder import Project
+from envbuild.steps.arguments import ChoiceArguments, HostArguments
 
 if TYPE_CHECKING:
     from envbuild.network.settings import Network
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Context:
+    """The project, the host and the settings that one command works with."""
+
     matrix: Matrix
     project: Project
     host_flags: Description
@@ -27,6 +33,8 @@ class Context:
     invocation: Invocation
     progress: Progress
     offline: bool = False
+    # Reads the project again, with the command's flags: another envbuild may change it while this one waits its turn.
+    reopen_project: Callable[[], Project] | None = None
 
     def __post_init__(self) -> None:
         targets = self.project.spec.targets
@@ -61,3 +69,23 @@ class Context:
         from envbuild.network.settings import load_network
 
         return replace(load_network(self.project.spec.indexes), offline=self.offline)
+
+
+def open_context(
+    command: str, cwd: Path, choice: ChoiceArguments, host: HostArguments, progress: Progress, offline: bool = False
+) -> Context:
+    """Open the project for a command that is typed in `cwd`, with the changes that its flags ask for."""
+    matrix = load_matrix()
+    open_project = partial(Project.open, cwd.absolute(), choice.spec(), matrix)
+    invocation = Invocation(command, choice.package_arguments() + host.arguments())
+    return Context(matrix, open_project(), host.description(), host.target, invocation, progress, offline, open_project)
+
+
+def described_host(cwd: Path, host: HostArguments, progress: Progress) -> Host:
+    """Return the machine that the flags describe, or this one. Only --target needs a project."""
+    if host.target:
+        return open_context("up", cwd, ChoiceArguments(), host, progress).host
+    described = describe(host.description(), load_matrix())
+    for note in described.notes:
+        progress.note(note)
+    return described

@@ -5,44 +5,69 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from envbuild.backends.built import accepted_in, lock_of
 from envbuild.backends.choice import is_containerized
+from envbuild.backends.inventories import best_known, project_around
 from envbuild.backends.state import Store
+from envbuild.compat.environment import Policy
+from envbuild.doctor.environment import diagnose_interpreter, diagnose_inventory
+from envbuild.doctor.log import diagnose_log
+from envbuild.doctor.machine import diagnose_machine
 from envbuild.doctor.types import Diagnosis
 from envbuild.errors import InputError
-from envbuild.host.describe import Description, describe
+from envbuild.host.describe import Description, describe, in_container
+from envbuild.host.types import Host
+from envbuild.inventory.interpreter import read_interpreter
 from envbuild.matrix.types import Matrix
+from envbuild.project.fit import policy_for
 from envbuild.project.folder import find_root
 from envbuild.smoke.interpreter import find_python
+from envbuild.steps.arguments import HostArguments
 
 
-def _likely_pythons() -> Iterator[Path]:
-    """The active one, and then the project's."""
+def examine_environment(matrix: Matrix, name: str | None, host_flags: HostArguments, cwd: Path) -> Diagnosis:
+    """Diagnose this machine and a Python: the one named, the active one if it has a framework, or the project's."""
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    name = active if active and Path(active).is_dir() else shutil.which("python") or shutil.which("python3")
-    yield find_python(name or sys.executable)
-    state = Store.of(find_root(Path.cwd())).read()
-    if state and not is_containerized(state.backend) and Path(state.interpreter).is_file():
-        yield Path(state.interpreter)
+    active = active if active and Path(active).is_dir() else shutil.which("python") or shutil.which("python3")
+    python = find_python(name or active or sys.executable)
+    host, machine = diagnose_machine(matrix, host_flags.description())
+    found, has_framework = _of_python(matrix, python, host, host_flags)
+    if name is None and not has_framework:
+        found = _of_project(matrix, Store.of(find_root(cwd)), host, host_flags) or found
+    return machine + found
 
 
-def examine_environment(matrix: Matrix, name: str | None, host_flags: Description, flags: Sequence[str]) -> Diagnosis:
-    from envbuild.doctor.environment import diagnose_environment, frameworks_in
-    from envbuild.doctor.installed import read_interpreter
-    from envbuild.doctor.machine import diagnose_machine
+def _of_python(matrix: Matrix, python: Path, host: Host, host_flags: HostArguments) -> tuple[Diagnosis, bool]:
+    interpreter = read_interpreter(python)
+    inventory = interpreter.scan(matrix)
+    policy, drift = project_around(interpreter.prefix, matrix) or (Policy(), ())
+    found = diagnose_interpreter(interpreter, inventory, matrix, host, host_flags.arguments(), policy)
+    restore = "envbuild up" if any(each.blocks for each in drift) else None
+    return Diagnosis(findings=list(drift), fix=restore) + found, any(
+        map(inventory.parts_of, matrix.frameworks.values())
+    )
 
-    interpreters = list(map(read_interpreter, _likely_pythons() if name is None else [find_python(name)]))
-    interpreter = next((each for each in interpreters if frameworks_in(each, matrix)), interpreters[0])
-    host, machine = diagnose_machine(matrix, host_flags)
-    return machine + diagnose_environment(interpreter, matrix, host, flags)
+
+def _of_project(matrix: Matrix, store: Store, host: Host, host_flags: HostArguments) -> Diagnosis | None:
+    state = store.read()
+    if state is None:
+        return None
+    if not is_containerized(state.backend):
+        python = Path(state.interpreter)
+        return _of_python(matrix, python, host, host_flags)[0] if python.is_file() else None
+    lock = lock_of(state)
+    inventory, _ = best_known(store, lock.environments[0], matrix)
+    if inventory is None:
+        return None
+    policy = policy_for(lock.environments[0], accepted_in(state, matrix))
+    found = diagnose_inventory(inventory, matrix, in_container(host), host_flags.arguments(), policy)
+    return Diagnosis([("Image", state.location)]) + found
 
 
 def examine_log(matrix: Matrix, path: Path | None, host_flags: Description) -> Diagnosis:
-    """With no path, standard input."""
-    from envbuild.doctor.log import diagnose_log
-
+    """Diagnose a log of any machine. With no path, it is standard input."""
     if host_flags != Description() and not (host_flags.gpus or host_flags.file):
         raise InputError("bad-usage", "To describe the log's machine, name its GPU too.", "Add --gpu.")
     described = None if host_flags == Description() else describe(host_flags, matrix)
@@ -53,9 +78,3 @@ def examine_log(matrix: Matrix, path: Path | None, host_flags: Description) -> D
             return diagnose_log(stream, matrix, described)
     except OSError as error:
         raise InputError("unreadable-file", f"Cannot read {path}: {error.strerror}.") from error
-
-
-def examine_data(folder: Path) -> Diagnosis:
-    from envbuild.doctor.data import diagnose_data
-
-    return diagnose_data(folder)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from envbuild.backends.choice import base_image_for
 from envbuild.errors import InputError
+from envbuild.fleet.outcomes import Image
 from envbuild.host.describe import Description
 from envbuild.locking.groups import mention_assumed_drivers, plan_groups, sketch
 from envbuild.locking.staleness import why_stale
@@ -16,18 +17,6 @@ from envbuild.project.lock import Environment, Lock
 from envbuild.render.tags import content_digest, readable_tag
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, recipe_of
-
-
-@dataclass(frozen=True)
-class Image:
-    environment: Environment
-    tag: str
-    # Its name in the registry, where there is one.
-    reference: str | None
-
-    @property
-    def name(self) -> str:
-        return self.environment.name
 
 
 def require_targets(context: Context) -> None:

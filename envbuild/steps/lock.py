@@ -37,12 +37,11 @@ def current_lock(context: Context, host: Host | None, locked: bool = False, upgr
 
 def recipe_of(context: Context, lock: Lock, environment: Environment, with_git: bool = True) -> Recipe:
     """Return all that a build of the environment is made from, with its git and local packages packed."""
-    from envbuild.steps.installed import labelling
 
     wheels = [wheel for wheel in environment.wheels if with_git or not wheel.commit]
     archives = archives_of(wheels, context.project.root, context.offline, context.network.variables())
     variables = {**environment.variables, **context.project.spec.env}
-    return Recipe(lock, environment, variables, context.network, archives, {}, labelling(context.matrix, environment))
+    return Recipe(lock, environment, variables, context.network, archives)
 
 
 def mention_apt(context: Context, lock: Lock) -> None:

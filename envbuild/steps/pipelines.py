@@ -13,6 +13,7 @@ from envbuild import __version__
 from envbuild.backends.choice import base_image_for
 from envbuild.backends.state import short_name
 from envbuild.errors import InputError
+from envbuild.fleet.outcomes import Image
 from envbuild.project.fit import base_of
 from envbuild.project.labels import labels_of
 from envbuild.redaction import holds_credentials, without_credentials
@@ -20,7 +21,7 @@ from envbuild.render.containers import render_context
 from envbuild.render.output import write_files
 from envbuild.render.text import Files, fill
 from envbuild.steps.context import Context
-from envbuild.steps.fleet import Image, images_of, require_targets
+from envbuild.steps.fleet import images_of, require_targets
 from envbuild.steps.lock import current_lock, mention_addresses, recipe_of
 
 _PLACES = {"github": ".github/workflows/envbuild.yml", "gitlab": ".gitlab-ci.yml"}

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from envbuild.backends.choice import BuildOptions, base_image_for, pinned_image
 from envbuild.backends.docker.backend import NAME, DockerBackend
 from envbuild.backends.docker.registry import remote_labels, transfer
 from envbuild.backends.state import Store
 from envbuild.errors import EnvbuildError, InputError, NoBuildError, OutsideError
+from envbuild.fleet.outcomes import Action, Image, Outcome
 from envbuild.host.describe import in_container
 from envbuild.host.detect import detect, local_gpus
 from envbuild.host.types import Host
@@ -20,28 +21,15 @@ from envbuild.project.labels import GATED
 from envbuild.project.lock import Environment, Lock
 from envbuild.render.sbom import system_packages
 from envbuild.shipped.smoke.types import Check, Limits, Report
+from envbuild.smoke.gate import Gate
 from envbuild.smoke.prove import gpus_to_test, prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import refuse_a_system_too_new
-from envbuild.steps.fleet import Image, images_of, selected
-from envbuild.steps.installed import judge_installed, readings_of
+from envbuild.steps.fleet import images_of, selected
 from envbuild.steps.lock import current_lock, recipe_of
 from envbuild.steps.provide import build_checked
 
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    image: Image
-    report: Report
-    # What was done to get it: built, reused (the engine had it), pulled, or nothing (the registry has it).
-    action: str = "nothing"
-    pushed: bool = False
-    # Its name on this machine.
-    location: str | None = None
-    system: list[tuple[str, str, str]] = field(default_factory=list)
-    error: EnvbuildError | None = None
 
 
 @dataclass
@@ -77,10 +65,10 @@ class Publisher:
     def prove(self) -> list[Outcome]:
         """On this machine's GPUs, each image that is for such cards."""
         context = self.context
-        lock, here = current_lock(context, None, locked=True), in_container(detect(context.matrix))
+        lock, local_host = current_lock(context, None, locked=True), in_container(detect(context.matrix))
         images = images_of(context, lock, self.registry, self.build.base_image)
-        if not (fitting := [image for image in images if self._target_like(image.environment, here)]):
-            cause = f"No GPU image is for this machine: {here}."
+        if not (fitting := [image for image in images if self._target_like(image.environment, local_host)]):
+            cause = f"No GPU image is for this machine: {local_host}."
             raise NoBuildError("no-environment", cause, "Run this on a machine that has the card of a target.")
         with self.store.exclusive(context.progress):
             return [self._guarded(image, lambda each: self._fetch_and_test(lock, each)) for image in fitting]
@@ -135,7 +123,7 @@ class Publisher:
             # Something else, such as the bake file, has pushed it without a test.
             return self._fetch_and_test(lock, image)
         kept, trial = (f"{docker.repository}-{kind}:{image.tag}" for kind in ("images", "trial"))
-        action = "reused" if docker.exists(kept) else "built"
+        action: Action = "reused" if docker.exists(kept) else "built"
         try:
             if action == "reused":
                 docker.name_image(kept, trial)
@@ -187,23 +175,27 @@ class Publisher:
             )
         return self._test(lock, image, location, "reused")
 
-    def _target_like(self, environment: Environment, here: Host | None) -> Host | None:
+    def _target_like(self, environment: Environment, local_host: Host | None) -> Host | None:
         fitting = (
-            host for host in environment.hosts.values() if gpus_to_test(self.context.matrix, environment, host, here)
+            host
+            for host in environment.hosts.values()
+            if gpus_to_test(self.context.matrix, environment, host, local_host)
         )
         return next(fitting, None)
 
-    def _test(self, lock: Lock, image: Image, location: str, action: str) -> Outcome:
+    def _test(self, lock: Lock, image: Image, location: str, action: Action) -> Outcome:
         matrix, progress, environment = self.context.matrix, self.context.progress, image.environment
         hosts = list(environment.hosts.values())
-        readings = readings_of(matrix, self.docker, location, environment, progress)
-        checks = judge_installed(matrix, readings, environment, hosts, lock.request.get("allow", ()))
-        report = Report.of_binaries(checks, environment.uses_gpu)
+        gate = Gate(matrix, self.docker, self.store, environment, lock.request.get("allow", ()), lock.accept)
+        judged = gate.judge(gate.read_new(location, progress)[0], hosts)
+        report = judged.report
         if report.status != "failed":
-            here = local_gpus(matrix, None, progress) if environment.uses_gpu else None
-            here = here and in_container(here)
-            host = self._target_like(environment, here) or hosts[0]
-            tested = prove_environment(matrix, self.docker, location, environment, host, here, self.limits, progress)
+            local_host = local_gpus(matrix, None, progress) if environment.uses_gpu else None
+            local_host = local_host and in_container(local_host)
+            host = self._target_like(environment, local_host) or hosts[0]
+            tested = prove_environment(
+                matrix, self.docker, location, environment, host, local_host, self.limits, progress, lock.accept
+            )
             report = tested.after(report)
         system = system_packages(self.docker.read_text(location, "/var/lib/dpkg/status"))
-        return Outcome(image, report, action, location=location, system=system)
+        return Outcome(image, report, action, location=location, system=system, judgement=judged.judgement)

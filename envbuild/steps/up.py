@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from envbuild.backends import BackendName
 from envbuild.backends.choice import IMPLEMENTATIONS, BuildOptions, LocationKind
 from envbuild.backends.proof import Proof
 from envbuild.backends.state import State, Store
 from envbuild.compat.advice import no_answer
-from envbuild.compat.findings import Finding
-from envbuild.compat.resolve import resolve
+from envbuild.compat.findings import Judgement
+from envbuild.compat.reasons import why_chosen
+from envbuild.compat.resolve import resolve, servable
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
-from envbuild.project.fit import judge_locked
-from envbuild.project.folder import Project, files_digest
+from envbuild.project.folder import files_digest
 from envbuild.project.lock import Environment
 from envbuild.project.lockfile import dump_lock
 from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.smoke.gate import Gate
 from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
-from envbuild.steps.installed import Readings, judge_installed, readings_of
 from envbuild.steps.provide import activate, provide, reject, replacing
+from envbuild.steps.smoke import SmokeResult
+
+_OTHER_BUILD = "Ask for another release or source of the framework, or mend what the failed check names."
 
 
 @dataclass(frozen=True)
@@ -36,19 +39,17 @@ class UpOptions:
     limits: Limits | None = None
     # Build what is locked, whatever this machine is, unless a host is named.
     follow_lock: bool = False
-    # Opens the project with the command's flags once more: another `up` may change it while this one waits its turn.
-    reopen_project: Callable[[], Project] | None = None
+    require_gpu: bool = False
 
 
 @dataclass(frozen=True)
-class UpResult:
+class UpResult(SmokeResult):
     """What `up` has built, and how that has fared."""
 
-    report: Report
     environment: Environment
     host: Host
-    findings: tuple[Finding, ...]
-    reused_lock: bool
+    # What kept each framework from a newer release.
+    why: tuple[str, ...]
     backend: BackendName
     backend_reason: str | None
     # The project's environment from now on; after a failure, the one from before, if any.
@@ -63,13 +64,29 @@ class UpResult:
         """What the back end's environments are called: an image or a prefix."""
         return IMPLEMENTATIONS[self.backend].location_kind
 
+    @property
+    def location(self) -> str | None:
+        """The new environment's image or prefix. None if it has failed."""
+        return self.state.location if self.state and self.status != "failed" else None
+
+    @property
+    def interpreter(self) -> str | None:
+        """The path of the new environment's Python. None if it has failed."""
+        return self.state.interpreter if self.state and self.status != "failed" else None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `up --json` prints."""
+        where = {"backend": self.backend, self.location_kind: self.location, "interpreter": self.interpreter}
+        more = {"fix": self.fix, "why": list(self.why), "restored": list(self.restored)}
+        return super().to_json() | self.environment.summary_json() | where | more
+
 
 def up(context: Context, options: UpOptions) -> UpResult:
     """Give the project the environment that it asks for. If that fails, the project stays as it was."""
     store = Store.of(context.project.root)
     with store.exclusive(context.progress):
-        if options.reopen_project:
-            context = replace(context, project=options.reopen_project())
+        if context.reopen_project:
+            context = replace(context, project=context.reopen_project())
         return _up(context, options, store)
 
 
@@ -89,9 +106,14 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     known = previous if previous and same and proof.is_known_to(previous) else None
     proof = proof.with_report_of(known)
 
-    readings = known.readings if known else readings_of(matrix, backend, provided.location, environment, progress)
-    report = _judge(context, setting, readings)
-    fix = _next_candidate(context, host) if report.status == "failed" else None
+    gate = Gate(matrix, backend, store, environment, project.spec.allow, project.spec.accept)
+    inventory, amended = (
+        (gate.read_unchanged(provided.location), False) if known else gate.read_new(provided.location, progress)
+    )
+    judged = gate.judge(inventory, [host, *environment.hosts.values()] if project.spec.targets else [host])
+    report, fix = judged.report, None
+    if report.status == "failed":
+        fix = _next_candidate(context, host) if amended and judged.remedy is None else judged.remedy or _OTHER_BUILD
     if options.limits and report.status != "failed":
         tested = _smoke_test(context, setting, provided.location, proof, options.limits)
         proof, report = replace(proof, report=tested), tested.after(report)
@@ -117,23 +139,30 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
             detected=host.detected,
             files=files_digest(project.root),
             options=build.to_keep(),
-            readings=readings,
             proof=proof.to_json(),
         )
         state = activate(context, backend, state, previous)
-    findings = (*judge_locked(matrix, environment, host, project.spec.request.asked).findings, *provided.drift)
-    reason = setting.chosen.reason
     return UpResult(
-        report, environment, host, findings, setting.reused_lock, backend.name, reason, state, fix, provided.restored
+        report=report,
+        judgement=Judgement((*judged.judgement.findings, *provided.drift)),
+        require_gpu=options.require_gpu,
+        environment=environment,
+        host=host,
+        why=_why(context, setting),
+        backend=backend.name,
+        backend_reason=setting.chosen.reason,
+        state=state,
+        fix=fix,
+        restored=provided.restored,
     )
 
 
-def _judge(context: Context, setting: Setting, readings: Readings) -> Report:
-    """Judge the installed binaries for every host that the environment serves."""
-    environment, spec = setting.recipe.environment, context.project.spec
-    served = [setting.host, *environment.hosts.values()] if spec.targets else [setting.host]
-    checks = judge_installed(context.matrix, readings, environment, served, spec.allow)
-    return Report.of_binaries(checks, environment.uses_gpu)
+def _why(context: Context, setting: Setting) -> tuple[str, ...]:
+    if setting.reused_lock:
+        return ("it is in envbuild.lock and fits; `envbuild lock --upgrade` chooses afresh",)
+    chosen = {build.framework: build.version for build in setting.recipe.environment.builds}
+    matrix, request = context.matrix, context.project.spec.request
+    return tuple(why_chosen(matrix, request, servable(matrix, request, setting.host), chosen))
 
 
 def _smoke_test(context: Context, setting: Setting, location: str, proof: Proof, limits: Limits) -> Report:
@@ -144,7 +173,15 @@ def _smoke_test(context: Context, setting: Setting, location: str, proof: Proof,
         return proof.report
     backend, environment = setting.chosen.backend, setting.recipe.environment
     return prove_environment(
-        context.matrix, backend, location, environment, setting.host, setting.local_host, limits, progress
+        context.matrix,
+        backend,
+        location,
+        environment,
+        setting.host,
+        setting.local_host,
+        limits,
+        progress,
+        setting.recipe.lock.accept,
     )
 
 

@@ -33,7 +33,7 @@ REPORTED = [
 def test_verdicts_and_fixes(project, arguments, verdict, code):
     found = project.json(f"check {arguments}", code=int(verdict != "ok"))
     assert found["verdict"] == verdict
-    assert all(set(finding) == {"code", "severity", "message", "source"} for finding in found["findings"])
+    assert all(set(finding) >= {"code", "severity", "message", "source", "subject"} for finding in found["findings"])
     if verdict == "ok":
         assert found["fix"] is None
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,16 +17,18 @@ from packaging.version import Version
 from envbuild.backends import BackendName
 from envbuild.backends.base import Command, Condition, Finished, Item, remove_unused
 from envbuild.backends.docker.containers import call_command, capture, open_file, run_command
+from envbuild.backends.docker.contents import inventory_of_image, labels_of_prefix
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import facts_of, require_gpus
 from envbuild.backends.docker.layers import gathered
 from envbuild.backends.docker.runs import Runs
-from envbuild.binaries import Library, read_library
 from envbuild.compat.findings import Finding
 from envbuild.digests import digest
 from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.files import remove_folder
 from envbuild.host.types import ARCHITECTURES, Host
+from envbuild.inventory.types import Inventory
+from envbuild.matrix.types import Matrix
 from envbuild.network.settings import Network, load_network
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
@@ -159,6 +162,7 @@ class DockerBackend:
             name = self.system_image(recipe, progress)
             base = self.engine.obtain(name, progress)
             facts = facts_of(self.engine, name, base["Id"])
+            recipe = replace(recipe, describe=partial(labels_of_prefix, self.engine, name, recipe, load_matrix()))
             work = assembly.Assembly(self.engine, recipe, base, facts, self._scratch.resolve(), progress)
             with closing(work.archive(location, labels)) as archive:
                 self.engine.load(gathered(archive))
@@ -222,10 +226,9 @@ class DockerBackend:
         """Run Python source in a container with no network, within a time limit."""
         return capture(self.engine, location, ["python", _SCRIPT], with_gpus, timeout, {_SCRIPT: source})
 
-    def read_library(self, location: str, path: str) -> Library | None:
-        """Read a native library of the image."""
-        with open_file(self.engine, location, path) as stream:
-            return read_library(stream, path)
+    def inventory(self, location: str, matrix: Matrix, earlier: Inventory | None) -> Inventory:
+        """Return what the image holds."""
+        return inventory_of_image(self.engine, location, matrix)
 
     def read_text(self, location: str, path: str) -> str:
         """Read a text file of the image."""

@@ -138,10 +138,22 @@ def _member(container: Container, path: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_file(engine: Engine, image: str, path: str) -> Iterator[IO[bytes]]:
-    """Open a file of an image as a stream."""
-    with _container(engine, image, ["true"], False) as container, _member(container, path) as stream:
+def open_file(engine: Engine, image: str, path: str, missing_ok: bool = False) -> Iterator[IO[bytes]]:
+    """Give a file of an image as a stream. With `missing_ok`, one that is not there reads as empty."""
+    with _container(engine, image, ["true"], False) as container, ExitStack() as stack:
+        stream: IO[bytes] = io.BytesIO()
+        with suppress(*[NotFound] * missing_ok):
+            stream = stack.enter_context(_member(container, path))
         yield stream
+
+
+@contextmanager
+def open_folder(engine: Engine, image: str, path: str) -> Iterator[tarfile.TarFile]:
+    """Give a folder of an image as a tar archive that is read forwards. Its members' names start with the folder's."""
+    with _container(engine, image, ["true"], False) as container:
+        chunks = Chunks(iter(container.get_archive(path)[0]))
+        with tarfile.open(fileobj=chunks, mode="r|", bufsize=1 << 20) as tar:
+            yield tar
 
 
 def _volume(text: str) -> Mount:

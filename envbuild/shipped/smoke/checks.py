@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -48,7 +48,10 @@ def judge_probe(outcome: Outcome, expected: Expected, trial: Trial) -> "list[Che
     return [check.under(expected.framework) for check in (*checks, *filter(None, [ending]))]
 
 
-def judge_imports(outcome: Outcome, trial: Trial, without_its_gpu: bool) -> "list[Check]":
+def judge_imports(
+    outcome: Outcome, trial: Trial, without_its_gpu: bool, accept: "Collection[str]" = ()
+) -> "list[Check]":
+    """Return a check for each package whose import the probe has tried."""
     events = events_of(outcome.output)
     checks = []
     for event in (event for event in events if event["event"] == "package"):
@@ -58,7 +61,8 @@ def judge_imports(outcome: Outcome, trial: Trial, without_its_gpu: bool) -> "lis
         elif without_its_gpu and _NO_DRIVER.search(event["error"]):
             checks.append(Check(event["name"], True, "it imports as far as it can without the driver"))
         else:
-            checks.append(Check(event["name"], False, f"it does not import: {event['error'].strip()[-1500:]}"))
+            detail, is_accepted = f"it does not import: {event['error'].strip()[-1500:]}", event["name"] in accept
+            checks.append(Check(event["name"], is_accepted, "warning, accepted: " * is_accepted + detail))
     ending = why_it_stopped(outcome, {event["event"]: event for event in events}, trial)
     return [check.under("packages") for check in (*checks, *filter(None, [ending]))]
 

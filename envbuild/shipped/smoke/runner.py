@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Callable
 
@@ -64,7 +64,13 @@ def smoke_test(
     trial: Trial,
     packages: "Sequence[str]" = (),
     weigh: "Callable[[Check], Check]" = lambda check: check,
+    own_packages: "Sequence[str]" = (),
+    accept: "Collection[str]" = (),
 ) -> Report:
+    """Test each framework, then import the packages, and sum that up.
+
+    The direct dependencies of `own_packages` are imported too. One in `accept` that does not import is only a warning.
+    """
     checks: "list[Check]" = []
     gpu_build = False
     for expected in frameworks:
@@ -73,8 +79,8 @@ def smoke_test(
         gpu_build |= any(event.get("cuda") for event in events_of(outcome.output))
     unproven = gpu_build and not trial.gpus
     if packages:
-        script = joined(("events", "imports"), f"main({list(packages)!r})")
-        checks += judge_imports(run(script, bool(trial.gpus), trial.limits.total), trial, unproven)
+        script = joined(("events", "imports"), f"main({list(packages)!r}, {list(own_packages)!r})")
+        checks += judge_imports(run(script, bool(trial.gpus), trial.limits.total), trial, unproven, accept)
     if not checks or not all(check.passed for check in checks):
         return Report("failed", trial.device, tuple(checks))
     return Report("unproven" if unproven else "passed", trial.device, tuple(checks))

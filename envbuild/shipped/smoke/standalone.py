@@ -58,7 +58,8 @@ def _test(job: "dict[str, Any]", given: argparse.Namespace) -> Report:
         return Report("failed", "gpu", (gpus,))
     limits = Limits.given(given.smoke_timeout, given.stall_timeout)
     trial = Trial(frozenset(map(str, gpus)), limits, job["sonames"], len(gpus))
-    return smoke_test(partial(run_script, Path(sys.executable)), expected, trial, job["packages"], _lenient)
+    run = partial(run_script, Path(sys.executable))
+    return smoke_test(run, expected, trial, job["packages"], _lenient, job["own_packages"], job["accept"])
 
 
 def main(job: "dict[str, Any]") -> int:

@@ -1,4 +1,4 @@
-"""Imports the packages that were asked for by name."""
+"""Imports the packages that were asked for by name, and what a project's own packages depend on."""
 
 import collections
 import faulthandler
@@ -13,22 +13,41 @@ from .events import report, stage
 STRAYS = ("test", "tests", "testing", "docs", "examples", "benchmarks", "scripts", "tools", "setup")
 
 
+def normal(name: str) -> str:
+    """Return a package's name as PEP 503 spells it."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def info_of(package: str) -> Optional[Path]:
+    """Return the dist-info folder of an installed package."""
+    infos = (record.parent for folder in sys.path for record in Path(folder).glob("*.dist-info/RECORD"))
+    return next((info for info in infos if normal(info.name.rsplit("-", 2)[0]) == normal(package)), None)
+
+
 def module_of(package: str) -> Optional[str]:
-    """The one that is named like it, or else its largest. None for a package that holds only programs or data."""
-    wanted = re.sub(r"[-_.]+", "_", package).lower()
-    for record in (record for folder in sys.path for record in Path(folder).glob("*.dist-info/RECORD")):
-        if re.sub(r"[-_.]+", "_", record.parent.name.rsplit("-", 2)[0]).lower() == wanted:
-            found = re.findall(
-                r"(?m)^([A-Za-z]\w*)(?:/[^,]*|\.[\w-]+)?\.(?:py|so|pyd),", record.read_text("utf-8", "replace")
-            )
-            sizes = collections.Counter(name for name in found if name not in STRAYS)
-            return max(sizes, key=lambda name: (name.lower() == wanted, sizes[name]), default=None)
-    raise ImportError("it is not installed")
+    """Return the module that is named like it, or else its largest. None if it holds only programs or data."""
+    info = info_of(package)
+    if info is None:
+        raise ImportError("it is not installed")
+    record = (info / "RECORD").read_text("utf-8", "replace")
+    found = re.findall(r"(?m)^([A-Za-z]\w*)(?:/[^,]*|\.[\w-]+)?\.(?:py|so|pyd),", record)
+    sizes = collections.Counter(name for name in found if name not in STRAYS)
+    return max(sizes, key=lambda name: (normal(name) == normal(package), sizes[name]), default=None)
 
 
-def main(packages: List[str]) -> None:
+def dependencies_of(package: str) -> List[str]:
+    """Return the installed packages that this one names. Those of another system or of an idle extra are absent."""
+    info = info_of(package)
+    metadata = (info / "METADATA").read_text("utf-8", "replace") if info else ""
+    names = map(normal, re.findall(r"(?m)^Requires-Dist: ([\w.-]+)", metadata))
+    return [name for name in names if info_of(name)]
+
+
+def main(packages: List[str], own_packages: List[str]) -> None:
+    """Import each package in one process, as the project will, and report how that went."""
     faulthandler.enable()
-    for package in packages:
+    dependencies = [name for package in own_packages for name in dependencies_of(package)]
+    for package in collections.OrderedDict.fromkeys(packages + dependencies):
         stage(package, "its import")
         try:
             module = module_of(package)

@@ -1,0 +1,124 @@
+"""The commands that need no environment: detect, resolve, check, inspect and doctor.
+
+Each imports its own step when it is called, so that `resolve` does not load the installers and back ends.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envbuild.api.keywords import AnyPath, ChoiceKeywords, HostKeywords, Texts, own_errors, refuse_unknown, taken
+from envbuild.errors import InputError
+from envbuild.host.types import Host
+from envbuild.matrix.load import load_matrix
+from envbuild.progress import Progress
+from envbuild.steps.arguments import ChoiceArguments, HostArguments, checked, parse_image
+from envbuild.steps.context import described_host, open_context
+from envbuild.steps.resolve import Resolution, resolve_project
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from envbuild.doctor.types import Diagnosis
+    from envbuild.steps.check import ImageCheck, ProjectCheck, ReleaseCheck
+    from envbuild.steps.inspect import Inspection
+
+
+@own_errors()
+def detect() -> Host:
+    """Describe this machine: its system, driver and GPUs. A card that cannot be used raises `OutsideError`."""
+    from envbuild.host.detect import detect as detect_host
+
+    return detect_host(load_matrix())
+
+
+@own_errors()
+def resolve(
+    frameworks: Texts | None = None,
+    *,
+    explain: bool = False,
+    project: AnyPath = ".",
+    progress: Progress | None = None,
+    **flags: Unpack[ChoiceKeywords],
+) -> Resolution:
+    """Pick the framework builds, CUDA, cuDNN and Python, offline. Where nothing fits, it raises `NoBuildError`.
+
+    What the envbuild.yaml in the folder `project` asks for counts too.
+    """
+    refuse_unknown(flags, ChoiceKeywords)
+    choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
+    return resolve_project(open_context("resolve", Path(project), choice, host, progress or Progress()), explain)
+
+
+@own_errors()
+def check(
+    frameworks: Texts | None = None,
+    *,
+    cudnn: str | None = None,
+    image: str | None = None,
+    project: AnyPath = ".",
+    progress: Progress | None = None,
+    **flags: Unpack[ChoiceKeywords],
+) -> ReleaseCheck | ImageCheck | ProjectCheck:
+    """Judge one release, such as `paddle==2.5.1`, or an image. With neither, judge the project in `project`."""
+    from envbuild.steps.check import check_image, check_project, check_release
+
+    refuse_unknown(flags, ChoiceKeywords)
+    choice, host_flags = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
+    folder, progress = Path(project), progress or Progress()
+    if image is not None:
+        if cudnn or choice.given:
+            raise InputError("bad-usage", "--image goes with host flags only.", "Drop the others.")
+        name = checked("--image", image, parse_image)
+        return check_image(load_matrix(), name, described_host(folder, host_flags, progress), host_flags)
+    if choice.frameworks:
+        return check_release(load_matrix(), choice, described_host(folder, host_flags, progress), host_flags, cudnn)
+    if cudnn or choice.given:
+        raise InputError("bad-usage", "These flags need a release to judge.", "Name one: paddle==2.6.2")
+    return check_project(open_context("lock", folder, choice, host_flags, progress), host_flags)
+
+
+@own_errors()
+def inspect(
+    path: AnyPath, *, project: AnyPath = ".", progress: Progress | None = None, **flags: Unpack[HostKeywords]
+) -> Inspection:
+    """Read the GPU code in a wheel, a library or a folder, without running it. With a host described, judge it."""
+    from envbuild.steps.inspect import inspect as inspect_path
+
+    refuse_unknown(flags, HostKeywords)
+    host_flags = taken(HostArguments, flags)
+    host = described_host(Path(project), host_flags, progress or Progress()) if host_flags.given else None
+    return inspect_path(load_matrix(), Path(path), host)
+
+
+@own_errors()
+def doctor(
+    *,
+    env: AnyPath | None = None,
+    log: AnyPath | None = None,
+    data: AnyPath | None = None,
+    project: AnyPath = ".",
+    **flags: Unpack[HostKeywords],
+) -> Diagnosis:
+    """Explain what is wrong with a Python (`env`), a log (`-` is standard input) or a data folder.
+
+    With none of them, it examines the active environment, or else that of the project in the folder `project`.
+    """
+    from envbuild.doctor.data import diagnose_data
+    from envbuild.steps.doctor import examine_environment, examine_log
+
+    refuse_unknown(flags, HostKeywords)
+    host_flags, matrix = taken(HostArguments, flags), load_matrix()
+    if host_flags.target:
+        raise InputError("bad-usage", "doctor takes no --target.", "Describe the machine with --gpu and --driver.")
+    parts = []
+    if env is not None or (log is None and data is None):
+        parts.append(
+            examine_environment(matrix, None if env is None else str(env), host_flags, Path(project).absolute())
+        )
+    if log is not None:
+        parts.append(examine_log(matrix, None if log == "-" else Path(log), host_flags.description()))
+    if data is not None:
+        parts.append(diagnose_data(Path(data)))
+    return sum(parts[1:], parts[0])

@@ -1,0 +1,150 @@
+"""The commands on a project's folder. Each imports its own step when it is called, as those in `commands` do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envbuild.api.keywords import (
+    AnyPath,
+    ChoiceKeywords,
+    SmokeKeywords,
+    Texts,
+    UpKeywords,
+    own_errors,
+    refuse_unknown,
+    taken,
+    texts,
+)
+from envbuild.errors import InputError
+from envbuild.matrix.load import load_matrix
+from envbuild.progress import Progress
+from envbuild.steps.arguments import ChoiceArguments, HostArguments, SmokeArguments, backend_name, image_name
+from envbuild.steps.context import open_context
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from envbuild.backends.base import Finished
+    from envbuild.project.lock import Lock
+    from envbuild.steps.smoke import SmokeResult
+    from envbuild.steps.up import UpResult
+
+
+class Project:
+    """A project's folder. Its methods do what the commands of the same names do when they are typed there.
+
+    `progress` is told of each step and note; by default nothing is shown.
+    """
+
+    def __init__(self, path: AnyPath = ".", progress: Progress | None = None) -> None:
+        self.path = Path(path).resolve()
+        self.progress = progress or Progress()
+        if not self.path.is_dir():
+            raise InputError("bad-usage", f"There is no folder {self.path}.", "Create it first.")
+
+    @own_errors()
+    def lock(
+        self,
+        frameworks: Texts | None = None,
+        *,
+        upgrade: bool = False,
+        check: bool = False,
+        backend: str | None = None,
+        offline: bool = False,
+        **flags: Unpack[ChoiceKeywords],
+    ) -> Lock:
+        """Write envbuild.lock, unless the one that is there still fits. With `check`, a stale one raises instead."""
+        from envbuild.steps.render import lock_project
+
+        refuse_unknown(flags, ChoiceKeywords)
+        if check and upgrade:
+            raise InputError(
+                "bad-usage", "--check changes nothing, so it cannot go with --upgrade.", "Drop one of them."
+            )
+        choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
+        context = open_context("lock", self.path, choice, host, self.progress, offline)
+        return lock_project(context, backend_name(backend), upgrade, check)
+
+    @own_errors()
+    def up(
+        self,
+        frameworks: Texts | None = None,
+        *,
+        backend: str | None = None,
+        base_image: str | None = None,
+        network: str | None = None,
+        builder: str | None = None,
+        locked: bool = False,
+        offline: bool = False,
+        archive: AnyPath | None = None,
+        no_smoke: bool = False,
+        **flags: Unpack[UpKeywords],
+    ) -> UpResult:
+        """Choose, lock, build, judge and test the environment. `archive` is `--from`.
+
+        An environment that fails is a result whose `status` is `failed`, and not an exception.
+        """
+        from envbuild.backends.choice import BuildOptions
+        from envbuild.steps.unpack import unpack
+        from envbuild.steps.up import UpOptions, up
+
+        refuse_unknown(flags, UpKeywords)
+        choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
+        test = taken(SmokeArguments, flags)
+        if no_smoke and test.require_gpu:
+            raise InputError("bad-usage", "--require-gpu needs the smoke test.", "Drop --no-smoke.")
+        build = BuildOptions(backend_name(backend), image_name(base_image), network, builder)
+        if archive:
+            build, locked, offline = unpack(Path(archive), self.path, build, self.progress), True, True
+        context = open_context("up", self.path, choice, host, self.progress, offline)
+        result = up(context, UpOptions(build, locked, None if no_smoke else test.limits, require_gpu=test.require_gpu))
+        result.write_junit(test.junit)
+        return result
+
+    @own_errors()
+    def smoke(self, *, env: AnyPath | None = None, cpu: bool = False, **flags: Unpack[SmokeKeywords]) -> SmokeResult:
+        """Judge the environment again, and compute and train in it. `env` names another Python to test instead."""
+        from envbuild.backends.built import Built
+        from envbuild.steps.smoke import smoke_interpreter, smoke_project
+
+        refuse_unknown(flags, SmokeKeywords)
+        test = taken(SmokeArguments, flags)
+        if env is not None:
+            result = smoke_interpreter(load_matrix(), str(env), cpu, test, self.progress)
+        elif cpu:
+            raise InputError("bad-usage", "--cpu goes with --env; a project is tested on the device it was built for.")
+        else:
+            result = smoke_project(load_matrix(), Built.open(self.path, self.progress), test, self.progress)
+        result.write_junit(test.junit)
+        return result
+
+    @own_errors()
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: AnyPath = ".",
+        volume: Texts = (),
+        publish: Texts = (),
+        cpu: bool = False,
+        capture: bool = False,
+    ) -> Finished:
+        """Run a command in the environment as a child with no input, and return its exit code as `code`.
+
+        `cwd` starts from this folder. With `capture`, its output is in the result instead of on this process's.
+        """
+        from envbuild.backends.built import Built
+
+        return Built.open(self.path, self.progress).call(
+            command,
+            self.progress,
+            cwd=self.path / cwd,
+            variables=env,
+            volumes=texts("volume", volume),
+            ports=texts("publish", publish),
+            on_cpu=cpu,
+            capture=capture,
+        )

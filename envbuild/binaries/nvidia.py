@@ -1,0 +1,36 @@
+"""Tells NVIDIA's own libraries from everyone else's, by their file names."""
+
+import re
+from pathlib import PurePosixPath
+
+from packaging.version import Version
+
+# Longer names first. libcheckpoint is part of CUPTI.
+_PRODUCTS = (
+    "checkpoint|cublas|cudart|cudnn|cudss|cufft|cufile|cupti|curand|cusolver|cusparselt|cusparse|cutensor|nccl|npp"
+    "|nvblas|nvcomp|nvgraph|nvinfer|nvjitlink|nvjpeg|nvperf|nvrtc|nvshmem"
+)
+_FILE = re.compile(rf"lib({_PRODUCTS})[\w.-]*\.so[.\d]*|({_PRODUCTS})[\w.-]*\.dll", re.IGNORECASE)
+_DRIVER = re.compile(r"libcuda\.so|libnvidia-|libnvcuvid|nvcuda\.dll|nvml\.dll|nvcuvid\.dll", re.IGNORECASE)
+# The other libraries of the toolkit are numbered on their own.
+_NUMBERED_LIKE_CUDA = re.compile(r"(?:cudart|cublas|cublaslt|nvrtc)(?:[.-]\w+)?(?:\.so\.(9|1\d)|64_(1\d))")
+
+# Those that every program on a GPU may count on. The rest, such as NCCL and TensorRT, serve particular features.
+TOOLKIT = frozenset({"cublas", "cudart", "cufft", "curand", "cusolver", "cusparse", "nvjitlink", "nvrtc"})
+
+
+def product_of(path: str) -> str | None:
+    """Return the NVIDIA product that a library is part of, such as `cudnn`, or None if it is someone else's."""
+    match = _FILE.fullmatch(PurePosixPath(path).name)
+    return (match[1] or match[2]).lower() if match else None
+
+
+def is_driver_library(name: str) -> bool:
+    """Tell whether a library comes with the driver, and so is never part of an environment."""
+    return bool(_DRIVER.match(name))
+
+
+def cuda_major_of(name: str) -> Version | None:
+    """Return the major version of CUDA that a library's name shows, as `libcudart.so.12` does."""
+    match = _NUMBERED_LIKE_CUDA.search(name.lower())
+    return Version(f"{match[1] or match[2]}.0") if match else None

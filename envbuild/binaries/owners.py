@@ -1,0 +1,131 @@
+"""Sorts the libraries under some folders into the packages that installed them, by pip's and conda's records."""
+
+from __future__ import annotations
+
+import csv
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from envbuild.binaries.library import is_library_name
+from envbuild.binaries.wheel import distribution
+
+OwnerKind = Literal["wheel", "conda", "files"]
+
+_INFO_FOLDERS = (".dist-info", ".egg-info")
+# Link-time stand-ins carry the names of real libraries, and no program loads them.
+_NEVER_LOADED = ("__pycache__", "stubs")
+# In conda's base environment, these hold the package cache and the other environments.
+_NOT_OF_THIS_PREFIX = ("pkgs", "envs")
+
+
+@dataclass(frozen=True)
+class Owner:
+    """An installed package with its library files. The libraries that no package lists have an owner with no name."""
+
+    kind: OwnerKind
+    name: str | None
+    version: str | None
+    libraries: tuple[Path, ...] = ()
+    # The libraries that its record lists and that are not there.
+    lost: tuple[Path, ...] = ()
+    # A wheel's dist-info folder.
+    info: Path | None = None
+    # False where its record lists no file that exists.
+    has_files: bool = True
+
+
+@dataclass
+class Listing:
+    """The libraries and the package records that were found."""
+
+    libraries: dict[str, Path] = field(default_factory=dict)
+    infos: list[Path] = field(default_factory=list)
+    conda_records: list[Path] = field(default_factory=list)
+
+    def add_tree(self, root: Path) -> None:
+        """Add everything under a folder. Links to folders are not followed."""
+        sites: tuple[str, ...] = ()
+        for folder, subfolders, names in os.walk(root):
+            skipped = (*_NEVER_LOADED, *(_NOT_OF_THIS_PREFIX if "conda-meta" in subfolders else ()))
+            subfolders[:] = sorted(name for name in subfolders if name not in skipped)
+            for path in (Path(folder, name) for name in names if is_library_name(name)):
+                self.libraries[_key(path)] = path
+            if folder.endswith(f"{os.sep}conda-meta"):
+                self.conda_records += [Path(folder, name) for name in sorted(names) if name.endswith(".json")]
+            # The records inside a package are those of the copies that it carries for its own use.
+            infos = [Path(folder, name) for name in subfolders if name.endswith(_INFO_FOLDERS)]
+            if infos and (folder.endswith("-packages") or not folder.startswith(sites)):
+                self.infos += infos
+                sites += (os.path.join(folder, ""),)  # noqa: PTH118
+
+    def add_records(self, folder: Path) -> None:
+        """Add the packages whose records are in a folder, without going through all else that it holds."""
+        self.infos += sorted(path for suffix in _INFO_FOLDERS for path in folder.glob(f"*{suffix}"))
+
+    def owners(self) -> Iterator[Owner]:
+        """Yield the wheels, then the conda packages, then the nameless owner of what is left.
+
+        conda lists the files of the Python packages that it installs too, so the wheels have the first claim.
+        """
+        unclaimed, claimed = dict(self.libraries), set()
+        conda = [found for record in self.conda_records if (found := _read_conda_record(record))]
+        by_conda = {_key(path) for _, _, files in conda for path in files if path.name == "RECORD"}
+
+        def claim(listed: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+            present, lost = [], []
+            for path in listed:
+                if not path.is_file():
+                    lost.append(path)
+                elif (key := _key(path)) not in claimed:
+                    claimed.add(key)
+                    present.append(unclaimed.pop(key, path))
+            return tuple(present), tuple(lost)
+
+        for info in dict.fromkeys(self.infos):
+            name, version = distribution(info.name)
+            if (info / "RECORD").exists():
+                names = [row[0] for row in read_record(info)]
+                present, lost = claim(info.parent / each for each in names if is_library_name(each))
+                has_files = any((info.parent / each).exists() for each in names if not each.startswith(info.name))
+                # A conda recipe moves libraries after pip has listed them.
+                yield Owner(
+                    "wheel", name, version, present, () if _key(info / "RECORD") in by_conda else lost, info, has_files
+                )
+            else:
+                folder = os.path.join(_key(info.parent / name.replace("-", "_")), "")  # noqa: PTH118
+                present, _ = claim([path for key, path in unclaimed.items() if key.startswith(folder)])
+                yield Owner("wheel", name, version, present, (), info)
+        for name, version, files in conda:
+            present, lost = claim(
+                path for path in files if is_library_name(path.name) and "stubs" not in path.parts[-2:]
+            )
+            # pip replaces the Python packages that conda has installed, and does not tell it.
+            yield Owner("conda", name, version, present, tuple(p for p in lost if "site-packages" not in p.parts))
+        yield Owner("files", None, None, tuple(path for path in unclaimed.values() if path.is_file()))
+
+
+def _key(path: Path) -> str:
+    return os.path.normcase(os.path.normpath(path))
+
+
+def read_record(info: Path) -> list[list[str]]:
+    """Return the path, hash and size of each file of an installed wheel, or nothing if its list cannot be read."""
+    try:
+        with (info / "RECORD").open(encoding="utf-8", errors="replace", newline="") as file:
+            return [row for row in csv.reader(file) if row]
+    except (OSError, csv.Error):
+        return []
+
+
+def _read_conda_record(record: Path) -> tuple[str, str, Sequence[Path]] | None:
+    """A record that cannot be read claims nothing, so its libraries are still reported, without a name."""
+    try:
+        data = json.loads(record.read_bytes())
+        files = [name for name in data["files"] if is_library_name(name) or name.endswith("/RECORD")]
+        return str(data["name"]), str(data["version"]), [record.parent.parent / name for name in files]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None

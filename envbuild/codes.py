@@ -1,0 +1,68 @@
+"""The closed sets of words that findings and verdicts are made of. The manual's page on output explains each."""
+
+from typing import Literal, get_args
+
+Severity = Literal["error", "warning", "info"]
+# Best first.
+Verdict = Literal["ok", "jit", "unknown", "fails"]
+
+DriverFault = Literal[
+    "driver-error",
+    "driver-mismatch",
+    "driver-missing",
+    "driver-no-gpu",
+    "driver-not-loaded",
+    "driver-permission",
+    "gpu-lost",
+    "mig-no-instance",
+    "unknown-gpu",
+]
+Code = Literal[
+    DriverFault,
+    "abi-mismatch",
+    "compiler-too-old",
+    "cpu-build",
+    "crash",
+    "cudnn-error",
+    "cudnn-mismatch",
+    "cudnn-unbounded",
+    "cufft-error",
+    "damaged-library",
+    "disk-wait",
+    "dl-sym",
+    "docker-only",
+    "drift",
+    "driver-too-new",
+    "driver-too-old",
+    "exception",
+    "glibc-too-new",
+    "glibc-too-old",
+    "known-issue",
+    "library-missing",
+    "library-shadowed",
+    "library-too-old",
+    "minor-version-compatibility",
+    "no-avx",
+    "no-gpu",
+    "no-kernel-image",
+    "not-judged",
+    "not-requested",
+    "out-of-memory",
+    "package-conflict",
+    "ptx-jit",
+    "ptx-too-new",
+    "python-mismatch",
+    "slow-start",
+    "slow-storage",
+    "small-shm",
+    "two-builds",
+    "unknown",
+    "unobtainable",
+    "unreadable-data",
+    "weak-evidence",
+    "wrong-platform",
+]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+CODES: tuple[Code, ...] = get_args(Code)

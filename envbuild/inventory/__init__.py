@@ -1,0 +1,1 @@
+"""What an environment holds, read from its files. This is what the judge rules on."""

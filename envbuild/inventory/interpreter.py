@@ -1,0 +1,48 @@
+"""Asks a Python where it imports from, and reads what is there."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from envbuild.errors import InputError
+from envbuild.inventory.scan import scan_search_path
+from envbuild.inventory.system import libraries_on_this_machine
+from envbuild.inventory.types import Inventory
+from envbuild.matrix.types import Matrix
+from envbuild.shipped import process
+
+_ASK = """import json, os, sys
+print()
+print(json.dumps([sys.version.split()[0], sys.prefix, sys.path[1:], dict(os.environ)]))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """A Python on this machine."""
+
+    python: Path
+    version: str
+    prefix: Path
+    # Its `sys.path` and its variables, as they are once its start-up hooks have run.
+    folders: tuple[Path, ...]
+    variables: Mapping[str, str]
+
+    def scan(self, matrix: Matrix) -> Inventory:
+        """Read all that it can import, and the libraries that this machine offers it."""
+        inventory = scan_search_path(self.prefix, self.folders, matrix)
+        return replace(inventory, system_libraries=libraries_on_this_machine(self.variables))
+
+
+def read_interpreter(python: Path) -> Interpreter:
+    """Start a Python, without importing any package, and describe it."""
+    try:
+        outcome = process.run([str(python), "-B", "-c", _ASK], os.environ, python.parent, 30)
+        version, prefix, folders, variables = json.loads(outcome.output.splitlines()[-1])
+    except (OSError, ValueError, IndexError, TypeError):
+        raise InputError("bad-usage", f"{python} does not run as a Python 3.") from None
+    return Interpreter(python, version, Path(prefix).resolve(), tuple(Path(f).resolve() for f in folders), variables)

@@ -1,0 +1,71 @@
+"""Finds the symbols that extensions take from a framework, and that the installed one does not have."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from envbuild.binaries.library import read_symbols
+from envbuild.binaries.types import Library
+from envbuild.inventory.types import Component, Inventory
+from envbuild.matrix.types import Framework, Matrix
+from envbuild.versions import normal_name
+
+
+def with_links_checked(inventory: Inventory, root: Path, infos: Mapping[str, Path], matrix: Matrix) -> Inventory:
+    """Fill in `undefined` and `built_for` of each component that links to an installed framework.
+
+    The libraries' paths start from `root`, and `infos` has each wheel's dist-info folder.
+    """
+    components = list(inventory.components)
+    for framework in matrix.frameworks.values():
+        own = [library for part in inventory.parts_of(framework) for library in part.libraries]
+        extensions = {
+            index: linked
+            for index, each in enumerate(components)
+            if own and not each.is_part_of(framework)
+            if (linked := [library for library in each.libraries if framework.is_linked_by(library.needed)])
+        }
+        wanted = {
+            library.path: {name for name in _symbols(root, [library], defined=False) if framework.owns_symbol(name)}
+            for linked in extensions.values()
+            for library in linked
+        }
+        missing = set().union(*wanted.values())
+        # An extension may define symbols in the framework's namespaces for its own other libraries.
+        for library in (*(each for linked in extensions.values() for each in linked), *own):
+            if missing:
+                missing.difference_update(_symbols(root, [library], defined=True))
+        for index, linked in extensions.items():
+            component = components[index]
+            undefined = {each.path: tuple(sorted(found)) for each in linked if (found := wanted[each.path] & missing)}
+            releases = _required_releases(component, infos, framework)
+            components[index] = replace(
+                component,
+                undefined={**component.undefined, **undefined},
+                built_for={**component.built_for, framework.name: releases},
+            )
+    return replace(inventory, components=tuple(components))
+
+
+def _symbols(root: Path, libraries: Iterable[Library], defined: bool) -> Iterable[str]:
+    for library in libraries:
+        yield from read_symbols(root / library.path, defined)
+
+
+def _required_releases(component: Component, infos: Mapping[str, Path], framework: Framework) -> str:
+    """The range that its metadata asks for under any circumstances, without variants. Empty where it names none."""
+    metadata = infos[component.name] / "METADATA" if component.kind == "wheel" and component.name else None
+    text = metadata.read_text("utf-8", "replace") if metadata and metadata.is_file() else ""
+    limits = []
+    for line in re.findall(r"(?m)^Requires-Dist: (.*)$", text):
+        with suppress(InvalidRequirement):
+            requirement = Requirement(line)
+            if normal_name(requirement.name) in framework.rivals and not requirement.marker:
+                limits += [re.sub(r"\+.*", "", str(limit)) for limit in requirement.specifier]
+    return ",".join(sorted(limits))

@@ -1,0 +1,68 @@
+"""An inventory as text, for an image's label and for the project's own folder."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+from packaging.version import Version
+
+from envbuild.binaries.types import Coverage, Group, Library
+from envbuild.inventory.types import Component, Inventory
+from envbuild.versions import CodeTarget
+
+FORMAT = 1
+
+
+def dump_inventory(inventory: Inventory) -> str:
+    """Return one line of text: its JSON, compressed. Of a library's groups, only the one that decides is kept."""
+    text = json.dumps({"format": FORMAT, **_plain(inventory)}, separators=(",", ":"), default=_plain)
+    return base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, frozenset):
+        return sorted(value)
+    if isinstance(value, Library):
+        value = replace(value, groups=value.groups[:1])
+    if is_dataclass(value) and not isinstance(value, CodeTarget):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    return str(value)
+
+
+def load_inventory(text: str) -> Inventory | None:
+    """Read what `dump_inventory` wrote. Return None if it is damaged, or of a format that this envbuild lacks."""
+    try:
+        data = json.loads(zlib.decompress(base64.b64decode(text)))
+        if data.pop("format") != FORMAT:
+            return None
+        return Inventory(**_revived(data))
+    except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
+        return None
+
+
+def _revived(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value if value is None else _READERS.get(key, _as_is)(value) for key, value in data.items()}
+
+
+def _as_is(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _each(kind: Any) -> Any:
+    return lambda items: tuple(kind(**_revived(item)) for item in items)
+
+
+_READERS: dict[str, Any] = {
+    "components": _each(Component),
+    "libraries": _each(Library),
+    "groups": _each(Group),
+    "coverage": lambda data: Coverage(**_revived(data)),
+    "undefined": lambda data: {path: tuple(symbols) for path, symbols in data.items()},
+    **dict.fromkeys(("machine", "ptx"), lambda texts: tuple(map(CodeTarget.parse, texts))),
+    **dict.fromkeys(("cuda", "cudnn", "loaded_cudnn", "glibc", "ptx_isa"), Version),
+    **dict.fromkeys(("library_names", "system_libraries"), frozenset),
+}

@@ -1,0 +1,74 @@
+"""An inventory, and the components in it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from packaging.version import Version
+
+from envbuild.binaries.owners import OwnerKind
+from envbuild.binaries.types import Library
+from envbuild.matrix.types import Framework
+
+
+@dataclass(frozen=True)
+class Component:
+    """One installed package, as its files show it: a framework, one of NVIDIA's libraries, or any other."""
+
+    kind: OwnerKind
+    # None for the libraries that no package lists.
+    name: str | None
+    version: str | None = None
+    libraries: tuple[Library, ...] = ()
+    # Of the artifact that it was installed from, where a lock names that.
+    sha256: str | None = None
+    # What a framework says that it was built for.
+    cuda: Version | None = None
+    cudnn: Version | None = None
+    # The releases of a framework that its metadata asks for, by the framework's name. Only where it links to one.
+    built_for: Mapping[str, str] = field(default_factory=dict)
+    # By a library's path: the symbols that it takes from a framework, and that the installed one does not have.
+    undefined: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The file names of the libraries that its record lists and that are gone.
+    lost: tuple[str, ...] = ()
+    # A sentence for each library that cannot be read.
+    damaged: tuple[str, ...] = ()
+    # The libraries that this machine's loader was asked for on its behalf, and did not find.
+    not_found: tuple[str, ...] = ()
+    has_files: bool = True
+    # Of its libraries' paths, sizes and dates. While that holds, they are not read again.
+    stamp: str = ""
+
+    def is_part_of(self, framework: Framework) -> bool:
+        """Tell whether this is the framework, or another package of one of its builds."""
+        return self.name in (framework.conda_packages if self.kind == "conda" else framework.wheels)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """The components of an environment, or of a part of one such as a wheel."""
+
+    components: tuple[Component, ...] = ()
+    # True for a whole environment: a library that is neither in it nor on the system is then missing.
+    whole: bool = False
+    # The file names of all its libraries, links among them.
+    library_names: frozenset[str] = frozenset()
+    # Those that the system around it offers. None where that is not known.
+    system_libraries: frozenset[str] | None = None
+    # The cuDNN that this machine's loader picks, where it was asked. Otherwise the installed package counts.
+    loaded_cudnn: Version | None = None
+    # Packages that belong to it, and whose files have not been read.
+    unread: tuple[str, ...] = ()
+
+    @cached_property
+    def wheels(self) -> Mapping[str, Component]:
+        """The Python distributions, by name."""
+        return {each.name: each for each in self.components if each.kind == "wheel" and each.name}
+
+    def parts_of(self, framework: Framework) -> list[Component]:
+        """Return the components that make up a framework, or nothing if it is not installed."""
+        if self.wheels.keys().isdisjoint(framework.rivals):
+            return []
+        return [each for each in self.components if each.is_part_of(framework)]

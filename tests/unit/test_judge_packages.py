@@ -1,0 +1,224 @@
+"""Every package in an environment is judged from its files."""
+
+import sys
+
+import pytest
+
+from envbuild import api
+from envbuild.inventory.scan import scan
+from envbuild.inventory.stored import dump_inventory, load_inventory
+from tests.support.fatbins import MACHINE_CODE, container, elf, entry, library, targets, wheel
+from tests.support.prefixes import EVERY_CARD
+from tests.support.tools import shared_library
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the libraries are Linux's")
+
+MODULE = ".cpython-311-x86_64-linux-gnu.so"
+
+
+def judged(path, gpu="3090", driver="550.90"):
+    """The verdict, and each finding as (severity, code, subject) with its message."""
+    flags = {"gpu": gpu, "driver": driver} if gpu else {"cpu": True}
+    result = api.inspect(path, arch="x86_64", **flags).result
+    return result.verdict, {(f.severity, f.code, f.subject): f.message for f in result.findings}
+
+
+def as_wheel(folder, files, name="ext", version="1.0"):
+    (folder / "a.whl").write_bytes(wheel(files, name, version))
+    return folder / "a.whl"
+
+
+def test_no_code_for_the_card_in_what_a_package_needs_is_an_error(prefix):
+    prefix.torch()
+    prefix.install("faiss-gpu-cu12", "1.9", {"faiss/_swigfaiss.so": library("7.0 8.0", modules=5)})
+    assert judged(prefix.path) == ("ok", {})
+    verdict, found = judged(prefix.path, "H100")
+    assert verdict == "fails"
+    assert "_swigfaiss.so has no machine code for the H100" in found["error", "no-kernel-image", "faiss-gpu-cu12"]
+    assert "accept: [faiss-gpu-cu12]" in api.inspect(prefix.path, gpu="H100").result.remedy
+
+
+@pytest.mark.parametrize(
+    "fast_path", [library("9.0"), library("9.0a", modules=50)], ids=["smaller", "larger, for one GPU"]
+)
+def test_a_fast_path_without_code_for_the_card_is_a_warning_that_names_it(tmp_path, fast_path):
+    path = as_wheel(tmp_path, {"ext/_C.so": library("7.5 8.0 9.0", modules=9), "ext/_hopper.so": fast_path})
+    verdict, found = judged(path)
+    assert (verdict, list(found)) == ("ok", [("warning", "no-kernel-image", "ext")])
+    assert "_hopper.so has no code for the RTX 3090" in found["warning", "no-kernel-image", "ext"]
+    assert judged(path, "H100") == ("ok", {})
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("1.7", "ok"), ("1.8", "fails")])
+def test_machine_code_shows_whether_cuda_13_has_compiled_it(tmp_path, version, verdict):
+    code = container(entry(MACHINE_CODE, targets("8.0")[0], version))
+    assert judged(as_wheel(tmp_path, {"ext/_C.so": elf({".nv_fatbin": code})}))[0] == verdict
+
+
+def test_a_package_with_code_for_one_gpu_alone_needs_that_gpu(tmp_path):
+    assert judged(as_wheel(tmp_path, {"ext/_C.so": library("9.0a")}))[0] == "fails"
+
+
+def test_the_matrices_know_which_libraries_a_package_does_without(tmp_path):
+    files = {"x/_C.so": library("7.5 8.0"), "x/_C_flashattention.so": library("8.0 9.0", modules=40)}
+    assert judged(as_wheel(tmp_path, files, "xformers"), "T4")[0] == "ok"
+    assert judged(as_wheel(tmp_path, files, "other"), "T4")[0] == "fails"
+
+
+def bitsandbytes():
+    builds = {"118": ("6.0 8.0", "11.0"), "126": ("6.0 8.0", "12"), "128": ("7.0 8.0", "12"), "130": ("7.5 8.0", "13")}
+    return {
+        f"bitsandbytes/libbitsandbytes_cuda{name}.so": library(code, modules=int(name), needed=[f"libcudart.so.{so}"])
+        for name, (code, so) in builds.items()
+    }
+
+
+def test_of_libraries_for_several_cudas_one_that_works_is_enough(tmp_path):
+    path = as_wheel(tmp_path, bitsandbytes(), "bitsandbytes", "0.51.0")
+    assert judged(path, "1080ti", "570.100")[0] == "ok"
+    assert judged(path, "H100", "570.100")[0] == "fails"
+
+
+@pytest.mark.parametrize(
+    ("version", "cuda", "verdict"),
+    [("0.51.0", "12.6", "ok"), ("0.51.0", "12.4", "ok"), ("0.51.0", "12.8", "fails"), ("0.45.0", "12.4", "fails")],
+)
+def test_beside_a_framework_the_library_for_its_cuda_is_judged(prefix, version, cuda, verdict):
+    prefix.torch("2.6.99", cuda)
+    prefix.install("bitsandbytes", version, bitsandbytes())
+    found = judged(prefix.path, "1080ti", "570.100")
+    assert (found[0], {key[2] for key in found[1] if key[0] == "error"} <= {"bitsandbytes"}) == (verdict, True)
+
+
+def test_a_library_of_another_cuda_is_missing(prefix):
+    prefix.torch()
+    files = {
+        f"cupy/thrust{MODULE}": library(EVERY_CARD),
+        f"cupy/cublas{MODULE}": library(needed=["libcublas.so.11"]),
+        f"cupy/cutensor{MODULE}": library(needed=["libcutensor.so.2", "libcuda.so.1"]),
+    }
+    prefix.install("cupy-cuda11x", "13.6", files)
+    verdict, found = judged(prefix.path, "4090")
+    assert verdict == "fails"
+    message = found["error", "library-missing", "cupy-cuda11x"]
+    assert "needs libcublas.so.11," in message
+    assert "built for CUDA 11, and the framework for 12.4" in message
+    assert "libcutensor.so.2, which" in found["info", "library-missing", "cupy-cuda11x"]
+    prefix.install("nvidia-cublas-cu11", "11.11", {"nvidia/old/libcublas.so.11": library()})
+    assert judged(prefix.path, "4090")[0] == "ok"
+
+
+def test_a_wheel_alone_says_that_its_libraries_were_not_judged(tmp_path):
+    verdict, found = judged(as_wheel(tmp_path, {"ext/_C.so": library("8.0", needed=["libcublas.so.12"])}))
+    assert verdict == "ok"
+    assert "libcublas.so.12" in found["info", "not-judged", "ext"]
+
+
+def test_pure_python_has_nothing_to_judge(tmp_path):
+    (tmp_path / "plain.py").write_text("")
+    verdict, found = judged(tmp_path)
+    assert verdict == "ok"
+    assert "nothing to judge" in found["info", "not-judged", None]
+
+
+def test_libraries_that_are_gone_are_missing(prefix):
+    prefix.torch(more={"torch/lib/cudnn_ops64_9.dll": library(format="pe")})
+    parts = {f"nvidia/cudnn/lib/libcudnn{part}.so.9": library() for part in ("", "_cnn")}
+    prefix.install("nvidia-cudnn-cu12", "9.1.0.70", parts)
+    assert api.doctor(env=prefix.path, gpu="3090").findings == []
+    (prefix.site / "torch/lib/cudnn_ops64_9.dll").unlink()
+    (prefix.site / "nvidia/cudnn/lib/libcudnn_cnn.so.9").unlink()
+    errors = {
+        f.subject: f.message for f in api.doctor(env=prefix.path, gpu="3090").findings if f.code == "library-missing"
+    }
+    assert "libcudnn_cnn.so.9" in errors["nvidia-cudnn-cu12"]
+    assert "cudnn_ops64_9.dll" in errors["torch"]
+
+
+@pytest.fixture
+def extension(prefix, tmp_path):
+    """A torch that has one function, and an extension of it that calls those that it is told to."""
+    framework = shared_library(tmp_path / "libc10.so", "void _ZN3c104oldEv() {} void _ZN3c103oldEv() {}")
+    prefix.torch(more={"torch/lib/libc10.so": framework.read_bytes()})
+
+    def install(name, calls, requires=(), weak=()):
+        source = "".join(f"void {each}();" for each in calls) + "".join(
+            f"__attribute__((weak)) void {each}();" for each in weak
+        )
+        source += (
+            f"void PyErr_Clear(); void f() {{ PyErr_Clear(); {''.join(f'{each}();' for each in (*calls, *weak))} }}"
+        )
+        built = shared_library(tmp_path / "_C.so", source, needs="libc10.so")
+        prefix.install(name, "1.0", {f"{name}/_C.so": built.read_bytes()}, requires)
+
+    return install
+
+
+def test_a_symbol_that_the_framework_lacks_is_an_error(prefix, extension):
+    extension("fits", ["_ZN3c103oldEv"], ["torch==2.6.0+cu124"], weak=["_ZN3c104weakEv"])
+    assert judged(prefix.path) == ("ok", {})
+    extension("newer", ["_ZN3c103oldEv", "_ZN3c103newEv"])
+    verdict, found = judged(prefix.path)
+    assert (verdict, list(found)) == ("fails", [("error", "abi-mismatch", "newer")])
+    assert "torch 2.6.0, which lacks 1 of the symbols" in found["error", "abi-mismatch", "newer"]
+    assert "_ZN3c103newEv" in found["error", "abi-mismatch", "newer"]
+
+
+def test_linking_is_no_proof_that_it_was_built_for_this_release(prefix, extension):
+    extension("silent", ["_ZN3c103oldEv"])
+    assert list(judged(prefix.path)[1]) == [("info", "not-judged", "silent")]
+    extension("older", ["_ZN3c103oldEv"], ["torch (==2.5.1)"])
+    assert "compiled for torch==2.5.1, not 2.6.0" in judged(prefix.path)[1]["error", "abi-mismatch", "older"]
+
+
+def test_a_package_that_is_meant_to_have_gpu_code_and_has_none(prefix, extension):
+    extension("torchvision", [], ["torch==2.6.0"])
+    assert list(judged(prefix.path)[1]) == [("error", "cpu-build", "torchvision")]
+
+
+def test_without_a_gpu_only_what_is_loaded_anyway_counts(prefix):
+    prefix.torch(cuda=None)
+    prefix.install("cupy-cuda12x", "13.6", {f"cupy/a{MODULE}": library("8.0", needed=["libcublas.so.12"])})
+    assert judged(prefix.path, None)[0] == "ok"
+    prefix.install("vision", "1.0", {"vision/_C.so": library("8.0", needed=["libtorch_cpu.so", "libtorch_cuda.so"])})
+    assert "libtorch_cuda.so" in judged(prefix.path, None)[1]["error", "library-missing", "vision"]
+
+
+def test_a_cpu_framework_that_a_package_has_brought_does_not_fail_a_gpu_environment(prefix):
+    prefix.torch()
+    prefix.install("onnxruntime", "1.20.1", {"onnxruntime/capi/state.so": library()})
+    verdict, found = judged(prefix.path)
+    assert (verdict, list(found)) == ("ok", [("warning", "cpu-build", "onnxruntime")])
+
+
+def test_copies_of_nvidias_profiler_are_not_a_packages_own_code(prefix):
+    prefix.torch()
+    prefix.install("triton", "3.2.0", {"triton/cupti/libcheckpoint.so": library("7.5")})
+    assert judged(prefix.path) == ("ok", {})
+
+
+def test_a_damaged_library_is_a_finding_and_the_rest_is_still_judged(prefix):
+    prefix.torch(more={"torch/lib/libshm.so": library("8.0")[:100]})
+    prefix.install("ext", "1.0", {"ext/_C.so": library("7.0")})
+    assert {("error", "damaged-library", "torch"), ("error", "no-kernel-image", "ext")} == judged(prefix.path)[1].keys()
+
+
+def test_an_inventory_is_the_same_after_it_was_stored(prefix, extension, matrix):
+    extension("newer", ["_ZN3c103newEv"], ["torch>=2"])
+    inventory = scan(prefix.path, matrix)
+    assert load_inventory(dump_inventory(inventory)) == inventory
+    assert load_inventory(dump_inventory(inventory)[:-9]) is None
+
+
+def test_a_library_that_has_changed_is_read_again(prefix, matrix):
+    prefix.install("ext", "1.0", {"ext/_C.so": library("7.0")})
+    earlier = scan(prefix.path, matrix)
+    (prefix.site / "ext/_C.so").write_bytes(library("8.0 8.6"))
+    assert str(scan(prefix.path, matrix, earlier).wheels["ext"].libraries[0].coverage.machine[0]) == "8.0"
+
+
+def test_check_names_the_packages_that_it_has_not_judged():
+    result = api.check("torch==2.4.0", packages=["flash-attn==2.5.7", "./mine"], gpu="3090", driver="550.90")
+    (note,) = (each for each in result.findings if each.code == "not-judged")
+    assert (result.verdict, note.severity) == ("ok", "info")
+    assert "./mine, flash-attn" in note.message
