@@ -2,7 +2,7 @@
 
     python benchmarks/inspect_speed.py WHEEL --cuobjdump PATH
 
-docs/inspect.md names the wheel and the version of cuobjdump, and has the results. Linux only.
+docs/how-to/inspect-gpu-code.md names the wheel and the version of cuobjdump, and has the results. Linux only.
 """
 
 from __future__ import annotations

@@ -35,7 +35,7 @@ def flag_row(parameter):
 
 
 def command_reference():
-    parts, shared = ["# Commands", NOTICE, "[Output and exit codes](output.md) has the JSON keys."], {}
+    parts, shared = ["# Commands", NOTICE, "[Output](output.md) has the JSON keys."], {}
     for path, command in commands(typer.main.get_command(app)):
         own, panels = [], {}
         for parameter in command.params:
@@ -81,8 +81,8 @@ def support_tables():
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"commands.md": command_reference, "support.md": support_tables}
+PAGES = {"reference/commands.md": command_reference, "reference/supported-builds.md": support_tables}
 
 if __name__ == "__main__":
     for file, write in PAGES.items():
-        Path(__file__).with_name(file).write_text(write(), "utf-8", newline="\n")
+        (Path(__file__).parent / file).write_text(write(), "utf-8", newline="\n")

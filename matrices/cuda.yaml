@@ -1,4 +1,4 @@
-# CUDA toolkits, their drivers, and where to get their libraries. docs/matrices.md describes the format.
+# CUDA toolkits, their drivers, and where to get their libraries. docs/reference/matrices.md describes the format.
 cite:
   - docs.nvidia.com/cuda/cuda-toolkit-release-notes, 13.1 edition (drivers; from 13.2, third-party reports)
   - the PTX ISA release history; JuliaGPU/CUDA.jl@fd1008df7 (ISA 9.3 and 9.4); ptxas 13.5.37 (ISA 9.5)

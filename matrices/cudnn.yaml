@@ -1,4 +1,4 @@
-# cuDNN: which GPUs each release serves, and where to get it. docs/matrices.md describes the format.
+# cuDNN: which GPUs each release serves, and where to get it. docs/reference/matrices.md describes the format.
 
 # NVIDIA's wheels, which `matrix refresh cudnn` measures. Each measured wheel is a range and a supply too.
 distributions: [nvidia-cudnn-cu11, nvidia-cudnn-cu12, nvidia-cudnn-cu13]

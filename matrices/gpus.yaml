@@ -1,4 +1,4 @@
-# GPU generations and the cards in each. docs/matrices.md describes the format.
+# GPU generations and the cards in each. docs/reference/matrices.md describes the format.
 cite:
   - JuliaGPU/CUDA.jl@fd1008df7 CUDACore/src/compatibility.jl (first and last CUDA)
   - docs.nvidia.com/datacenter/tesla/drivers/cuda-toolkit-driver-and-architecture-matrix.html (last driver)

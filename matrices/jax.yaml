@@ -1,4 +1,4 @@
-# JAX. docs/matrices.md describes the format. There is no GPU build for native Windows.
+# JAX. docs/reference/matrices.md describes the format. There is no GPU build for native Windows.
 title: JAX
 aliases: [jaxlib]
 rivals: [jaxlib]

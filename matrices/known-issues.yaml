@@ -1,4 +1,4 @@
-# Combinations that fit on paper and break in practice. docs/matrices.md describes the format.
+# Combinations that fit on paper and break in practice. docs/reference/matrices.md describes the format.
 paddle:
   - when: {releases: <2.2, platforms: [linux-64], glibc: ">=2.34"}
     code: glibc-too-new

@@ -1,4 +1,4 @@
-# ONNX Runtime. docs/matrices.md describes the format. See measured/onnxruntime.yaml for its builds.
+# ONNX Runtime. docs/reference/matrices.md describes the format. See measured/onnxruntime.yaml for its builds.
 title: ONNX Runtime
 aliases: [ort, onnxruntime-gpu]
 rivals: [onnxruntime, onnxruntime-gpu, onnxruntime-directml, onnxruntime-openvino, onnxruntime-training]

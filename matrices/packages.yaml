@@ -1,4 +1,4 @@
-# Packages other than the frameworks. docs/matrices.md describes the format.
+# Packages other than the frameworks. docs/reference/matrices.md describes the format.
 # What a toolkit asks of its framework stands among that framework's needs.
 
 # A release's dependencies are preferred as they were this many days after it, when their first bugs were mended.

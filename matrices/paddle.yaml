@@ -1,4 +1,4 @@
-# PaddlePaddle. docs/matrices.md describes the format.
+# PaddlePaddle. docs/reference/matrices.md describes the format.
 # "Docs" is docs/install in PaddlePaddle/docs, on the release's branch.
 title: PaddlePaddle
 aliases: [paddlepaddle, paddlepaddle-gpu]

@@ -1,4 +1,4 @@
-# TensorFlow. docs/matrices.md describes the format. Every build is on PyPI: see measured/tensorflow.yaml.
+# TensorFlow. docs/reference/matrices.md describes the format. Every build is on PyPI: see measured/tensorflow.yaml.
 title: TensorFlow
 aliases: [tf, tensorflow-gpu, tensorflow-cpu]
 rivals: [tensorflow, tensorflow-cpu, tensorflow-gpu]

@@ -1,4 +1,4 @@
-# PyTorch. docs/matrices.md describes the format.
+# PyTorch. docs/reference/matrices.md describes the format.
 title: PyTorch
 aliases: [pytorch]
 rivals: [torch]

@@ -1,4 +1,4 @@
-"""Decides which kernels are a package's own, and what they cover. docs/inspect.md gives the rules with examples."""
+"""Decides which kernels are a package's own, and what they cover. docs/how-to/inspect-gpu-code.md has the rules."""
 
 from __future__ import annotations
 

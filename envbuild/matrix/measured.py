@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
-_HEADER = "# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.\n"
+_HEADER = "# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.\n"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Typed rows of the matrices. docs/matrices.md describes the files."""
+"""Typed rows of the matrices. docs/reference/matrices.md describes the files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What envbuild.lock holds. `lockfile` reads and writes it; docs/project-files.md describes it."""
+"""What envbuild.lock holds. `lockfile` reads and writes it; docs/reference/project-files.md describes it."""
 
 from __future__ import annotations
 

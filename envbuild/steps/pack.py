@@ -1,4 +1,4 @@
-"""`pack`: the project's two files and every artifact in one zip archive. docs/offline.md describes it."""
+"""`pack`: the project's two files and every artifact in one zip archive. docs/how-to/work-offline.md describes it."""
 
 from __future__ import annotations
 

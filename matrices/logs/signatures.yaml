@@ -1,5 +1,6 @@
-# Lines that frameworks and tools print. docs/doctor.md describes the format. The causes are model-labelled from public
-# bug reports. A space in a pattern stands for any white space, and a pattern is found fastest if it starts with text.
+# Lines that frameworks and tools print. docs/how-to/diagnose-a-problem.md describes the format. The causes are
+# model-labelled from public bug reports. A space in a pattern stands for any white space, and a pattern is found
+# fastest if it starts with text.
 
 # Each named group is a fact. Of two patterns that give the same fact, the earlier one is believed.
 facts:

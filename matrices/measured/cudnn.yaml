@@ -1,4 +1,4 @@
-# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
 format: 1
 rows:
   - {package: nvidia-cudnn-cu11, release: 8.5.0.96, platform: linux-64, source: pypi, file: nvidia_cudnn_cu11-8.5.0.96-2-py3-none-manylinux1_x86_64.whl, sha256: 402f40adfc6f418f9dae9ab402e773cfed9beae52333f6d86ae3107a1b9527e7, glibc: 2.14, machine_code: [3.5, 5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6], ptx: [7.0], ptx_isa: 7.7}

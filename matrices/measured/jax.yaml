@@ -1,4 +1,4 @@
-# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
 format: 1
 rows:
   - {package: jax-cuda12-plugin, release: 0.4.26, platform: linux-64, source: pypi, file: jax_cuda12_plugin-0.4.26-cp312-cp312-manylinux2014_x86_64.whl, sha256: 7bf1c1044f72c6ad80cb4347bf3c959b1b409fba21e669a1fe3ae4b58c19a6ba, python: 3.9-3.12, glibc: 2.17, machine_code: [5.0, 6.0, 7.0, 8.0, 9.0], ptx: [9.0], ptx_isa: 8.3, uploaded: 2024-04-03}

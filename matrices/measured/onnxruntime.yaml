@@ -1,4 +1,4 @@
-# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
 format: 1
 rows:
   - {package: onnxruntime, release: 1.11.0, platform: linux-64, source: pypi, file: onnxruntime-1.11.0-cp39-cp39-manylinux_2_17_x86_64.manylinux2014_x86_64.whl, sha256: f1c0c07f49d0796ef9344fc964375509d5a8e051b77747d6409d3400401f9bcf, python: 3.7-3.9, glibc: 2.17, uploaded: 2022-03-25}

@@ -1,4 +1,4 @@
-# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
 format: 1
 rows:
   - {package: paddlepaddle, release: 2.6.2, platform: linux-64, source: pypi, file: paddlepaddle-2.6.2-cp312-cp312-manylinux1_x86_64.whl, sha256: 1aab2186d24402060f690a850acb21e014282b01882bcc1442f5f387dd012a50, python: 3.8-3.12, glibc: 2.5, uploaded: 2024-09-13}

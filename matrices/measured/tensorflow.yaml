@@ -1,4 +1,4 @@
-# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
 format: 1
 rows:
   - {package: tensorflow, release: 2.4.0, platform: linux-64, source: pypi, file: tensorflow-2.4.0-cp38-cp38-manylinux2010_x86_64.whl, sha256: dcd8f2e501a791c937fa19b31ea963470fc20d30cb763c3cc4740dc3c44aefe9, python: 3.6-3.8, glibc: 2.12, machine_code: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx: [8.0], ptx_isa: 7.0, cuda: 11.0, uploaded: 2020-12-14}

@@ -1,4 +1,4 @@
-# Written by `envbuild matrix refresh`. Do not edit; docs/matrices.md describes it.
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
 format: 1
 rows:
   - {package: pytorch, release: 1.7.1, platform: linux-64, source: conda-forge, file: pytorch-1.7.1-cpu_py39h714fb45_2.tar.bz2, sha256: 61d06c195c0f6f1e499ccdb67703fdd87967b77ce6b306bcdda63c99e52b9caa, python: 3.6-3.9, variant: "cpu*"}

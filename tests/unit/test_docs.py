@@ -2,9 +2,25 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
+
 from envbuild.network.settings import load_network
 
 ROOT = Path(__file__).parents[2]
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text("utf-8"))
+
+
+def headings(page):
+    return re.findall(r"(?m)^#+ (.+)", prose(page))
+
+
+def anchor(heading):
+    """Return the anchor that GitHub gives a heading."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 def test_generated_pages_are_current():
@@ -12,12 +28,30 @@ def test_generated_pages_are_current():
         assert (ROOT / "docs" / file).read_text("utf-8") == write(), "run `nox -s docs`"
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    pages = list((ROOT / "docs").glob("*.md"))
-    for page in [*ROOT.glob("README*.md"), *pages]:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-    assert all(f"(docs/{page.name})" in (ROOT / "README.md").read_text("utf-8") for page in pages)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_file_is_named_after_its_title_and_the_readme_lists_it_by_that(page):
+    title = headings(page)[0]
+    assert page.stem == anchor(title)
+    assert f"[{title}]({page.relative_to(ROOT).as_posix()})" in (ROOT / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda page: page.name)
+def test_links_and_anchors_lead_somewhere(page):
+    for file, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), f"{page.name} links to {file}"
+        assert not section or section in map(anchor, headings(target)), f"{page.name} links to {file}#{section}"
+
+
+def test_pages_that_the_code_and_the_matrices_name_exist():
+    files = [
+        file for pattern in ("envbuild/**/*.py", "benchmarks/*.py", "matrices/**/*.yaml") for file in ROOT.glob(pattern)
+    ]
+    named = {
+        page for file in files for page in re.findall(r"docs/(?:how-to|reference)/[\w-]+\.md", file.read_text("utf-8"))
+    }
+    assert named
+    assert named <= {page.relative_to(ROOT).as_posix() for page in PAGES}
 
 
 def test_the_chinese_pages_mirror_settings_are_read(tmp_path, monkeypatch):
