@@ -1,0 +1,27 @@
+name: Long tests
+
+on:
+  schedule:
+    - cron: "17 3 * * 6"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  long:
+    runs-on: ubuntu-latest
+    timeout-minutes: 300
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # The first release is installed from the history.
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Make room for environments of several gigabytes
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
+      # Some tests run in namespaces of their own.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: bash .ci/run -s long
