@@ -17,6 +17,7 @@ from envbuild.backends.usage import MARK
 from envbuild.files import sha256_of, write_atomically
 from envbuild.installers.records import Installed, Listed, files_of, packages_among
 from envbuild.project.lock import Environment
+from envbuild.project.values import conda_name
 
 # The owner of the files that no package lists, such as the start hook.
 NO_PACKAGE = "envbuild"
@@ -146,8 +147,9 @@ def _locked_among(prefix: Path, found: list[Installed], environment: Environment
     ]
     from_conda = _claims(prefix, conda)
     python = [each for each in found if each.kind == "python"]
-    # uv has removed the files of a conda package that a wheel of the same name replaces.
-    packages = [each for each in conda if each.name not in wheels]
+    # uv has removed the files of a Python package from conda that a wheel replaces. conda's tzdata is no such package.
+    for_python = {each.name for each in environment.conda if "python" in map(conda_name, each.depends)}
+    packages = [each for each in conda if each.name not in wheels & for_python]
     packages += [each for each in python if each.record in from_conda and each.name not in wheels]
     packages += [each for each in python if environment.stands_in_for.get(each.name) == each.version]
     for wheel in environment.wheels:

@@ -113,6 +113,8 @@ class PackageJudge:
         if lost := self.component.lost:
             message = f"{self._name} has lost {listed(lost)}, which it had when it was installed."
             yield Finding("library-missing", severity, message, "its record of files")
+        if self.component.is_editable:
+            yield not_judged(f"{self._name} is installed editable, and the libraries in its folder were not judged.")
         # Test suites hold damaged libraries on purpose.
         matters = self.is_framework or self.component.built_for or self._rules.needed or self._rules.gpu_code
         from_nvidia = any(product_of(each.name) for each in self._libraries) or "nvidia-" in self._name
@@ -267,7 +269,8 @@ class PackageJudge:
                 why = f" It is built for CUDA {wanted.major}, and the framework for {cuda}." if wanted and other else ""
                 yield Finding("library-missing", severity, sentence.format(self._name, ", ".join(names)) + why)
         if not self.around.inventory.whole and self.around.host.gpus:
-            outside = [name for name in package_of(self._libraries).needed if product_of(name)]
+            needed, frameworks = package_of(self._libraries).needed, self.around.matrix.frameworks.values()
+            outside = [name for name in needed if product_of(name) or any(f.is_linked_by([name]) for f in frameworks)]
             if outside := list(filter(self.around.loader.is_missing, outside)):
                 yield not_judged(f"Whether its environment has {listed(outside)} for {self._name} was not judged.")
 

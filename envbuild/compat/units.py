@@ -53,7 +53,16 @@ def units_of(libraries: Sequence[Library], rules: LibraryRules, is_framework: bo
             return "needed"
         return "optional" if all(matches(each, rules.optional) for each in members) else "other"
 
-    return [Unit(tuple(members), role(members)) for members in families.values()]
+    groups = [group for members in families.values() for group in _split_unless_alternatives(members)]
+    return [Unit(tuple(members), role(members)) for members in groups]
+
+
+def _split_unless_alternatives(members: list[Library]) -> list[list[Library]]:
+    """A number in a name may only count the parts. It tells builds apart if it names a target or what they link to."""
+    names_a_target = all(_CUDA_IN_NAME.search(each.name) or re.search(r"sm_?\d\d", each.name) for each in members)
+    is_linked_apart = len({each.needed for each in members}) == len(members)
+    is_alike = len({(each.coverage.machine, each.coverage.ptx) for each in members}) == 1
+    return [members] if names_a_target or (is_linked_apart and is_alike) else [[each] for each in members]
 
 
 def _family(library: Library) -> object:

@@ -74,10 +74,14 @@ def _inventory(listing: Listing, root: Path, matrix: Matrix, earlier: Inventory 
     return with_links_checked(inventory, root, infos, matrix)
 
 
+def _note(owner: Owner, name: str) -> bytes:
+    """A file in a wheel's dist-info folder, which is empty if it is not there."""
+    return path.read_bytes() if owner.info and (path := owner.info / name).is_file() else b""
+
+
 def _is_stand_in(owner: Owner) -> bool:
     """An empty record by which envbuild keeps pip from installing a second build of the framework."""
-    installer = owner.info and owner.info / "INSTALLER"
-    return bool(installer and installer.is_file() and installer.read_bytes().startswith(b"envbuild"))
+    return _note(owner, "INSTALLER").startswith(b"envbuild")
 
 
 def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: dict[str, Component]) -> Component:
@@ -97,6 +101,7 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
         lost=tuple(path.name for path in owner.lost),
         damaged=damaged,
         has_files=owner.has_files,
+        is_editable=bool(re.search(rb'"editable": *true', _note(owner, "direct_url.json"))),
         stamp=stamp,
     )
 

@@ -38,6 +38,8 @@ class Component:
     # The libraries that this machine's loader was asked for on its behalf, and did not find.
     not_found: tuple[str, ...] = ()
     has_files: bool = True
+    # Its files are in a source folder outside the environment, which is not read.
+    is_editable: bool = False
     # Of its libraries' paths, sizes and dates. While that holds, they are not read again.
     stamp: str = ""
 

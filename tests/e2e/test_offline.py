@@ -62,7 +62,7 @@ def test_offline_from_a_warm_cache_gives_the_same_files(project, vendor, unplugg
 
     with project.beside("second") as second:
         assert second.json(f"{UP} --offline", **unplugged)["status"] == "passed"
-        (numpy,) = second.home.glob("projects/second-*/env/lib/python3.??/site-packages/numpy/__init__.py")
+        (numpy,) = second.home.glob("projects/second-*/env/lib/python3.??/site-packages/numpy/*/_multiarray_umath.*.so")
         assert numpy.stat().st_nlink >= 3
     error = project.error("up --cpu --offline --with scipy==0.1", code=3, **unplugged)
     assert error["code"] == "offline"

@@ -51,7 +51,11 @@ def old(project, vendor, release, nvml):
     vars(other).update(vars(project), program=[str(release / "venv/bin/envbuild")])
     project.write(other.run("detect --json", env=nvml(RTX_3090)).stdout, "lab.json")
     vendor.add("/simple/ext", wheel("ext", "1.0", {"ext/__init__.py": "", "ext/_C.so": library("8.0 8.6")}))
-    project.write(f"indexes: [{vendor.url}/simple]\npackages: [ext]\nenv: {{MINE: kept}}\ntargets: {{lab: lab.json}}\n")
+    # conda-forge has a tzdata too, which is another package.
+    vendor.add("/simple/tzdata", wheel("tzdata", "1.0"))
+    project.write(
+        f"indexes: [{vendor.url}/simple]\npackages: [ext, tzdata]\nenv: {{MINE: kept}}\ntargets: {{lab: lab.json}}\n"
+    )
     other.run("lock torch==2.9.1 --source vendor --cuda 12.6")
     return other
 

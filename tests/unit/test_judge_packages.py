@@ -90,6 +90,28 @@ def test_beside_a_framework_the_library_for_its_cuda_is_judged(prefix, version, 
     assert (found[0], {key[2] for key in found[1] if key[0] == "error"} <= {"bitsandbytes"}) == (verdict, True)
 
 
+def test_a_number_in_a_name_makes_alternatives_only_where_it_names_a_target(tmp_path):
+    parts = {"x/ops1.so": library("9.0", modules=9), "x/ops2.so": library("8.0")}
+    assert judged(as_wheel(tmp_path, parts))[0] == "fails"
+    builds = {"x/attention_sm90.so": library("9.0", modules=9), "x/attention_sm80.so": library("8.0")}
+    assert judged(as_wheel(tmp_path, builds)) == ("ok", {})
+
+
+def test_of_libraries_for_several_ffmpegs_one_must_load(prefix):
+    prefix.torch()
+    files = {f"torchcodec/libtorchcodec_core{n}.so": library(needed=[f"libavtest.so.{n}"]) for n in (4, 5)}
+    prefix.install("torchcodec", "0.7.0", files)
+    assert "libavtest.so.5" in judged(prefix.path)[1]["error", "library-missing", "torchcodec"]
+    prefix.install("ffmpeg", "4.0", {"ffmpeg/libavtest.so.4": library()})
+    assert judged(prefix.path) == ("ok", {})
+
+
+def test_an_editable_package_is_named_as_not_judged(prefix):
+    prefix.torch()
+    prefix.install("mine", "1.0", {"mine-1.0.dist-info/direct_url.json": b'{"dir_info": {"editable": true}}'})
+    assert list(judged(prefix.path)[1]) == [("info", "not-judged", "mine")]
+
+
 def test_a_library_of_another_cuda_is_missing(prefix):
     prefix.torch()
     files = {
