@@ -18,7 +18,10 @@ _PORTABLE_GENERATIONS = 3
 
 
 def classify(name: str, groups: Iterable[Group]) -> tuple[tuple[Group, ...], Coverage]:
-    """One library's groups with `own` decided, the deciding group first, and what the own ones cover."""
+    """Decide which of a library's groups are its own.
+
+    Return them all, the deciding one first, and what the own ones cover.
+    """
     ordered = sorted(groups, key=lambda group: (-_weight(group), group.machine, group.ptx, group.relocatable))
     loadable = [group for group in ordered if not group.relocatable]
     if not loadable:
@@ -37,6 +40,7 @@ def classify(name: str, groups: Iterable[Group]) -> tuple[tuple[Group, ...], Cov
 
 
 def package_of(libraries: Iterable[Library], name: str | None = None, version: str | None = None) -> Package:
+    """Gather libraries into a package, and decide which of them speaks for the GPUs that it covers."""
     ordered = tuple(sorted(libraries, key=lambda library: library.path))
     with_code = [library for library in ordered if library.coverage]
     if not with_code:
@@ -54,7 +58,10 @@ def _size(library: Library) -> int:
 
 
 def _weight(group: Group) -> int:
-    """Neither a crowd of near-empty modules nor one huge module, such as NCCL's, should outweigh the real kernels."""
+    """Return how much a group counts.
+
+    Neither a crowd of near-empty modules nor one huge module, such as NCCL's, should outweigh the real kernels.
+    """
     return group.modules * group.size
 
 
@@ -72,7 +79,7 @@ def is_specialised(code: Group | Coverage) -> bool:
 
 
 def _runs(targets: Iterable[CodeTarget], gpu: Capability) -> bool:
-    """Whether some of this machine code serves the GPU. Only for comparing groups; verdicts are the judge's."""
+    """Tell whether some of this machine code serves the GPU. Only for comparing groups; verdicts are the judge's."""
     return any(
         target.capability == gpu
         or (target.suffix != "a" and target.capability.major == gpu.major and target.capability < gpu)
@@ -85,7 +92,7 @@ def _compiles(ptx: Iterable[CodeTarget], gpu: Capability) -> bool:
 
 
 def _core(heaviest_first: Sequence[Group]) -> Group:
-    """The group compiled with the build's own list of targets."""
+    """Return the group that was compiled with the build's own list of targets."""
     heaviest = heaviest_first[0]
     if not is_specialised(heaviest):
         return heaviest
@@ -94,13 +101,16 @@ def _core(heaviest_first: Sequence[Group]) -> Group:
 
 
 def _built_alike(group: Group, core: Group) -> bool:
-    """A build narrows its list for some files, or adds newer targets to it. Any other list is someone else's."""
+    """Tell whether a group comes from the same build as the core.
+
+    A build narrows its list for some files, or adds newer targets to it. Any other list is someone else's.
+    """
     mine, listed = _capabilities(group), _capabilities(core)
     return mine <= listed or (mine > listed and min(mine) == min(listed)) or is_specialised(group)
 
 
 def _narrowed(core: Group, own: Iterable[Group]) -> tuple[tuple[CodeTarget, ...], tuple[CodeTarget, ...]]:
-    """The core's targets, less those on which a substantial body of general kernels cannot run at all."""
+    """Return the core's targets, less those on which a substantial body of general kernels cannot run at all."""
     machine, ptx = core.machine, core.ptx
     for group in own:
         capabilities = _capabilities(group)
@@ -116,7 +126,10 @@ def _narrowed(core: Group, own: Iterable[Group]) -> tuple[tuple[CodeTarget, ...]
 
 
 def _nvidia_targets(groups: Sequence[Group]) -> tuple[Group, tuple[CodeTarget, ...], tuple[CodeTarget, ...]]:
-    """NVIDIA tunes most kernels for one or two generations. Those that every GPU needs say which GPUs are served."""
+    """Return the deciding group of an NVIDIA library, with its machine code and PTX targets.
+
+    NVIDIA tunes most kernels for one or two generations. Those that every GPU needs say which GPUs are served.
+    """
     portable = [group for group in groups if len({gpu.major for gpu in _capabilities(group)}) >= _PORTABLE_GENERATIONS]
     core = max(portable or groups, key=lambda group: group.size)
     if portable:
@@ -127,7 +140,7 @@ def _nvidia_targets(groups: Sequence[Group]) -> tuple[Group, tuple[CodeTarget, .
 
 
 def _common(parts: Sequence[Coverage]) -> Coverage:
-    """The targets that every part serves: cuDNN is several libraries, and a GPU needs them all."""
+    """Return the targets that every part serves: cuDNN is several libraries, and a GPU needs them all."""
     listed = {target for part in parts for target in part.machine}
     machine = {
         target

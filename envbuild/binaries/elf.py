@@ -55,6 +55,7 @@ class _Section(NamedTuple):
 
 
 def read_elf(source: Source) -> Layout:
+    """Read where an ELF file may hold GPU code, and which libraries and which glibc it needs."""
     bits, order, raw_machine = source.unpack(_IDENTITY, 0, "the ELF header")
     if bits not in (1, 2) or order not in (1, 2):
         raise Corrupt("its ELF header names an unknown word size or byte order")
@@ -142,7 +143,7 @@ def _dynamic_tags(source: Source, segments: list[_Segment]) -> Iterator[tuple[in
 
 
 def _needed_versions(source: Source, offset: int, strings: int) -> dict[int, str]:
-    """The symbol versions without which the loader refuses the file, by the index that symbols use."""
+    """Return the symbol versions without which the loader refuses the file, by the index that symbols use."""
     what = "the table of needed versions"
     versions = {}
     steps = 0
@@ -163,7 +164,7 @@ def _needed_versions(source: Source, offset: int, strings: int) -> dict[int, str
 
 
 def _bound_to(source: Source, sections: list[_Section], strings: int, indexes: set[int]) -> Iterator[str]:
-    """The undefined symbols that ask for one of these versions."""
+    """Yield the undefined symbols that ask for one of these versions."""
     by_kind = {section.kind: section for section in sections}
     if _SHT_DYNSYM not in by_kind or _SHT_VERSYM not in by_kind:
         return

@@ -37,6 +37,7 @@ class Module(NamedTuple):
 
 
 def modules(source: Source, region: Region) -> Iterator[Module]:
+    """Yield each fat binary in a region that holds machine code or PTX."""
     position, end = region.offset, region.offset + region.size
     false_starts = 0
     while (start := _next_container(source, region, position, end)) is not None:

@@ -27,11 +27,12 @@ _MOST_GROUPS = 4096
 
 
 def is_library_name(name: str) -> bool:
+    """Tell whether a file is named like a shared library: `.so` with any version, `.dll` or `.pyd`."""
     return bool(_LIBRARY_NAME.search(name))
 
 
 def read_library(stream: IO[bytes], name: str) -> Library | None:
-    """Reads forwards only. None, after a few bytes, if the stream is neither ELF nor PE."""
+    """Read a library from a stream that cannot seek. Return None, after a few bytes, if it is neither ELF nor PE."""
     start = b""
     while len(start) < len(elf.MAGIC) and (more := _read(stream, len(elf.MAGIC) - len(start), name)):
         start += more
@@ -62,10 +63,12 @@ def _read(stream: IO[bytes], size: int, name: str) -> bytes:
 
 
 def read_failed(name: str, error: OSError) -> OutsideError:
+    """Return the error for a disk or a connection that failed while a file was being read."""
     return OutsideError("read-failed", f"Reading {name} failed: {error}.", "Check the disk or the connection.")
 
 
 def read_seekable(file: IO[bytes], name: str) -> Library | None:
+    """Read a library's GPU code and needs from an open file. Return None if it is neither ELF nor PE."""
     source = Source(file)
     try:
         start = source.read(0, min(len(elf.MAGIC), source.size), "its first bytes")

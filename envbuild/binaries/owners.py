@@ -122,7 +122,10 @@ def read_record(info: Path) -> list[list[str]]:
 
 
 def _read_conda_record(record: Path) -> tuple[str, str, Sequence[Path]] | None:
-    """A record that cannot be read claims nothing, so its libraries are still reported, without a name."""
+    """Return a conda package's name, its version, and the libraries and RECORD files that it lists.
+
+    A record that cannot be read claims nothing, so its libraries are still reported, without a name.
+    """
     try:
         data = json.loads(record.read_bytes())
         files = [name for name in data["files"] if is_library_name(name) or name.endswith("/RECORD")]

@@ -18,7 +18,10 @@ _ZIP_MAGIC = b"PK"
 
 
 def inspect_path(path: Path) -> tuple[Package, ...]:
-    """At least one package. For a folder: those with GPU code by name, then the libraries that no package lists."""
+    """Read a wheel, a library or a folder, and return at least one package.
+
+    For a folder, those with GPU code come first, by name, and then the libraries that no package lists.
+    """
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):

@@ -35,7 +35,7 @@ class _Section(NamedTuple):
 
 
 def has_header(source: Source) -> bool:
-    """Any file may happen to start with `MZ`."""
+    """Tell whether a file has a PE header: any file may happen to start with `MZ`."""
     try:
         (start,) = source.unpack(_DOS_HEADER, 0, "the DOS header")
         return source.read(start, len(_SIGNATURE), "the PE header") == _SIGNATURE
@@ -44,6 +44,7 @@ def has_header(source: Source) -> bool:
 
 
 def read_pe(source: Source) -> Layout:
+    """Read where a Windows library may hold GPU code, and which DLLs it imports."""
     (start,) = source.unpack(_DOS_HEADER, 0, "the DOS header")
     signature, machine, count, optional_size, kind = source.unpack(_FILE_HEADER, start, "the PE header")
     if signature != _SIGNATURE:

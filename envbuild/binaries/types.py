@@ -28,7 +28,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Coverage:
-    """What the own kernels were compiled for. False when there are none."""
+    """The targets that a library's own kernels were compiled for. It is false when there are none."""
 
     machine: tuple[CodeTarget, ...] = ()
     ptx: tuple[CodeTarget, ...] = ()
@@ -40,6 +40,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Library:
+    """One shared library: its GPU code, and what it asks of the dynamic loader."""
+
     path: str
     size: int
     format: Literal["elf", "pe"]
@@ -54,11 +56,14 @@ class Library:
 
     @property
     def name(self) -> str:
+        """Its file name, without the folders."""
         return PurePosixPath(self.path).name
 
 
 @dataclass(frozen=True)
 class Package:
+    """The libraries of one wheel or installed package, and the GPUs that they cover together."""
+
     name: str | None
     version: str | None
     libraries: tuple[Library, ...]  # with GPU code or without
@@ -67,10 +72,12 @@ class Package:
 
     @property
     def glibc(self) -> Version | None:
+        """The lowest glibc on which all its libraries load, or None if none asks for one."""
         return max((library.glibc for library in self.libraries if library.glibc), default=None)
 
     @property
     def glibc_private(self) -> tuple[str, ...]:
+        """The private symbols of glibc that any of its libraries uses."""
         return tuple(sorted({name for library in self.libraries for name in library.glibc_private}))
 
     @property

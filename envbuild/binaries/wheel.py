@@ -22,7 +22,7 @@ _ENCRYPTED = 1
 
 
 class _Guarded:
-    """zipfile trusts the sizes it reads, and takes a failed download for a bad archive. This stands between."""
+    """A file with checked reads, for zipfile, which trusts sizes and takes a failed download for a bad archive."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self._file = file
@@ -61,7 +61,7 @@ class _Guarded:
 
 
 def inspect_wheel(file: IO[bytes], name: str) -> Package:
-    """`file` must be seekable. `name` is what errors call it."""
+    """Read the libraries in a wheel. `file` must be seekable. `name` is what errors call it."""
     try:
         with zipfile.ZipFile(_Guarded(file, name)) as archive:
             tops = sorted({member.partition("/")[0] for member in archive.namelist()})

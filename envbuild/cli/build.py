@@ -135,7 +135,7 @@ def smoke(
 
 
 def _worth_a_row(result: "SmokeResult") -> list[tuple[str, str]]:
-    """Errors are among the failed checks."""
+    """Return rows for the findings other than errors, which are shown among the failed checks."""
     return views.finding_rows(each for each in result.findings if each.severity != "error")
 
 

@@ -28,6 +28,8 @@ _CELLS_PER_DOUBLING, _DOUBLINGS = 6, 3
 
 @dataclass(frozen=True)
 class BenchFlags:
+    """The arguments that `compare` and `bisect` share."""
+
     command: Annotated[
         list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Time this, not the built-in nets.")
     ] = None
@@ -41,6 +43,7 @@ class BenchFlags:
     network: NetworkMode = None
 
     def bench(self, host: HostFlags) -> "Bench":
+        """Check the flags, and return the bench that they describe."""
         from envbuild.backends.choice import BuildOptions
         from envbuild.steps.compare import Bench
 

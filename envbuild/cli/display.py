@@ -18,22 +18,28 @@ _WORTH_A_LINE = 5 << 20
 
 
 def say(text: str) -> None:
+    """Print a line on stderr at once, without any credentials."""
     print(redact(text), file=sys.stderr, flush=True)
 
 
 class PlainProgress(Progress):
+    """Progress as lines that are never redrawn, for a log or a pipe."""
+
     def __init__(self) -> None:
         self._quarters: dict[str, int] = {}
 
     def note(self, text: str) -> None:
+        """Print the note on a line of its own."""
         say(text)
 
     def detail(self, text: str) -> None:
+        """Print a tool's line, indented."""
         # uv lists every package that it has installed; the lock has that.
         if not text.startswith(" + "):
             say(f"  {text}")
 
     def transfer(self, name: str, done: int, total: int | None) -> None:
+        """Print a line when a large download ends, and at each quarter of a very large one."""
         if total and total > _WORTH_A_LINE:
             quarter = 4 * done // total
             if quarter > self._quarters.get(name, 0) and (quarter == 4 or total > 20 * _WORTH_A_LINE):
@@ -42,6 +48,7 @@ class PlainProgress(Progress):
 
     @contextmanager
     def step(self, title: str, live: bool = True) -> Iterator[None]:
+        """Print the step's title, and when it has succeeded, how long it took."""
         say(f"{title}...")
         started = time.monotonic()
         yield
@@ -49,6 +56,8 @@ class PlainProgress(Progress):
 
 
 class TerminalProgress(PlainProgress):
+    """Progress that is redrawn in place: a spinner for the step, and a bar for each large download."""
+
     interactive = True
 
     def __init__(self) -> None:
@@ -57,10 +66,12 @@ class TerminalProgress(PlainProgress):
         self._tasks: dict[str, rich.progress.TaskID] = {}
 
     def detail(self, text: str) -> None:
+        """Show a tool's latest line beside the spinner."""
         if self._live:
             self._live.update(self._tasks[""], detail=redact(text.strip()))
 
     def transfer(self, name: str, done: int, total: int | None) -> None:
+        """Draw a large download's bar, until it ends."""
         live = self._live
         if live and total and total > _WORTH_A_LINE:
             if name not in self._tasks:
@@ -74,6 +85,7 @@ class TerminalProgress(PlainProgress):
 
     @contextmanager
     def step(self, title: str, live: bool = True) -> Iterator[None]:
+        """Show a spinner while the step runs, or plain lines if it is not `live`, and then how long it took."""
         if not live:
             with super().step(title):
                 yield
@@ -104,4 +116,5 @@ class TerminalProgress(PlainProgress):
 
 
 def make_progress() -> Progress:
+    """Return the display that suits stderr: live on a terminal, and plain otherwise."""
     return TerminalProgress() if sys.stderr.isatty() else PlainProgress()

@@ -17,7 +17,7 @@ from envbuild.steps.arguments import ChoiceArguments, HostArguments, SmokeArgume
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer the fields of each dataclass parameter as parameters of their own."""
+    """Wrap a command so that Typer sees the fields of each dataclass parameter as parameters of their own."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     flat = [
@@ -37,6 +37,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def offering(words: Callable[[], Iterable[str]]) -> Callable[[str], list[str]]:
+    """Return a shell completion that offers these words. They are looked up only when it is used."""
+
     def complete(incomplete: str) -> list[str]:
         return [word for word in words() if word.startswith(incomplete)]
 
@@ -138,6 +140,8 @@ class SmokeFlags(SmokeArguments):
 
 @dataclass(frozen=True)
 class RunFlags:
+    """The flags of `run` and `shell`."""
+
     env: Annotated[
         list[str] | None,
         Option("--env", "-e", metavar="KEY[=VALUE]", help="Set or pass on a variable. Repeatable."),

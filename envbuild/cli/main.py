@@ -33,7 +33,10 @@ _GROUPS = {
 
 
 def make_app(only: str | None = None) -> typer.Typer:
-    """Typer takes its time over each command, so where `only` names one, the others are left out."""
+    """Build the command line.
+
+    Typer takes its time over each command, so where `only` names one, the others are left out.
+    """
     app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
     app.callback(invoke_without_command=True)(_root)
     for panel, commands in _PANELS.items():
@@ -78,7 +81,7 @@ def _root(
 
 
 def _own_flags(arguments: list[str]) -> list[str]:
-    """The leading arguments that are envbuild's, not those of the command after `run`."""
+    """Return the leading arguments that are envbuild's, not those of the command after `run`."""
     own = list(takewhile(lambda word: word != "--", arguments))
     words = [index for index, word in enumerate(own) if not word.startswith("-")]
     if not words or own[words[0]] != "run":
@@ -104,6 +107,7 @@ def _interrupt(*_: object) -> None:
 
 
 def main() -> NoReturn:
+    """Run the command in `sys.argv`, print any error as text or JSON, and exit with its code."""
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # Then no path outside ASCII can be handed to the installers.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})

@@ -30,10 +30,12 @@ _MEANINGS = {
 
 
 def print_json(data: dict[str, Any]) -> None:
+    """Print the one JSON object of a command's --json."""
     print(json.dumps(data, indent=2))
 
 
 def print_table(rows: Iterable[Sequence[str]], indent: str = "") -> None:
+    """Print rows with their columns aligned."""
     table = list(rows)
     widths = [max(len(row[column]) for row in table) for column in range(len(table[0]))] if table else []
     for row in table:
@@ -41,6 +43,7 @@ def print_table(rows: Iterable[Sequence[str]], indent: str = "") -> None:
 
 
 def print_host(host: Host) -> None:
+    """Show a machine's system, its driver and each of its GPUs."""
     traits = [f"glibc {host.glibc}" if host.glibc else "", {True: "AVX", False: "no AVX", None: ""}[host.avx]]
     rows = [("System", ", ".join(filter(None, [f"{host.os} {host.arch}", *traits])))]
     if host.driver:
@@ -53,15 +56,18 @@ def print_host(host: Host) -> None:
 
 
 def build_text(build: LockedBuild) -> str:
+    """Describe a build in one line: its release, CUDA, cuDNN and source."""
     variant = f"CUDA {build.cuda}, cuDNN {build.cudnn}" if build.cuda else "CPU build"
     return f"{build.framework} {build.version}, {variant}, from {build.source}"
 
 
 def choice_rows(host: Host, python: object, builds: Iterable[LockedBuild]) -> list[tuple[str, str]]:
+    """Return the rows that say which builds and which Python were chosen, and for which host."""
     return [("For", str(host)), *(("Chosen", build_text(build)) for build in builds), ("Python", str(python))]
 
 
 def finding_rows(findings: Iterable[Finding]) -> list[tuple[str, str]]:
+    """Return a row for each different finding, titled by its severity. A known issue has its source."""
     titles = {"error": "Error", "warning": "Warning", "info": "Note"}
     return [
         (
@@ -73,12 +79,14 @@ def finding_rows(findings: Iterable[Finding]) -> list[tuple[str, str]]:
 
 
 def print_rejections(rejected: Sequence[tuple[Candidate, str]]) -> None:
+    """Show each build that lost, with its verdict and the reason."""
     typer.echo("\nRejected:" if rejected else "\nNo other build of this release or a newer one was in question.")
     for candidate, reason in rejected:
         typer.echo(f"  {candidate.build}: {candidate.judgement.verdict}\n      {reason}")
 
 
 def print_report(report: Report) -> None:
+    """Show each check of a smoke test, and what the status means."""
     marks = {True: typer.style("ok  ", fg="green"), False: typer.style("FAIL", fg="red")}
     print_table([(marks[c.passed], c.name, c.detail.replace("\n", "\n      ")) for c in report.checks], "  ")
     status = typer.style(report.status, fg=_COLOURS[report.status], bold=True)

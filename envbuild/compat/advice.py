@@ -27,17 +27,22 @@ class Invocation:
     arguments: tuple[str, ...] = ()
 
     def for_request(self, request: Request) -> str:
+        """Return the command line that repeats this command with another request."""
         return command_line(["envbuild", *self.command.split(), *request.to_arguments(), *self.arguments])
 
 
 def command_line(words: Sequence[str]) -> str:
-    """Double quotes, because sh, cmd and PowerShell all take them."""
+    """Join words into a command to paste, with double quotes, because sh, cmd and PowerShell all take them."""
     return " ".join(word if re.fullmatch(r"[\w./:=+@-]+", word) else f'"{word}"' for word in words)
 
 
 def no_answer(
     matrix: Matrix, request: Request, host: Host, invocation: Invocation, without_gpu: str | None = None
 ) -> NoBuildError:
+    """Return the error for a request that no build meets: what blocks it, and the commands that would work.
+
+    `without_gpu` replaces the last resort, which is to suggest --cpu.
+    """
     blocked = [w for w in request.frameworks if not resolve(matrix, replace(request, frameworks=(w,)), host)]
     if blocked:
         message = "\n".join(_what_blocks(matrix, request, wanted, host) for wanted in blocked)
@@ -53,7 +58,10 @@ def no_answer(
 
 
 def nearest_working(matrix: Matrix, request: Request, host: Host) -> Request | None:
-    """The request with as little given up as it takes: first its CUDA and source, then its Python, then its release."""
+    """Return the nearest request that has an answer, or None if there is none.
+
+    As little is given up as it takes: first its CUDA and source, then its Python, then its release.
+    """
     loose = replace(request, cuda=None, sources=(), allow=())
     same_release = [replace(request, allow=()), loose, replace(loose, python=None)]
     other_release = (_nearest_release(matrix, each, host, request.frameworks[0]) for each in same_release[1:])
@@ -119,7 +127,7 @@ def _other_driver(matrix: Matrix, request: Request, host: Host) -> str | None:
 
 
 def _narrowed(request: Request, plan: Plan, releases: bool = False) -> Request:
-    """The request, with each limit that it has set to what the plan uses, so that flags override the file."""
+    """Return the request with each limit that it has set to what the plan uses, so that flags override the file."""
     builds = [choice.build for choice in plan.choices]
     exact = tuple(Wanted(build.framework, f"=={build.version}") for build in builds)
     return replace(
@@ -169,7 +177,7 @@ def _nearest_release(matrix: Matrix, request: Request, host: Host, blocked: Want
 
 
 def describe_avoided(avoided: Iterable[tuple[Candidate, Finding]]) -> list[str]:
-    """A line for each reason."""
+    """Return a line for each reason why releases were avoided, naming those releases."""
     releases: dict[tuple[str, str], list[str]] = {}
     for loser, finding in avoided:
         releases.setdefault((loser.build.framework, finding.message), []).append(str(loser.build.version))

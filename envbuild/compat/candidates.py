@@ -28,6 +28,8 @@ PREFERENCES = (
 
 @dataclass(frozen=True)
 class Candidate:
+    """A build, the cuDNN that it would run with, and the judge's ruling on the two for one host."""
+
     build: Build
     cudnn: Version | None
     # Where its CUDA and cuDNN come from, if it brings none.
@@ -36,7 +38,7 @@ class Candidate:
 
 
 def rank(candidate: Candidate, host: Host) -> tuple[object, ...]:
-    """Lower is better."""
+    """Return the key that sorts candidates, best first. `PREFERENCES` says what each place means."""
     build = candidate.build
     cuda = (build.cuda.major, build.cuda.minor) if build.cuda else (0, 0)
     direct = not (build.cuda and host.driver_cuda) or build.cuda <= host.driver_cuda
@@ -51,7 +53,7 @@ def rank(candidate: Candidate, host: Host) -> tuple[object, ...]:
 
 
 def releases_for(matrix: Matrix, wanted: Wanted, host: Host) -> list[Build]:
-    """The wanted releases' builds for the host's platform and kind of device."""
+    """Return the wanted releases' builds for the host's platform and kind of device."""
     specifier = wanted.specifier
     return [
         build
@@ -61,14 +63,20 @@ def releases_for(matrix: Matrix, wanted: Wanted, host: Host) -> list[Build]:
 
 
 def candidates(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> Iterator[Candidate]:
-    """Best first, the unacceptable ones included. A release is judged only once the newer ones are passed over."""
+    """Yield the judged builds of a wanted framework, best first, the unacceptable ones included.
+
+    A release is judged only once the newer ones are passed over.
+    """
     builds = sorted(releases_for(matrix, wanted, host), key=lambda build: build.version, reverse=True)
     for _, release in groupby(builds, key=lambda build: build.version):
         yield from sorted((assess(matrix, request, b, host) for b in release), key=lambda each: rank(each, host))
 
 
 def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: Version | None = None) -> Candidate:
-    """`series` is a minor version of cuDNN that it must share with another framework."""
+    """Judge a build for a host, after choosing a CUDA and a cuDNN for it if it brings none.
+
+    `series` is a minor version of cuDNN that it must share with another framework.
+    """
 
     def judged(cudnn: Version | None, supplies: tuple[Supply, ...], *more: Finding) -> Candidate:
         findings = judge(matrix, build, host, cudnn, request.python, request.asked).findings
@@ -106,7 +114,7 @@ def _fitting(supplies: Iterable[Supply], build: Build) -> list[Supply]:
 def _cudnn_choices(
     matrix: Matrix, build: Build, cuda: Version, built_with: Version, series: Version | None
 ) -> list[tuple[Version, Supply]]:
-    """Best first: the nearest to the one that it was built with, or the newest where any will do."""
+    """Return the cuDNNs on offer, best first: the nearest to the build's own, or the newest where any will do."""
     supplies = _fitting(matrix.cudnn_supplies, build)
     if build.runtime == "open":
         # The bound must be on the very package that its dependencies name.

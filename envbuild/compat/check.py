@@ -32,6 +32,7 @@ class Checked:
 
 
 def named_release(wanted: Wanted) -> Version:
+    """Return the release that `==` names, or raise ValueError for a range."""
     match = re.fullmatch(r"===?(\d+(?:\.\d+)*)(\.\*)?", wanted.releases)
     if not match:
         raise ValueError(f"name one release, such as {wanted.name}==2.6.2")

@@ -18,6 +18,8 @@ from envbuild.matrix.types import Matrix
 
 @dataclass(frozen=True)
 class Group:
+    """The hosts, by name, that one environment serves, and the plan for it."""
+
     plan: Plan
     hosts: Mapping[str, Host]
 
@@ -34,16 +36,17 @@ class _Option:
 
 
 def _kind(host: Host) -> Host:
-    """The same for machines between which the judge sees no difference."""
+    """Return the host without its cards' names, so that hosts which the judge cannot tell apart are equal."""
     return replace(host, gpus=tuple(Gpu(str(each), each) for each in sorted(host.capabilities)))
 
 
 def cover(
     matrix: Matrix, request: Request, hosts: Mapping[str, Host], earlier: Earlier | None = None
 ) -> list[Group] | None:
-    """The fewest; of those, the ones on one release; of those, the newest. None if some host has no build at all.
+    """Group the hosts into the fewest environments, preferring one release, then the newest.
 
-    The releases that were locked before are kept as long as they can serve every host.
+    The releases that were locked before are kept as long as they can serve every host. Return None if some host has no
+    build at all.
     """
     kinds = list(dict.fromkeys(map(_kind, hosts.values())))
     if len(kinds) == 1:
@@ -72,7 +75,7 @@ def cover(
 
 
 def _options(matrix: Matrix, request: Request, hosts: Sequence[Host], earlier: Earlier | None) -> Iterator[_Option]:
-    """Each build of the first framework, with the cuDNN and the other frameworks that some host would give it."""
+    """Yield each build of the first framework, with the cuDNN and other frameworks that some host would give it."""
     found: dict[object, dict[Host, tuple[Candidate, ...]]] = {}
     for host in hosts:
         first, *others = (
@@ -94,7 +97,7 @@ def _options(matrix: Matrix, request: Request, hosts: Sequence[Host], earlier: E
 
 
 def _judged_for(matrix: Matrix, request: Request, choices: Sequence[Candidate], host: Host) -> tuple[Candidate, ...]:
-    """Empty if they do not serve it."""
+    """Return the choices as judged for another host, or nothing if they do not serve it."""
     judged = []
     for choice in choices:
         judgement = judge(matrix, choice.build, host, choice.cudnn, request.python, request.asked)
@@ -110,7 +113,7 @@ def _serve(options: Sequence[_Option], hosts: Sequence[Host]) -> bool:
 
 
 def _on_one_release(options: Sequence[_Option], classes: Sequence[Sequence[Host]]) -> list[_Option] | None:
-    """None if that takes more environments than a mix of releases."""
+    """Serve all the hosts from one release, the newest that can. Return None if a mix takes fewer environments."""
     least = sum(len(_fewest(options, members)) for members in classes)
     by_release: dict[tuple[Version, ...], list[_Option]] = {}
     for option in options:
@@ -124,7 +127,10 @@ def _on_one_release(options: Sequence[_Option], classes: Sequence[Sequence[Host]
 
 
 def _fewest(options: Sequence[_Option], hosts: Sequence[Host]) -> list[_Option]:
-    """An exact search. Cards and drivers fall into so few ranges that it has few sets to try."""
+    """Return the fewest options that serve all the hosts.
+
+    The search is exact. Cards and drivers fall into so few ranges that it has few sets to try.
+    """
     bits = {host: 1 << index for index, host in enumerate(hosts)}
     masks = [sum(bits.get(host, 0) for host in option.ranks) for option in options]
     # For each host, its best option for each set of hosts, best first.

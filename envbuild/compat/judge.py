@@ -93,7 +93,7 @@ def _release(
     packages: Asked,
     installation: Installation | None,
 ) -> Iterator[Finding]:
-    """What the matrices know of the release, beyond its code."""
+    """Yield what the matrices know of the release, beyond its code."""
     holds = partial(applies, build=build, host=host, cudnn=cudnn, python=python, packages=packages)
     yield from _known_issues(matrix, build, holds, packages, installation)
     yield from _bounds(matrix, build, holds, packages, installation is not None)
@@ -110,6 +110,8 @@ def applies(
     python: Version | None,
     packages: Collection[str],
 ) -> bool:
+    """Tell whether the condition of a need or a known issue holds for this build, host and packages."""
+
     def within(limit: SpecifierSet | None, version: Version | None) -> bool:
         return limit is None or (version is not None and version in limit)
 
@@ -208,7 +210,7 @@ def _compiler(matrix: Matrix, build: Subject, cuda: Version, gpu: Gpu) -> Iterat
 
 
 def lowest_driver(matrix: Matrix, cuda: Version, numbering: str) -> Driver | None:
-    """For this CUDA; a card may need a later one."""
+    """Return the oldest driver that runs this CUDA, or None if that is not known. A card may need a later one."""
     toolkit = matrix.toolkits.get(cuda)
     return matrix.floors.get(cuda.major, {}).get(numbering) or (toolkit.driver_for(numbering) if toolkit else None)
 

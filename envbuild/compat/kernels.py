@@ -16,7 +16,10 @@ def _integrated(capability: Capability, matrix: Matrix) -> bool:
 def machine_code_runs(
     target: CodeTarget, gpu: Capability, matrix: Matrix, cuda: Version | None = None, arm: bool = False
 ) -> bool:
-    """`cuda` and `arm` describe the build that holds the code; they matter on Jetson only."""
+    """Tell whether machine code for a target runs on a GPU.
+
+    `cuda` and `arm` describe the build that holds the code; they matter on Jetson only.
+    """
     if target.capability == gpu:
         return True
     if target.suffix == "a" or target.capability.major != gpu.major or target.capability > gpu:
@@ -30,13 +33,13 @@ def machine_code_runs(
 
 
 def ptx_runs(target: CodeTarget, gpu: Capability, matrix: Matrix) -> bool:
-    """Whether a driver that knows the PTX's ISA can compile it for this GPU."""
+    """Tell whether a driver that knows the PTX's ISA can compile it for this GPU."""
     # With a suffix, PTX reaches no further than machine code does.
     return machine_code_runs(target, gpu, matrix) if target.suffix else target.capability <= gpu
 
 
 def toolkit_can_serve(cuda: Version, gpu: Capability, matrix: Matrix) -> bool:
-    """Whether this toolkit could have made machine code for the GPU at all."""
+    """Tell whether this toolkit could have made machine code for the GPU at all."""
     return gpu not in matrix.architectures or any(
         row.first_cuda <= cuda and machine_code_runs(CodeTarget(row.capability), gpu, matrix, cuda, arm=True)
         for row in matrix.architectures.values()

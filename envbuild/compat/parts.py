@@ -14,6 +14,8 @@ from envbuild.matrix.types import PLATFORMS, Matrix, PackageNeed
 
 @dataclass
 class Parts:
+    """What the solvers are asked for, and the libraries that the finished environment must have."""
+
     conda: list[str] = field(default_factory=list)
     wheels: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
@@ -25,6 +27,7 @@ class Parts:
 
 
 def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] = ()) -> Parts:
+    """List the conda packages, wheels and constraints that a plan's builds need on a host."""
     parts = Parts(conda=[f"python {plan.python}.*", "pip"], constraints=list(matrix.constraints))
     for choice in plan.choices:
         build, framework = choice.build, matrix.frameworks[choice.build.framework]
@@ -58,7 +61,7 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] =
 
 
 def needs_of(matrix: Matrix, builds: Sequence[Subject], versions: Mapping[str, str]) -> list[PackageNeed]:
-    """Those of the other packages, once their versions are known."""
+    """Return the undeclared needs of the packages other than the frameworks, once their versions are known."""
     releases = {build.framework: build.version for build in builds}
     return [
         need

@@ -45,7 +45,10 @@ def _reasons(matrix: Matrix, request: Request, host: Host, wanted: Wanted, chose
 
 
 def _distance(candidate: Candidate) -> tuple[bool, int]:
-    """A build that was asked for and came closest to working says the most about its release."""
+    """Return how far a build is from working.
+
+    A build that was asked for and came closest to working says the most about its release.
+    """
     objections = candidate.judgement.objections
     return any(each.code == "not-requested" for each in objections), len(objections)
 

@@ -29,10 +29,11 @@ class Wanted:
 
     @property
     def specifier(self) -> SpecifierSet:
-        """Unlike in pip, ==2.6 stands for any 2.6.x."""
+        """The releases as a specifier. Unlike in pip, ==2.6 stands for any 2.6.x."""
         return SpecifierSet(re.sub(r"(?<!=)([=!]=\d+(?:\.\d+)?)(?=,|$)", r"\1.*", self.releases))
 
     def narrowed(self, limit: str) -> Wanted:
+        """Return the same framework with one more limit on its releases, such as `<3`."""
         return Wanted(self.name, ",".join(filter(None, (self.releases, limit))))
 
     def __str__(self) -> str:
@@ -41,6 +42,8 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Request:
+    """The frameworks that are wanted, and the limits on their builds. What is empty or None sets no limit."""
+
     frameworks: tuple[Wanted, ...] = ()
     python: Version | None = None
     cuda: Version | None = None
@@ -51,10 +54,11 @@ class Request:
 
     @cached_property
     def asked(self) -> Asked:
-        """The packages and the frameworks."""
+        """The versions that will do, of the packages and the frameworks alike."""
         return {**self.packages, **{wanted.name: wanted.specifier for wanted in self.frameworks}}
 
     def to_arguments(self) -> list[str]:
+        """Return the command-line words that ask for this, less the other packages."""
         flags = [("--python", self.python), ("--cuda", self.cuda)]
         repeated = [("--source", source) for source in self.sources] + [("--allow", a) for a in self.allow]
         words = [str(word) for flag in (*flags, *repeated) if flag[1] for word in flag]
@@ -62,6 +66,7 @@ class Request:
 
 
 def framework_named(name: str, matrix: Matrix) -> str | None:
+    """Return the framework that a name, an alias or one of its wheels stands for, or None."""
     wanted = normal_name(name)
     if wanted in list(matrix.frameworks):
         return wanted
@@ -69,6 +74,7 @@ def framework_named(name: str, matrix: Matrix) -> str | None:
 
 
 def parse_wanted(text: str, matrix: Matrix, also: Sequence[str] = ()) -> Wanted:
+    """Read a framework and its releases, such as `paddle>=2.5,<3`. `also` has other names to accept."""
     match = re.fullmatch(r"\s*([A-Za-z][\w.-]*)(.*)", text, re.DOTALL)
     if not match:
         raise ValueError(f"'{text}' is not a framework such as paddle or paddle==2.6.2")
@@ -88,6 +94,7 @@ def parse_wanted(text: str, matrix: Matrix, also: Sequence[str] = ()) -> Wanted:
 
 
 def parse_python(text: str) -> Version:
+    """Read a version of Python 3, such as 3.10 or 3.10.14."""
     version = dotted(text, "3.10", least=2, most=3)
     if version.major != 3:
         raise ValueError(f"'{text}' is not a version of Python 3")
@@ -95,11 +102,12 @@ def parse_python(text: str) -> Version:
 
 
 def parse_cuda(text: str) -> Version:
-    """Takes 12, 11.8, 11.8.0 and cu118."""
+    """Read a CUDA version, given as 12, 11.8, 11.8.0 or cu118, and drop any patch number."""
     if match := re.fullmatch(r"cu(\d+)(\d)", text.strip().lower()):
         text = f"{match[1]}.{match[2]}"
     return Version(".".join(map(str, dotted(text, "11.8").release[:2])))
 
 
 def parse_allow(text: str) -> str:
+    """Read a value of --allow: a verdict short of ok that the user will take."""
     return one_of(text, DOUBTS.values(), "verdict to allow")

@@ -22,6 +22,8 @@ _Join = Callable[[tuple[Candidate, ...]], tuple[Candidate, ...] | None]
 
 @dataclass(frozen=True)
 class Plan:
+    """The resolver's answer: one build for each framework, and the Python that they share."""
+
     python: Version
     choices: tuple[Candidate, ...]
 
@@ -35,12 +37,13 @@ class Earlier:
     builds: tuple[tuple[str, Version, Version | None, str, str], ...]
 
     def distance(self, candidate: Candidate) -> int:
+        """Return 0 for a build that was locked, 1 for another build of a locked release, and 2 for any other."""
         key = candidate.build.key
         return 0 if key in self.builds else 1 if any(key[:2] == old[:2] for old in self.builds) else 2
 
 
 def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | None = None) -> Plan | None:
-    """None when there is no answer; `advice.no_answer` says why."""
+    """Choose the best builds and Python for a host. Return None if there are none; `advice.no_answer` says why."""
     options: list[Iterable[Candidate]] = []
     for wanted in request.frameworks:
         usable = (c for c in candidates(matrix, request, wanted, host) if c.judgement.acceptable(request.allow))
@@ -56,13 +59,20 @@ def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | Non
 def first_combination(
     matrix: Matrix, request: Request, host: Host, options: Sequence[Iterable[Candidate]]
 ) -> tuple[Candidate, ...] | None:
-    """`options` has each framework's builds, best first."""
+    """Return the best builds, one of each framework, that share a CUDA, a cuDNN and a Python, or None.
+
+    `options` has each framework's builds, best first.
+    """
     return next(_combinations(options, (), partial(_together, matrix, request, host)), None)
 
 
 def plan_of(
     matrix: Matrix, request: Request, hosts: Sequence[Host], choices: tuple[Candidate, ...], earlier: Earlier | None
 ) -> Plan:
+    """Complete the chosen builds with a Python: the one asked for, else the one locked before, else the default.
+
+    The default is the newest up to the matrices' preferred one, or failing that the oldest.
+    """
     shared = shared_pythons(choices)
     pythons = {p for p in shared if all(_works_with(p, matrix, request, host, choices) for host in hosts)} or shared
     settled = [python for python in pythons if python <= matrix.preferred_python]
@@ -76,6 +86,7 @@ def _works_with(python: Version, matrix: Matrix, request: Request, host: Host, c
 
 
 def shared_pythons(choices: Sequence[Candidate]) -> set[Version]:
+    """Return the Python versions that all of these builds exist for."""
     return set.intersection(*(set(choice.build.pythons) for choice in choices))
 
 
@@ -93,7 +104,7 @@ def _combinations(
 def _together(
     matrix: Matrix, request: Request, host: Host, choices: tuple[Candidate, ...]
 ) -> tuple[Candidate, ...] | None:
-    """The choices with one CUDA and one cuDNN between them, since a process loads only one of each."""
+    """Give the choices one CUDA and one cuDNN, since a process loads only one of each, or return None."""
     cudas = [choice.build.cuda for choice in choices if choice.build.cuda]
     if len(cudas) < 2:
         return choices
@@ -109,7 +120,7 @@ def _together(
 
 
 def rejections(matrix: Matrix, request: Request, host: Host, plan: Plan | None) -> list[tuple[Candidate, str]]:
-    """Every build that lost, with the reason. Releases older than the chosen one are left out."""
+    """Return every build that lost, with the reason. Releases older than the chosen one are left out."""
     lost = []
     for index, wanted in enumerate(request.frameworks):
         winner = plan.choices[index] if plan else None
@@ -130,7 +141,7 @@ def _why_not(loser: Candidate, winner: Candidate | None, request: Request, host:
 
 
 def avoided(matrix: Matrix, request: Request, host: Host, plan: Plan) -> list[tuple[Candidate, Finding]]:
-    """The newer releases that would have been chosen but for the other packages, each with the reason."""
+    """Return the newer releases that would have been chosen but for the other packages, each with the reason."""
     found: dict[object, tuple[Candidate, Finding]] = {}
     bare = replace(request, packages={})
     for wanted, winner in zip(request.frameworks, plan.choices, strict=True):
@@ -147,7 +158,7 @@ def _is_newer(one: Candidate, other: Candidate) -> bool:
 
 
 def servable(matrix: Matrix, request: Request, host: Host) -> Host:
-    """The host itself, or where only that has an answer, a container on it with an older system."""
+    """Return the host itself, or where only that has an answer, a container on it with an older system."""
     older = [replace(host, glibc=base.glibc) for base in matrix.bases[1:] if host.glibc and base.glibc < host.glibc]
     if not older or resolve(matrix, request, host):
         return host

@@ -16,17 +16,23 @@ from envbuild.versions import Capability, minor
 
 @dataclass(frozen=True)
 class SupportRow:
+    """How one release fares on each generation of GPU."""
+
     release: Version
     # By capability: the best verdict of the release's builds, and the CUDA versions that are ok.
     cells: dict[Capability, tuple[Verdict, tuple[Version, ...]]]
 
 
 def generations(matrix: Matrix) -> dict[Capability, str]:
+    """Return the name of each GPU generation that has a column in the tables, by its compute capability."""
     return {capability: row.name for capability, row in matrix.architectures.items() if row.in_tables}
 
 
 def support(matrix: Matrix, wanted: Wanted, system: str, arch: str, every_patch: bool = False) -> list[SupportRow]:
-    """Each card is given the newest driver that supports it."""
+    """Judge each wanted release on each GPU generation, newest release first.
+
+    Each card is given the newest driver that supports it. Without `every_patch`, only a release's last patch is shown.
+    """
     hosts = {
         capability: Host(system, arch, (Gpu(name, capability),), None, matrix.newest_toolkit_for([capability]).version)
         for capability, name in generations(matrix).items()

@@ -25,6 +25,7 @@ def _size(count: float) -> str:
 
 
 def diagnose_data(folder: Path) -> Diagnosis:
+    """Time reads of the data in a folder, and say whether its disk would keep a GPU waiting."""
     if not folder.exists():
         raise InputError("bad-usage", f"--data: {folder} does not exist.")
     diagnosis, (kind, described) = Diagnosis(), storage.kind_of(folder.resolve())

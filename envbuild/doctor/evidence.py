@@ -17,28 +17,36 @@ from envbuild.versions import Capability, Driver, cuda_of_variant, cudnn_of_numb
 
 @dataclass(frozen=True)
 class Facts:
+    """The lines of a log that state something, such as a driver's version, in the order of the rules."""
+
     hits: list[Hit]
 
     def all(self, name: str, framework: str | None = None) -> list[str]:
+        """Return each value that the log gives for a fact. With `framework`, leave out other frameworks' lines."""
         about = (hit for hit in self.hits if framework is None or hit.rule.framework in (framework, None))
         return [hit.groups[name] for hit in about if name in hit.groups]
 
     def first(self, name: str, framework: str | None = None) -> str | None:
+        """Return the value of a fact by the first rule that gives one, or None."""
         return next(iter(self.all(name, framework)), None)
 
     @property
     def system(self) -> str | None:
+        """The operating system that the log shows, or None."""
         return next((hit.rule.os for hit in self.hits if hit.rule.os), None)
 
 
 def _dotted(text: str) -> Version:
-    """8.6, 86 and '8 minor: 6' are the same."""
+    """Read a version that a log writes as 8.6, 86 or '8 minor: 6'."""
     numbers = re.findall(r"\d+", text)
     return Version(".".join(numbers) if len(numbers) > 1 else f"{text[:-1] or 0}.{text[-1]}")
 
 
 def _card(text: str, matrix: Matrix) -> Gpu | None:
-    """The longest start of the text that names one. nvidia-smi cuts names short, and A10... may be an A100."""
+    """Return the card that the longest start of the text names.
+
+    nvidia-smi cuts names short, and A10... may be an A100.
+    """
     words = re.sub(r"\S*\.\.\..*", "", re.split(r"\s{2,}|\n", text)[0]).rstrip(".").split()[:7]
     for count in range(len(words), 0, -1):
         name = " ".join(words[:count])
@@ -49,6 +57,7 @@ def _card(text: str, matrix: Matrix) -> Gpu | None:
 
 
 def host_of(facts: Facts, matrix: Matrix) -> Host:
+    """Piece together the machine that a log comes from. It is taken to be x86_64, and Linux unless shown otherwise."""
     cards = {gpu.capability: gpu for text in reversed(facts.all("gpu")) if (gpu := _card(text, matrix))}
     stated = dict.fromkeys(Capability(*_dotted(text).release[:2]) for text in facts.all("capability"))
     # The framework's own word beats a name, which may be that of a card that someone only mentions.
@@ -78,7 +87,7 @@ def host_of(facts: Facts, matrix: Matrix) -> Host:
 
 
 def frameworks_of(found: Scan, matrix: Matrix) -> list[Framework]:
-    """Those that ran. Failing that, those that are installed."""
+    """Return the frameworks that ran in a log, or failing that, those that it lists as installed."""
     ran = {hit.rule.framework for hit in (*found.facts, *found.signatures)}
     every = matrix.frameworks.values()
     listed = [each for each in every if found.packages.keys() & {*each.wheels, *each.aliases}]
@@ -87,6 +96,8 @@ def frameworks_of(found: Scan, matrix: Matrix) -> list[Framework]:
 
 @dataclass(frozen=True)
 class Sighting:
+    """What a log shows of one framework's build."""
+
     framework: str
     # Both None where the log does not show them.
     release: Version | None
@@ -104,6 +115,7 @@ class Sighting:
 
 
 def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> Sighting:
+    """Work out a framework's release, CUDA and cuDNN from a log's lines and its package list."""
     name = framework.name
     listed = {key: text for key, text in found.packages.items() if key in (*framework.wheels, *framework.aliases)}
     texts = [text.rstrip(".") for text in (*facts.all("version", name), *listed.values())]

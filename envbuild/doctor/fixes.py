@@ -22,7 +22,10 @@ _NOT_THE_BUILD = ("unknown", "slow-storage", "slow-start", "out-of-memory", "exc
 def fix_for(
     matrix: Matrix, framework: str, build: Subject | None, host: Host, findings: Sequence[Finding], flags: Sequence[str]
 ) -> str | None:
-    """`build` is None where its release is unknown or not to be trusted. `flags` describe the host."""
+    """Return the `envbuild up` command that mends these findings, or None if no other environment would.
+
+    `build` is None where its release is unknown or not to be trusted. `flags` describe the host.
+    """
     troubles = [finding for finding in findings if finding.severity != "info" and finding.code not in _NOT_THE_BUILD]
     if not troubles:
         return None
@@ -45,7 +48,10 @@ def fix_for(
 
 
 def _first_release_without(matrix: Matrix, build: Subject, troubles: Sequence[Finding]) -> Version | None:
-    """For a known issue that comes with the release itself, whatever its CUDA and cuDNN."""
+    """Return the first later release that is free of the known issues found, or None.
+
+    Only issues that come with the release itself count, whatever its CUDA and cuDNN.
+    """
     found = {finding.issue for finding in troubles if finding.code == "known-issue"}
     issues = [each for each in matrix.issues if each in found and not (each.when.cuda or each.when.cudnn)]
     ranges = [issue.when.releases for issue in issues if issue.when.releases]

@@ -80,7 +80,7 @@ def _shadowing(name: str, path: Path, prefix: Path, files: Sequence[Path], frame
 
 
 def trace(program: Path, library: Path, opened: Sequence[str], env: Mapping[str, str]) -> dict[str, Path | None]:
-    """What `library` is linked to, and the names that it opens later. None for one that is not found."""
+    """Return the file that the loader picks for each name that `library` links to or opens, or None for none."""
     if os.name == "nt":
         folders = [library.parent, *map(Path, filter(None, env.get("PATH", "").split(os.pathsep)))]
         return {name: next((f / name for f in folders if (f / name).is_file()), None) for name in opened}
@@ -93,7 +93,7 @@ def trace(program: Path, library: Path, opened: Sequence[str], env: Mapping[str,
 
 
 def cudnn_number(python: Path, library: Path, env: Mapping[str, str]) -> int | None:
-    """Asked of the library itself, since a copy's file name does not say."""
+    """Ask a cuDNN library for its version number, since a copy's file name does not say."""
     source = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cudnnGetVersion())"
     output = process.run([str(python), "-I", "-S", "-B", "-c", source, str(library)], env, timeout=20).output.strip()
     return int(output) if output.isdigit() else None

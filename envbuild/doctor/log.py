@@ -34,7 +34,10 @@ _PASTE = "Paste the output of `nvidia-smi` and `pip list` with the log, and the 
 
 
 def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = None) -> Diagnosis:
-    """`described` is the log's machine, where the user has named it."""
+    """Explain a log from its known messages and the builds that it shows.
+
+    `described` is the log's machine, where the user has named it.
+    """
     names = {name for each in matrix.frameworks.values() for name in (*each.wheels, *each.aliases)}
     names |= {name for issue in matrix.issues for name in issue.packages}
     found = scan(stream, load_rules(), sorted(names))

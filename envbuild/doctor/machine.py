@@ -19,6 +19,10 @@ from envbuild.shipped.smoke.checks import ENOUGH_SHARED_MEMORY
 
 
 def diagnose_machine(matrix: Matrix, host_flags: Description) -> tuple[Host, Diagnosis]:
+    """Return the host, with a diagnosis of its driver, nvcc, Docker and shared memory.
+
+    A driver that does not work is a finding here, not an exception.
+    """
     diagnosis = Diagnosis()
     try:
         host = describe(host_flags, matrix)
@@ -44,6 +48,7 @@ def _nvcc() -> str | None:
 
 
 def diagnose_shared_memory() -> Diagnosis:
+    """Check that /dev/shm has room for data loader workers. Only Linux has anything to report."""
     diagnosis = Diagnosis()
     if sys.platform == "linux" and os.access("/dev/shm", os.F_OK):
         total, _, free = shutil.disk_usage("/dev/shm")

@@ -26,6 +26,8 @@ Read = tuple[str, int, int]
 
 @dataclass
 class Listing:
+    """The files of a data set, split by size, and whether there was time to list them all."""
+
     # Each as (path, size), in the order in which they were most likely written.
     small: list[tuple[str, int]] = field(default_factory=list)
     archives: list[tuple[str, int]] = field(default_factory=list)
@@ -33,7 +35,10 @@ class Listing:
 
 
 def within(seconds: float, work: Iterable[Callable[[], None]]) -> None:
-    """In threads that are left behind when time is up, because a read from a dead server never returns."""
+    """Run the jobs side by side, and wait for them no longer than `seconds`.
+
+    Their threads are left behind when time is up, because a read from a dead server never returns.
+    """
     threads = [threading.Thread(target=each, daemon=True) for each in work]
     deadline = time.monotonic() + seconds
     for thread in threads:
@@ -43,6 +48,7 @@ def within(seconds: float, work: Iterable[Callable[[], None]]) -> None:
 
 
 def list_files(root: Path, seconds: float) -> Listing:
+    """List as many files under a folder as the time allows, leaving out hidden and empty ones."""
     found, deadline = Listing(), time.monotonic() + seconds
 
     def walk() -> None:
@@ -67,13 +73,17 @@ def list_files(root: Path, seconds: float) -> Listing:
 
 
 def in_order(listing: Listing, archives: bool) -> Iterator[Read]:
+    """Return sequential reads: the archives block by block, or the first half of the small files."""
     if not archives:
         return ((path, 0, size) for path, size in listing.small[: max(len(listing.small) // 2, 1)])
     return ((path, at, _BLOCK) for path, size in listing.archives for at in range(0, size - _BLOCK + 1, _BLOCK))
 
 
 def shuffled(listing: Listing, archives: bool, seed: int) -> Iterator[Read]:
-    """Of small files, others than `in_order` reads, since a disk or a server has a cache of its own."""
+    """Return random reads, as a shuffling data loader makes them.
+
+    Of small files it takes others than `in_order` does, since a disk or a server has a cache of its own.
+    """
     generator = random.Random(seed)
     if not archives:
         files = listing.small[len(listing.small) // 2 :]
@@ -85,6 +95,8 @@ def shuffled(listing: Listing, archives: bool, seed: int) -> Iterator[Read]:
 
 @dataclass
 class Speed:
+    """How many reads were done, of how many bytes and in what time, and why any failed."""
+
     reads: int = 0
     size: int = 0
     seconds: float = 0
@@ -115,6 +127,7 @@ def _read(path: str, start: int, size: int, buffer: mmap.mmap, speed: Speed) -> 
 
 
 def time_reads(reads: Iterator[Read], seconds: float, workers: int = 1) -> Speed:
+    """Do as many of the reads as `workers` threads manage within the time, and return the tally."""
     speed, turn, started = Speed(), threading.Lock(), time.monotonic()
 
     def work() -> None:

@@ -14,6 +14,7 @@ from envbuild.redaction import redact
 
 
 def anonymous(text: str) -> str:
+    """Return the text without credentials, home folders, or the names of this user and this machine."""
     text = redact(text)
     text = re.sub(r"(?i)(token|password|secret|key)=[^\s&]+", r"\1=***", text)
     with suppress(RuntimeError):
@@ -31,6 +32,8 @@ def anonymous(text: str) -> str:
 
 
 def markdown(diagnosis: Diagnosis) -> str:
+    """Return a diagnosis as the Markdown of `doctor --report`, made anonymous."""
+
     def cell(text: str) -> str:
         return re.sub(r"([|<>*_`\\])", r"\\\1", anonymous(" ".join(text.split())))
 

@@ -16,12 +16,14 @@ _KEYS = ("pattern", "needles", "framework", "os", "starts_gpu", "code", "severit
 
 
 def outline(text: str) -> bytes:
-    """Its different lines, less their digits. A long log is mostly a few lines, over and over."""
+    """Return a text's different lines, less their digits. A long log is mostly a few lines, over and over."""
     return b"\n".join(set(text.encode(errors="replace").translate(None, b"0123456789").splitlines()))
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A pattern for a line of a log: a fact to read from it, or the signature of a known trouble."""
+
     pattern: re.Pattern[str]
     # One of these is in the outline of any text that matches. Looking for them is many times faster.
     needles: tuple[bytes, ...]
@@ -35,11 +37,14 @@ class Rule:
     message: str
 
     def matches(self, text: str, outlined: bytes) -> Iterator[re.Match[str]]:
+        """Return the rule's matches in a text, without searching if the text's outline has none of its needles."""
         return self.pattern.finditer(text) if any(needle in outlined for needle in self.needles) else iter(())
 
 
 @dataclass(frozen=True)
 class Rules:
+    """All the patterns that a log is searched for."""
+
     facts: tuple[Rule, ...]
     signatures: tuple[Rule, ...]
     step_time: re.Pattern[str]
@@ -70,6 +75,7 @@ def _rule(node: Node) -> Rule:
 
 @cache
 def load_rules() -> Rules:
+    """Read and compile the rules that come with envbuild, once for each process."""
     top = document.load(resources.MATRICES / "logs/signatures.yaml").fields(Rules.__dataclass_fields__)
     return Rules(
         tuple(map(_rule, top.items("facts"))),

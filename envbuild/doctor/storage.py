@@ -13,7 +13,7 @@ _ROOT = Path("/")
 
 
 def kind_of(folder: Path, root: Path = _ROOT) -> tuple[str, str]:
-    """One of spinning, ssd, network, windows, memory, fuse and unknown; and the same in words."""
+    """Return the kind of storage that a folder is on, and the same in words."""
     if str(folder).startswith("\\\\"):
         return "network", "a network share"
     mounts: list[tuple[int, int, str, str]] = []
@@ -51,7 +51,7 @@ def kind_of(folder: Path, root: Path = _ROOT) -> tuple[str, str]:
 
 
 def memory_bytes() -> int | None:
-    """The machine's, or the container's limit."""
+    """Return the size of the machine's memory, or the container's limit if that is lower. None on Windows."""
     if sys.platform == "win32":
         return None
     sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
@@ -62,7 +62,7 @@ def memory_bytes() -> int | None:
 
 
 def waiting_processes() -> set[tuple[int, str]]:
-    """Those in D state just now, but for this one and the kernel's."""
+    """Return the id and name of each process that is in D state just now, but for this one and the kernel's."""
     found = set()
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, ValueError):

@@ -11,6 +11,8 @@ from envbuild.compat.findings import Finding, Judgement
 
 @dataclass
 class Diagnosis:
+    """What `doctor` saw, what it infers, and the way out. Adding two joins them."""
+
     observed: list[tuple[str, str]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     fix: str | None = None
@@ -20,14 +22,17 @@ class Diagnosis:
     remedy: str | None = None
 
     def observe(self, what: str, text: object) -> None:
+        """Record something that was seen, under a title."""
         self.observed.append((what, str(text)))
 
     @property
     def verdict(self) -> Verdict:
+        """The verdict that the findings add up to."""
         return Judgement(tuple(self.findings)).verdict
 
     @property
     def ordered(self) -> list[Finding]:
+        """The findings, each once, errors first."""
         return sorted(dict.fromkeys(self.findings), key=lambda finding: SEVERITIES.index(finding.severity))
 
     def __add__(self, other: Diagnosis) -> Diagnosis:
@@ -40,6 +45,7 @@ class Diagnosis:
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Return the object that `doctor --json` prints."""
         return {
             "verdict": self.verdict,
             "findings": [finding.to_json() for finding in self.ordered],
@@ -51,5 +57,5 @@ class Diagnosis:
 
 
 def lacking(message: str) -> Finding:
-    """Too little evidence, which is no alarm."""
+    """Return a finding that there is too little evidence: it makes the verdict `unknown`, and is no alarm."""
     return Finding("unknown", "info", message)

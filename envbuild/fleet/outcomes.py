@@ -30,6 +30,7 @@ class Image:
 
     @property
     def name(self) -> str:
+        """Its environment's name in the lock."""
         return self.environment.name
 
 

@@ -38,6 +38,7 @@ def _candidates(words: set[str], cards: tuple[Card, ...]) -> list[Card]:
 
 
 def find_instance(text: str, matrix: Matrix) -> Instance | None:
+    """Return the cloud instance that a type such as g5.xlarge names, or None."""
     name = text.strip().lower()
     # The few patterns that could match at all are the only ones worth compiling.
     near = (each for each in matrix.instances if any(kind[:2] == name[:2] for kind in each.types))
@@ -45,7 +46,10 @@ def find_instance(text: str, matrix: Matrix) -> Instance | None:
 
 
 def find_gpu(text: str, matrix: Matrix) -> Gpu:
-    """Raises ValueError, listing the candidates, for a name that is unknown or ambiguous."""
+    """Return the GPU that a card's name, a cloud instance type or a compute capability stands for.
+
+    Raise ValueError, listing the candidates, for a name that is unknown or ambiguous.
+    """
     try:
         capability = Capability.parse(text)
     except ValueError:

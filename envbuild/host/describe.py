@@ -31,22 +31,30 @@ class Description:
 
 
 def parse_os(text: str) -> str:
+    """Read a system's name as linux, windows or wsl. `win` and `wsl2` are taken too."""
     return one_of({"win": "windows", "wsl2": "wsl"}.get(text.lower(), text), SYSTEMS, "system")
 
 
 def parse_arch(text: str) -> str:
+    """Read a processor's name as x86_64 or aarch64, from any of its usual spellings."""
     return ARCHITECTURES[one_of(text.replace("-", "_"), ARCHITECTURES, "architecture")]
 
 
 def parse_driver_cuda(text: str) -> Version:
+    """Read the CUDA version that nvidia-smi shows, cut to major and minor."""
     return minor(dotted(text, "12.2"))
 
 
 def parse_glibc(text: str) -> Version:
+    """Read a glibc version such as 2.31, cut to major and minor."""
     return minor(dotted(text, "2.31", least=2))
 
 
 def describe(description: Description, matrix: Matrix) -> Host:
+    """Return the host that a description stands for, detecting this machine where it names no GPU, file or --cpu.
+
+    A GPU that is given without a driver gets the newest that supports it, with a note.
+    """
     if description.cpu and (description.gpus or description.driver or description.driver_cuda):
         raise InputError("bad-host", "--cpu cannot be combined with a GPU or a driver.", "Drop one of them.")
     host = _starting_point(description, matrix)
@@ -73,9 +81,9 @@ def _starting_point(description: Description, matrix: Matrix) -> Host:
         rows = [matrix.architectures.get(gpu.capability) for gpu in description.gpus]
         if any(row and row.integrated for row in rows):
             return Host("linux", "aarch64")
-        here = this_system()
+        local_host = this_system()
         # No NVIDIA card runs under macOS, so a described one is most likely in a Linux PC.
-        return Host(here.os, here.arch) if here.os in SYSTEMS else Host("linux", "x86_64")
+        return Host(local_host.os, local_host.arch) if local_host.os in SYSTEMS else Host("linux", "x86_64")
     if description.cpu:
         return this_system()
     from envbuild.host.detect import detect
@@ -112,7 +120,7 @@ def _with_driver(host: Host, matrix: Matrix) -> Host:
 
 
 def read_host(node: Node) -> Host:
-    """Reads what `Host.to_json` wrote. Keys that a later version adds are ignored."""
+    """Read what `Host.to_json` wrote. Keys that a later version adds are ignored."""
     row = node.fields()
     if "error" in row or "gpus" not in row:
         raise node.error("this does not describe a machine", "Write one with `envbuild detect --json > FILE`.")

@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 
 def detect(matrix: Matrix, root: Path = system.ROOT) -> Host:
-    """Raises OutsideError where there is a card that cannot be used, so that no CPU build is made by mistake."""
+    """Return this machine with its driver and the GPUs that CUDA would see.
+
+    Raise OutsideError where there is a card that cannot be used, so that no CPU build is made by mistake.
+    """
     host = system.this_system(root)
     try:
         reading = _ask_driver(matrix)
@@ -71,8 +74,8 @@ def local_gpus(matrix: Matrix, host: Host | None, progress: Progress) -> Host | 
     if host and host.detected:
         return host if host.gpus else None
     try:
-        here = detect(matrix)
+        local_host = detect(matrix)
     except (InputError, OutsideError) as error:
         progress.note(f"This machine's GPU is not used. {error.message}")
         return None
-    return here if here.gpus else None
+    return local_host if local_host.gpus else None

@@ -31,7 +31,7 @@ class Inconclusive(Exception):
 
 
 def read() -> Reading | None:
-    """None when the library is not installed."""
+    """Ask NVML for the driver and the GPUs. Return None if the library is not installed."""
     try:
         pynvml.nvmlInit()
         try:
@@ -51,7 +51,7 @@ def read() -> Reading | None:
 
 
 def _optional(call: Callable[..., Any], *arguments: Any) -> Any:
-    """A call that an old driver, a MIG setup or a shared-memory GPU may refuse."""
+    """Make a call that an old driver, a MIG setup or a shared-memory GPU may refuse, and return None if it does."""
     try:
         return call(*arguments)
     except pynvml.NVMLError as error:

@@ -36,6 +36,7 @@ class NoDevices(Exception):
 
 
 def find() -> str | None:
+    """Return the path of nvidia-smi, from PATH or its usual places under WSL and Windows, or None."""
     folders = [
         os.environ.get("PATH", os.defpath),
         "/usr/lib/wsl/lib",
@@ -72,6 +73,7 @@ def _query(program: str) -> list[list[str]]:
 
 
 def read(program: str, matrix: Matrix) -> Reading:
+    """Ask nvidia-smi for the driver and the GPUs. Raise NoDevices if it has none, and DriverError if it fails."""
     rows = _query(program)
     # From driver 610 the header says "CUDA UMD Version"; up to 396 it has no CUDA field.
     cuda = re.search(r"CUDA (?:UMD )?Version\s*:\s*(\d+\.\d+)", _run(program)[1])

@@ -28,7 +28,7 @@ def _read(path: Path) -> str:
 
 
 def this_system(root: Path = ROOT) -> Host:
-    """This machine, less its GPUs."""
+    """Return this machine's system, processor and glibc, without looking for GPUs."""
     system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
     if system == "linux" and "microsoft" in _read(root / "proc/sys/kernel/osrelease").lower():
         system = "wsl"
@@ -58,7 +58,7 @@ def _avx(root: Path) -> bool | None:
 
 
 def nvidia_hardware(system: str, root: Path = ROOT) -> str | None:
-    """Where an NVIDIA GPU shows even though no driver answers, or None."""
+    """Say where an NVIDIA GPU shows even though no driver answers, or return None."""
     if system in ("windows", "wsl"):
         return _windows_hardware()
     if (root / "etc/nv_tegra_release").exists():

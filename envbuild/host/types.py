@@ -28,6 +28,8 @@ _PLATFORMS = {
 
 @dataclass(frozen=True)
 class Gpu:
+    """One card. One that was described, and not detected, has only a name and a compute capability."""
+
     name: str
     capability: Capability
     uuid: str | None = None
@@ -51,6 +53,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Host:
+    """A machine that an environment is for: its system, its processor, its driver and its GPUs."""
+
     os: str
     arch: str
     gpus: tuple[Gpu, ...] = ()
@@ -76,6 +80,7 @@ class Host:
 
     @property
     def capabilities(self) -> frozenset[Capability]:
+        """The different compute capabilities of its GPUs."""
         return frozenset(gpu.capability for gpu in self.gpus)
 
     @property
@@ -84,6 +89,7 @@ class Host:
         return list({gpu.capability: gpu for gpu in self.gpus}.values())
 
     def to_json(self) -> dict[str, Any]:
+        """Return the object that `detect --json` prints, and that --host reads."""
         return {
             "os": self.os,
             "arch": self.arch,
@@ -115,4 +121,5 @@ class Host:
 
 
 def text_or_none(value: object) -> str | None:
+    """Return a value as text for JSON, where None stays None."""
     return None if value is None else str(value)

@@ -13,7 +13,7 @@ VARIABLE = "CUDA_VISIBLE_DEVICES"
 
 
 def visible_gpus(gpus: tuple[Gpu, ...], environ: Mapping[str, str]) -> tuple[tuple[Gpu, ...], str | None]:
-    """The GPUs that a build must serve, and a note where that is not all of them."""
+    """Return the GPUs that a build must serve, and a note where that is not all of them."""
     value = environ.get(VARIABLE)
     if value is None or not gpus:
         return gpus, None

@@ -20,14 +20,17 @@ target = cache(CodeTarget.parse)
 
 
 def platform(text: str) -> str:
+    """Read a platform by its conda name, such as linux-64."""
     return one_of(text, PLATFORMS, "platform")
 
 
 def source(text: str) -> str:
+    """Read where a build comes from: pypi, vendor or conda-forge."""
     return one_of(text, SOURCES, "source")
 
 
 def runtime(text: str) -> str:
+    """Read how a build gets its CUDA and cuDNN: bundled, open or supplied."""
     return one_of(text, RUNTIMES, "runtime")
 
 
@@ -38,12 +41,12 @@ def _python_range(text: str) -> tuple[Version, ...]:
 
 
 def pythons(row: Fields) -> tuple[Version, ...]:
-    """A list, in which '3.8-3.10' stands for 3.8, 3.9 and 3.10."""
+    """Read a row's list of Python versions, in which '3.8-3.10' stands for 3.8, 3.9 and 3.10."""
     return tuple(python for item in row.items("python") for python in item.parse(_python_range))
 
 
 def provenance(row: Fields) -> tuple[str, str]:
-    """The evidence level and the citation, which every curated fact must have."""
+    """Read a row's evidence level and citation, which every curated fact must have."""
     evidence = row["evidence"].parse(lambda text: one_of(text, EVIDENCE, "evidence level"))
     if evidence == "measured":
         raise row["evidence"].error("only `envbuild matrix refresh` writes measured rows")
@@ -51,6 +54,7 @@ def provenance(row: Fields) -> tuple[str, str]:
 
 
 def condition(node: Node) -> Condition:
+    """Read the `when` of a need or a known issue."""
     row = node.fields(Condition.__dataclass_fields__)
     return Condition(
         releases=row.optional("releases", SpecifierSet),

@@ -12,10 +12,12 @@ _CUDNN = re.compile(r"""\bcudnn_version\b[^\n\d]{0,24}['"](\d+\.\d+(?:\.\d+)?)['
 
 
 def declared_cuda(text: str) -> Version | None:
+    """Return the CUDA version that a version file's text names, or None."""
     match = _CUDA.search(text)
     return Version(".".join(filter(None, match.groups()))) if match else None
 
 
 def declared_cudnn(text: str) -> Version | None:
+    """Return the cuDNN version that a version file's text names, or None if it names none, or 0."""
     match = _CUDNN.search(text)
     return Version(match[1]) if match and Version(match[1]).major else None

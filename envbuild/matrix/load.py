@@ -23,23 +23,26 @@ if TYPE_CHECKING:
 
 @cache
 def load_matrix() -> Matrix:
-    """The matrices that come with envbuild, and over them what this user has measured."""
+    """Return the matrices that come with envbuild, and over them what this user has measured."""
     return compiled_matrix(resources.MATRICES, home.measured_folder(), home.cache_folder() / "matrices")
 
 
 def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
+    """Read a folder of matrices from its YAML, with the measured rows in `more` over them. No cache is used."""
     from envbuild.matrix import read
 
     return read.read_matrix(folder, more)
 
 
 def measured_range(row: Measurement) -> CudnnRange:
+    """Return the GPUs that a measured cuDNN wheel has code for."""
     from envbuild.matrix import read
 
     return read.measured_range(row)
 
 
 def compiled_matrix(folder: Path, more: Path, copies: Path) -> Matrix:
+    """Return the matrices from their pickled copy in `copies`, making that again if a file or the code has changed."""
     code = [*(resources.PACKAGE / "matrix").glob("*.py"), resources.PACKAGE / "versions.py"]
     measured = sorted(more.glob("*.yaml"))
     sources = [*sorted(code), *sorted(folder.rglob("*.yaml")), *measured]

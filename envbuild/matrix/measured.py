@@ -29,6 +29,8 @@ _HEADER = "# Written by `envbuild matrix refresh`. Do not edit; docs/reference/m
 
 @dataclass(frozen=True)
 class Measurement:
+    """What was read from one published wheel or conda package."""
+
     package: str
     release: Version
     platform: str
@@ -51,13 +53,17 @@ class Measurement:
 
     @property
     def key(self) -> tuple[str, Version, str, str, str, str]:
+        """What identifies the build, so that a later row with the same key replaces this one."""
         return self.package, self.release, self.platform, self.source, self.variant, self.page or ""
 
     @property
     def for_gpu(self) -> bool:
+        """Whether any GPU code was found in it."""
         return bool(self.machine_code or self.ptx)
 
     def to_line(self) -> str:
+        """Return the row as one line of YAML, without its empty fields."""
+
         def text(name: str, value: object) -> str:
             if name == "python" and _is_range(self.python):
                 return f"{self.python[0]}-{self.python[-1]}"
@@ -101,6 +107,7 @@ def _measurement(node: Node) -> Measurement:
 
 
 def with_code(row: Measurement, package: Package) -> Measurement:
+    """Return the row with the GPU code and the glibc of the package's libraries; with no code, as a CPU build."""
     coverage = package.coverage
     if not coverage:
         return replace(row, cuda=None, cudnn=None, runtime=None)
@@ -116,10 +123,12 @@ def with_code(row: Measurement, package: Package) -> Measurement:
 
 
 def parse_line(line: str) -> Measurement:
+    """Read a row that `Measurement.to_line` wrote."""
     return _measurement(document.parse(line, "a measured row"))
 
 
 def read_measured(path: Path, trusted: bool = False) -> list[Measurement]:
+    """Read a file of measured rows. A file that is not there has none."""
     if not path.exists():
         return []
     try:
@@ -133,7 +142,7 @@ def read_measured(path: Path, trusted: bool = False) -> list[Measurement]:
 
 
 def write_measured(path: Path, rows: Iterable[Measurement]) -> None:
-    """Of two rows for one build, the later is kept."""
+    """Write a file of measured rows, sorted. Of two rows for one build, the later is kept."""
     latest = {row.key: row for row in rows}
     lines = [f"  - {latest[key].to_line()}\n" for key in sorted(latest)]
     write_atomically(path, f"{_HEADER}format: {FORMAT}\nrows:\n{''.join(lines)}")

@@ -34,7 +34,10 @@ _SHARED_FILES = ("gpus", "cuda", "cudnn", "python", "packages", "images", "known
 
 
 def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
-    """Any file in the folder other than the shared ones describes a framework."""
+    """Read a folder of matrices, with the user's measured rows in `more` over them.
+
+    Any file in the folder other than the shared ones describes a framework.
+    """
 
     def measured(name: str) -> list[Measurement]:
         shipped = read_measured(folder / "measured" / f"{name}.yaml", trusted=True)

@@ -28,8 +28,9 @@ _TOP_KEYS = (
 def framework(
     name: str, node: Node, toolkits: Mapping[Version, Toolkit], measurements: Sequence[Measurement]
 ) -> Framework:
+    """Read a framework's file into its builds and rules. A measured row replaces the curated one for its build."""
     top = node.fields(_TOP_KEYS)
-    dated = sorted(measurements, key=lambda row: row.uploaded or date.min)
+    by_upload = sorted(measurements, key=lambda row: row.uploaded or date.min)
     bare = Framework(
         name=name,
         title=top["title"].text(),
@@ -44,7 +45,7 @@ def framework(
         stated=tuple(map(_statement, top.items("stated"))),
         builds=(),
         needs=tuple(map(need, top.items("needs"))),
-        released={row.release: row.uploaded for row in dated if row.uploaded},
+        released={row.release: row.uploaded for row in by_upload if row.uploaded},
         linked_libraries=top.optional("linked_libraries", str),
         symbols=top.optional("symbols", str),
     )
@@ -88,7 +89,10 @@ def _as_installed(framework: Framework, build: Build, runtime: str | None) -> Bu
 def build_of(
     framework: Framework, row: Measurement, toolkits: Mapping[Version, Toolkit], known: Iterable[Build] = ()
 ) -> Build | None:
-    """None for a GPU build whose CUDA or cuDNN neither it nor the framework's file gives."""
+    """Turn a measured row into a build.
+
+    Return None for a GPU build whose CUDA or cuDNN neither it nor the framework's file gives.
+    """
     cuda = cudnn = None
     if row.for_gpu:
         stated = _stated(framework, row, row.release)
@@ -194,6 +198,7 @@ def _statement(node: Node) -> Statement:
 
 
 def need(node: Node) -> Need:
+    """Read a row of `needs`: what some builds require and do not declare."""
     row = node.fields(("when", "wheels", "constraints", "conda", "libraries", *cells.PROVENANCE))
     evidence, cite = cells.provenance(row)
     return Need(

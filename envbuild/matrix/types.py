@@ -27,6 +27,8 @@ RUNTIMES = ("bundled", "open", "supplied")
 
 @dataclass(frozen=True)
 class Architecture:
+    """A compute capability, and the CUDA versions and drivers that support it."""
+
     capability: Capability
     name: str
     first_cuda: Version
@@ -42,6 +44,8 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Card:
+    """A GPU model's name, with its compute capability."""
+
     name: str
     capability: Capability
 
@@ -58,6 +62,8 @@ class Instance:
 
 @dataclass(frozen=True)
 class Toolkit:
+    """A CUDA release, with its driver branch and the PTX ISA that it compiles to."""
+
     version: Version
     branch: int
     # The driver that shipped with it, by 'linux' or 'windows'; absent where none is published.
@@ -65,6 +71,7 @@ class Toolkit:
     ptx_isa: Version
 
     def driver_for(self, numbering: str) -> Driver:
+        """Return the driver that shipped with it for 'linux' or 'windows', or its branch where none is published."""
         return self.drivers.get(numbering) or Driver(str(self.branch))
 
 
@@ -154,11 +161,12 @@ class Build:
 
     @property
     def key(self) -> tuple[str, Version, Version | None, str, str]:
+        """What identifies it among all builds: its framework, release, CUDA, source and platform."""
         return self.framework, self.version, self.cuda, self.source, self.platform
 
     @property
     def takes_any_cudnn(self) -> bool:
-        """Nothing ties it to one minor version: its dependencies are open-ended, or its vendor says only '9.x'."""
+        """Whether no minor version of cuDNN is fixed: its dependencies are open, or its vendor says only '9.x'."""
         return self.runtime == "open" or (self.cudnn is not None and len(self.cudnn.release) == 1)
 
     def __str__(self) -> str:
@@ -199,6 +207,7 @@ class Need:
 
     @cached_property
     def bounds(self) -> dict[str, SpecifierSet]:
+        """The versions that its constraints allow, by package."""
         return _bounds(self.constraints)
 
 
@@ -224,6 +233,7 @@ class PackageNeed:
 
     @cached_property
     def bounds(self) -> dict[str, SpecifierSet]:
+        """The versions that its constraints allow, by package."""
         return _bounds(self.constraints)
 
 
@@ -251,6 +261,8 @@ class Base:
 
 @dataclass(frozen=True)
 class KnownIssue:
+    """A fault of some builds of a framework that their files do not show, with its source."""
+
     framework: str
     when: Condition
     code: Code
@@ -291,6 +303,8 @@ class Statement:
 
 @dataclass(frozen=True)
 class Framework:
+    """All that is known of one framework: its packages, its builds and what they need."""
+
     name: str
     title: str
     aliases: tuple[str, ...]
@@ -339,6 +353,8 @@ class Framework:
 
 @dataclass(frozen=True)
 class Matrix:
+    """All the facts that envbuild chooses and judges by: GPUs, CUDA, cuDNN, frameworks and other packages."""
+
     architectures: Mapping[Capability, Architecture]
     cards: tuple[Card, ...]
     # Oldest first.
@@ -384,20 +400,24 @@ class Matrix:
 
     @cached_property
     def cudnn_ranges_for(self) -> Callable[[Version, Version], list[CudnnRange]]:
-        """Given a cuDNN and a CUDA. Remembered, because the judge asks the same for hundreds of builds."""
+        """A function from a cuDNN and a CUDA version to the ranges that apply to them.
+
+        Its answers are remembered, because the judge asks the same for hundreds of builds.
+        """
         return cache(lambda cudnn, cuda: [r for r in self.cudnn_ranges if cudnn in r.versions and cuda in r.cuda])
 
     def toolkit_of(self, driver: Driver) -> Toolkit | None:
-        """The newest CUDA that a driver supports. Windows numbers run past their branch's."""
+        """Return the newest CUDA that a driver supports. Windows numbers run past their branch's."""
         fitting = [toolkit for toolkit in self.toolkits.values() if toolkit.branch <= driver.major]
         return fitting[-1] if fitting else None
 
     def newest_toolkit_for(self, capabilities: Iterable[Capability]) -> Toolkit:
-        """That of the newest driver which supports all these GPUs."""
+        """Return the CUDA of the newest driver that supports all these GPUs."""
         rows = [self.architectures[each] for each in capabilities if each in self.architectures]
         last = min((row.last_driver for row in rows if row.last_driver), default=None)
         return [toolkit for toolkit in self.toolkits.values() if last is None or toolkit.branch <= last][-1]
 
     def toolkit_up_to(self, cuda: Version) -> Toolkit | None:
+        """Return the newest known toolkit that is no newer than this CUDA version, or None."""
         fitting = [toolkit for toolkit in self.toolkits.values() if toolkit.version <= cuda]
         return fitting[-1] if fitting else None

@@ -14,6 +14,7 @@ from envbuild.matrix.types import Build, Framework, Matrix
 
 
 def problems(matrix: Matrix, measured_folders: list[Path]) -> Iterator[str]:
+    """Yield a line for each row that contradicts another, or that names something which the matrices lack."""
     for card in matrix.cards:
         if card.capability not in matrix.architectures:
             yield f"gpus.yaml: {card.name} has capability {card.capability}, which no architecture has"

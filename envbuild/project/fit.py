@@ -19,23 +19,26 @@ from envbuild.project.lock import Environment, LockedBuild, recorded
 
 
 def earlier_choice(environment: Environment, *more: Environment) -> Earlier:
+    """Return what these locked environments chose, for the resolver to keep where it can."""
     keys = tuple((b.framework, b.version, b.cuda, b.source, e.platform) for e in (environment, *more) for b in e.builds)
     return Earlier(environment.python, keys)
 
 
 def row_of(matrix: Matrix, locked: LockedBuild, platform: str) -> Build | None:
+    """Return the matrices' row for a locked build, or None if this envbuild does not know it."""
     framework = matrix.frameworks.get(locked.framework)
     key = (locked.framework, locked.version, locked.cuda, locked.source, platform)
     return next((build for build in framework.builds if build.key == key), None) if framework else None
 
 
 def why_too_new(matrix: Matrix, environment: Environment, glibc: Version | None) -> Finding | None:
+    """Return the finding that the environment does not start on so new a glibc, or None if it does."""
     host = replace(next(iter(environment.hosts.values())), glibc=glibc)
     return next((f for f in _judge(matrix, environment, host, None).findings if f.code == "glibc-too-new"), None)
 
 
 def base_of(matrix: Matrix, environment: Environment) -> Base:
-    """The newest system on which it starts."""
+    """Return the newest base image on which the environment starts."""
     return next((base for base in matrix.bases if not why_too_new(matrix, environment, base.glibc)), matrix.bases[0])
 
 

@@ -37,7 +37,7 @@ GATED = "envbuild.tested-before-tagging"
 
 
 def generations(environment: Environment, matrix: Matrix, judge: Callable[[Host], Judgement]) -> str:
-    """The capabilities for which it is ok, given the newest driver that supports each."""
+    """List the capabilities for which the environment is ok, given the newest driver that supports each."""
     arch = next(iter(environment.hosts.values())).arch
     cards = [Gpu(str(capability), capability) for capability in matrix.architectures]
     hosts = [describe(Description((card,), os="linux", arch=arch), matrix) for card in cards]
@@ -45,6 +45,7 @@ def generations(environment: Environment, matrix: Matrix, judge: Callable[[Host]
 
 
 def labels_of(matrix: Matrix, lock: Lock, environment: Environment) -> dict[str, str]:
+    """Return the labels that are known before an image is built: its lock, builds, hosts and GPUs."""
     labels = {
         "org.opencontainers.image.description": str(environment),
         LOCK: lock_digest(lock),
@@ -63,7 +64,7 @@ def labels_of(matrix: Matrix, lock: Lock, environment: Environment) -> dict[str,
 
 
 def read_labels(labels: Mapping[str, str], image: str) -> Environment:
-    """As far as the judge needs it: without its packages."""
+    """Return the environment that an image's labels describe, as far as the judge needs it: without its packages."""
     if BUILDS not in labels:
         fix = "Build it again with this envbuild. To judge any other image, run `envbuild doctor` inside it."
         raise InputError("not-an-envbuild-image", f"{image} has no envbuild labels.", fix)

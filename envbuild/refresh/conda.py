@@ -59,7 +59,7 @@ def _artifact(network: Network, record: rattler.RepoDataRecord, variant: str = "
 
 
 def on_conda_forge(network: Network, distribution: Distribution) -> list[tuple[Artifact, list[Artifact]]]:
-    """Each build, with the other packages of the same build that hold its libraries."""
+    """List a distribution's builds, each with the other packages of the same build that hold its libraries."""
     listed = []
     for platform in distribution.platforms or PLATFORMS:
         parts = [record for name in distribution.parts for record in _records(network, name, platform)]
@@ -87,6 +87,7 @@ def on_conda_forge(network: Network, distribution: Distribution) -> list[tuple[A
 def measure_conda(
     session: requests.Session, artifact: Artifact, parts: list[Artifact], progress: Progress
 ) -> Measurement:
+    """Download a conda build and its parts, and return its row with their GPU code. A CPU build is not fetched."""
     if artifact.row.cuda is None:
         return artifact.row
     libraries = []

@@ -21,6 +21,8 @@ _OLD_MANYLINUX = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014":
 
 @dataclass(frozen=True)
 class Artifact:
+    """A file that an index offers, and where to fetch it."""
+
     # What the listing alone tells. Its sha256 is empty where the index publishes none.
     row: Measurement
     url: str
@@ -40,6 +42,7 @@ def _glibc(tag: str) -> Version | None:
 
 
 def on_pypi(session: requests.Session, network: Network, package: str) -> list[Artifact]:
+    """List one wheel for each release and platform of a package on PyPI, or on the index that stands in for it."""
     client = pypi_simple.PyPISimple(network.index or pypi_simple.PYPI_SIMPLE_ENDPOINT, session=session)
     with network_errors(f"the index's list of {package}"):
         try:
@@ -50,6 +53,7 @@ def on_pypi(session: requests.Session, network: Network, package: str) -> list[A
 
 
 def on_page(session: requests.Session, network: Network, package: str, page: str) -> list[Artifact]:
+    """List one wheel for each build of a package on a vendor's page of links."""
     address = network.mirrored(page.replace("{package}", package))
     with network_errors(address):
         response = session.get(address, timeout=TIMEOUT)

@@ -28,6 +28,8 @@ _Job = tuple[Measurement, Callable[[], Measurement]]
 
 @dataclass(frozen=True)
 class Scope:
+    """Which of a framework's builds to measure. With `again`, those measured before are read too."""
+
     releases: SpecifierSet = field(default_factory=SpecifierSet)
     sources: Sequence[str] = ("pypi",)
     platforms: Sequence[str] = ()
@@ -39,13 +41,18 @@ class Scope:
 
 @dataclass
 class Changes:
+    """The rows that a refresh has written, and the errors for what it could not read."""
+
     # Each as (before, after).
     rows: list[tuple[Measurement | None, Measurement]] = field(default_factory=list)
     failures: list[EnvbuildError] = field(default_factory=list)
 
 
 def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Network, progress: Progress) -> Changes:
-    """`name` is a framework's, or 'cudnn'. Only `folder`/`name`.yaml is written."""
+    """Measure the builds of a framework, or of 'cudnn', that are new or have changed.
+
+    Only `folder`/`name`.yaml is written.
+    """
     path = folder / f"{name}.yaml"
     own = read_measured(path)
     known = {row.key: row for row in (*read_measured(resources.MATRICES / "measured" / path.name), *own)}
@@ -119,7 +126,7 @@ def _jobs(
 
 
 def _within(scope: Scope, distribution: Distribution, jobs: Sequence[_Job]) -> list[_Job]:
-    """Newest first."""
+    """Return the jobs that the scope and the distribution ask for, newest release first."""
 
     def wanted(row: Measurement) -> bool:
         platforms = all(not limit or row.platform in limit for limit in (scope.platforms, distribution.platforms))

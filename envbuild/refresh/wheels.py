@@ -25,7 +25,7 @@ _NO_CUDA = re.compile(r"""is_cuda_build['"], False|^cuda(_version)?\b.*= *(None|
 
 
 def _declared(file: IO[bytes], row: Measurement, version_files: Sequence[str]) -> tuple[Measurement, bool]:
-    """The row with what the wheel's text says, and whether it may hold GPU code."""
+    """Return the row with what the wheel's text says, and whether it may hold GPU code."""
     try:
         with zipfile.ZipFile(file) as archive:
             names = archive.namelist()
@@ -66,7 +66,10 @@ def measure_wheel(
     parts: Callable[[], Sequence[Artifact]],
     progress: Progress,
 ) -> Measurement:
-    """A CPU wheel is known by a few range requests. A GPU wheel is nearly all libraries, and is read whole."""
+    """Return a wheel's row, completed from its own files and those of its `parts`.
+
+    A CPU wheel is known by a few range requests. A GPU wheel is nearly all libraries, and is read whole.
+    """
     row = artifact.row
     if row.sha256 and (remote := open_remote(session, artifact.url)):
         declared, may_have_code = _declared(remote, row, version_files)

@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def tied_to_parent() -> "Callable[[], object] | None":
-    """A `preexec_fn` under which Linux ends the child even if this process is killed outright."""
+    """Return a `preexec_fn` under which Linux ends the child even if this process is killed outright."""
     if sys.platform != "linux":
         return None
     import ctypes
@@ -34,7 +34,10 @@ def tied_to_parent() -> "Callable[[], object] | None":
 
 @contextmanager
 def signals_held() -> "Iterator[None]":
-    """Around a fork: Python would drop a KeyboardInterrupt that came while it ran the hooks for one."""
+    """Put off SIGINT and SIGTERM until the block ends.
+
+    It goes around a fork: Python would drop a KeyboardInterrupt that came while it ran the hooks for one.
+    """
     main = threading.current_thread() is threading.main_thread()
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if main}
     held = {number: handler for number, handler in handlers.items() if callable(handler)}
@@ -51,7 +54,7 @@ def signals_held() -> "Iterator[None]":
 
 
 class Child:
-    """Runs from its making, with stdout and stderr together. Leaving the `with` block ends it and its children."""
+    """A process that starts at once, with stdout and stderr together. Leaving `with` ends it and its children."""
 
     def __init__(
         self,
@@ -98,6 +101,7 @@ class Child:
         self._stop()
 
     def poll(self) -> "int | None":
+        """Return the exit code, or None while it is running."""
         return self._process.poll()
 
     def _stop(self) -> int:
@@ -110,6 +114,7 @@ class Child:
         return self._process.wait()
 
     def wait(self, timeout: "float | None" = None) -> Outcome:
+        """Wait until it ends or the time is up, kill what is left of it, and return how it ended."""
         timed_out = False
         try:
             self._process.wait(timeout)
@@ -127,9 +132,11 @@ def run(
     timeout: "float | None" = None,
     on_line: "Callable[[str], None] | None" = None,
 ) -> Outcome:
+    """Run a command with no input to its end or its time limit, passing each line of its output to `on_line`."""
     with Child(command, env, cwd, on_line) as child:
         return child.wait(timeout)
 
 
 def last_lines(text: str, count: int = 12) -> str:
+    """Return the end of some output, indented and without blank lines, for an error message."""
     return "\n".join(f"  {line.rstrip()}" for line in text.strip().splitlines()[-count:] if line.strip())

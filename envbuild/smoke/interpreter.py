@@ -10,6 +10,7 @@ from envbuild.installers.activation import python_of
 
 
 def find_python(name: str) -> Path:
+    """Return the interpreter that --env names: a path, a command on PATH, or an environment's folder."""
     path = Path(name).expanduser()
     options = (
         [python_of(path), path / "Scripts/python.exe"] if path.is_dir() else [Path(shutil.which(str(path)) or path)]

@@ -9,10 +9,12 @@ T = TypeVar("T")
 
 
 def first_bad(between: Sequence[T], is_bad: Callable[[T], bool | None]) -> tuple[int, int]:
-    """`between` lies after a good one and before a bad one; `is_bad` gives None for one that cannot be tried.
+    """Find by halving where a sequence turns from good to bad.
 
-    Returns the places of the last that is known good and the first that is known bad: -1 and len(between) for the
-    ends. Any between those two could not be tried.
+    `between` lies after a good one and before a bad one; `is_bad` gives None for one that cannot be tried.
+
+    Returns the places of the last that is known good and the first that is known bad: -1 and len(between) for the ends.
+    Any between those two could not be tried.
     """
     good, bad, skipped = -1, len(between), set[int]()
     while left := [index for index in range(good + 1, bad) if index not in skipped]:

@@ -25,15 +25,19 @@ class Ratio:
 
     @classmethod
     def of(cls, first: Sequence[float], second: Sequence[float]) -> Ratio:
-        """Each pair was taken together, so a load on the machine that comes and goes cancels out."""
+        """Compute the ratio from two series of timings.
+
+        Each pair was taken together, so a load on the machine that comes and goes cancels out.
+        """
         logs = [math.log(b / a) for a, b in zip(first, second, strict=True)]
         middle, half = fmean(logs), _T[min(len(logs) - 1, len(_T)) - 1] * stdev(logs) / math.sqrt(len(logs))
         return cls(math.exp(middle), math.exp(middle - half), math.exp(middle + half), median(first), median(second))
 
     @property
     def verdict(self) -> str:
+        """How the second compares: `same` unless the whole interval lies beyond a notable difference."""
         return "slower" if self.low > NOTABLE else "faster" if self.high < 1 / NOTABLE else "same"
 
     def exceeds(self, limit: float) -> bool:
-        """Beyond the limit, and not by chance."""
+        """Tell whether the ratio is beyond the limit, and the slowdown is not by chance."""
         return self.ratio > limit and self.low > 1

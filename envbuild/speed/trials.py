@@ -35,6 +35,8 @@ class WorkFailedError(EnvbuildError):
 
 @dataclass(frozen=True)
 class Side:
+    """One of the two built environments that are compared."""
+
     title: str
     built: Built
     # Where the user's command runs.
@@ -43,9 +45,11 @@ class Side:
 
     @property
     def environment(self) -> Environment:
+        """The locked environment that it was built from."""
         return lock_of(self.built.state).environments[0]
 
     def measure(self, framework: str, command: Sequence[str]) -> dict[str, Any]:
+        """Time the command once, or without one the framework's workloads, and return the seconds and the facts."""
         outcome = self._command(command) if command else self._workloads(framework)
         lines = [line.removeprefix(MARK) for line in outcome.output.splitlines() if line.startswith(MARK)]
         if outcome.code or not lines:
@@ -75,6 +79,8 @@ def _source(file: str) -> str:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The ratio of times for each workload, and what differs between the two environments and what does not."""
+
     ratios: dict[str, Ratio]
     # Each as (what, in the first, in the second).
     differences: list[tuple[str, str, str]]
@@ -84,6 +90,7 @@ class Comparison:
 def compare(
     sides: tuple[Side, Side], framework: str, command: Sequence[str], rounds: int, progress: Progress
 ) -> Comparison:
+    """Time both sides in turn for some rounds, and return the ratios with all that could explain them."""
     runs: tuple[list[dict[str, Any]], list[dict[str, Any]]] = ([], [])
     with progress.step(f"Timing {sides[0].title} and {sides[1].title} in turn, {rounds} times"):
         # The first run of a command fills caches and compiles bytecode.

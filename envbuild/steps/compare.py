@@ -37,6 +37,8 @@ class SmokeFailedError(EnvbuildError):
 
 @dataclass(frozen=True)
 class Bench:
+    """The settings under which every environment of a comparison is built and timed."""
+
     matrix: Matrix
     # Choices and packages for the releases that are named. A project folder has its own.
     choices: Spec
@@ -48,7 +50,10 @@ class Bench:
 
     @contextmanager
     def side(self, what: Wanted | Path) -> Iterator[Side]:
-        """A release is built in a project of its own, which is removed afterwards."""
+        """Build and smoke-test a release or a project, and give it as one side of a comparison.
+
+        A release is built in a project of its own, which is removed afterwards.
+        """
         if isinstance(what, Path):
             yield self._built(str(what), what.absolute(), Spec(), what.absolute())
             return
@@ -72,7 +77,7 @@ class Bench:
         return Side(title, Built.open(root, self.progress), folder, report.device == "gpu")
 
     def on_one_python(self, releases: Sequence[Wanted]) -> Bench:
-        """So that the Python is no part of the difference, where the releases have one in common."""
+        """Return the bench with a Python that the releases share, if any, so that it is no part of the difference."""
         host = describe(self.host_flags, self.matrix)
         plans = [resolve(self.matrix, replace(self.choices, frameworks=(each,)).request, host) for each in releases]
         found = [plan for plan in plans if plan]
@@ -83,6 +88,7 @@ class Bench:
         return replace(self, choices=replace(self.choices, python=python))
 
     def compare(self, first: Side, second: Side) -> Comparison:
+        """Time the command on two sides, or without one, the workloads of the first framework that both have."""
         names = [[build.framework for build in side.environment.builds] for side in (first, second)]
         shared = [name for name in names[0] if name in names[1]]
         if not shared and not self.command:
@@ -91,6 +97,7 @@ class Bench:
 
 
 def compare_two(bench: Bench, first: Wanted | Path, second: Wanted | Path) -> Comparison:
+    """Build two releases or projects, and compare their speed."""
     bench = bench.on_one_python([each for each in (first, second) if isinstance(each, Wanted)])
     with ExitStack() as stack:
         one = stack.enter_context(bench.side(first))
@@ -99,6 +106,8 @@ def compare_two(bench: Bench, first: Wanted | Path, second: Wanted | Path) -> Co
 
 @dataclass
 class Bisection:
+    """Where between two releases the trouble starts, and each release that was tried to find that out."""
+
     # 'slow' or 'fails'; None if the later release is neither.
     trouble: str | None = None
     last_good: Version | None = None
@@ -110,6 +119,7 @@ class Bisection:
 
 
 def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
+    """Find the first release from `good` towards `bad` that fails, or takes over `limit` times as long as `good`."""
     host = describe(bench.host_flags, bench.matrix)
     every = sorted({build.version for build in releases_for(bench.matrix, Wanted(good.name), host)})
     ends = [max((version for version in every if version in each.specifier), default=None) for each in (good, bad)]

@@ -48,6 +48,7 @@ class Context:
 
     @property
     def host_was_named(self) -> bool:
+        """Whether --target or a host flag says which machine is meant."""
         return self.target is not None or self.host_flags != Description()
 
     @cached_property
@@ -60,12 +61,14 @@ class Context:
 
     @cached_property
     def targets(self) -> dict[str, Host]:
+        """The hosts of envbuild.yaml's targets, sorted by name."""
         return {
             name: describe(host_flags, self.matrix) for name, host_flags in sorted(self.project.spec.targets.items())
         }
 
     @cached_property
     def network(self) -> Network:
+        """The user's mirrors, proxies and certificates, with the project's indexes."""
         from envbuild.network.settings import load_network
 
         return replace(load_network(self.project.spec.indexes), offline=self.offline)

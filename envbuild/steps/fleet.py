@@ -20,6 +20,7 @@ from envbuild.steps.lock import current_lock, recipe_of
 
 
 def require_targets(context: Context) -> None:
+    """Raise, with an example, unless envbuild.yaml has targets."""
     if not context.project.spec.targets:
         example = 'targets: {lab: {gpu: RTX 3090, driver: "535.104"}, cloud: g5.xlarge}'
         raise InputError(
@@ -28,7 +29,7 @@ def require_targets(context: Context) -> None:
 
 
 def selected(context: Context, environments: Sequence[Environment]) -> list[Environment]:
-    """Those that --target and --arch leave, and that can be images."""
+    """Return the environments that --target and --arch leave, and that can be images."""
     if replace(context.host_flags, arch=None) != Description():
         raise InputError("bad-usage", "These images are for the targets in envbuild.yaml.", "Drop the host flags.")
     chosen = []
@@ -47,6 +48,7 @@ def selected(context: Context, environments: Sequence[Environment]) -> list[Envi
 
 
 def images_of(context: Context, lock: Lock, registry: str | None, base_image: str | None) -> list[Image]:
+    """Return an image for each selected environment of the lock, with a tag that ends in a digest of its content."""
     images = []
     for environment in selected(context, lock.environments):
         # The same behind any mirror.
@@ -60,7 +62,10 @@ def images_of(context: Context, lock: Lock, registry: str | None, base_image: st
 def planned_images(
     context: Context, registry: str | None, base_image: str | None, locked: bool
 ) -> tuple[list[Image], list[Environment], bool]:
-    """The images, all the environments, and whether they are the lock's. Without a current lock, the matrices plan."""
+    """Return the images, all the environments, and whether they are the lock's.
+
+    Without a current lock, they are planned from the matrices.
+    """
     require_targets(context)
     old = context.project.read_lock()
     if locked or not (reason := why_stale(context, old, None)):

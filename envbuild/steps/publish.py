@@ -34,6 +34,8 @@ _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?
 
 @dataclass
 class Publisher:
+    """Builds, tests and pushes the images of a project's targets. One that fails does not stop the others."""
+
     context: Context
     build: BuildOptions
     registry: str | None
@@ -45,6 +47,7 @@ class Publisher:
         self.docker = DockerBackend(self.store.folder, self.build.network, self.build.builder)
 
     def build_all(self, locked: bool, push: bool) -> list[Outcome]:
+        """Lock the project, then build and test each image, and with `push`, push those that pass."""
         context = self.context
         if push and (secret := next(filter(_SECRET.search, context.project.spec.env), None)):
             cause = f"{secret} in envbuild.yaml looks like a secret, and every variable there is part of the image."
@@ -63,7 +66,7 @@ class Publisher:
             return [self._guarded(image, lambda each: self._publish(lock, each, push)) for image in images]
 
     def prove(self) -> list[Outcome]:
-        """On this machine's GPUs, each image that is for such cards."""
+        """Test, on this machine's GPUs, each image that is for such cards."""
         context = self.context
         lock, local_host = current_lock(context, None, locked=True), in_container(detect(context.matrix))
         images = images_of(context, lock, self.registry, self.build.base_image)

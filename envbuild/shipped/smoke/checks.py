@@ -20,6 +20,7 @@ _NO_DRIVER = re.compile(r"libcuda\.so|libnvidia-ml|nvcuda\.dll|no NVIDIA driver|
 
 
 def judge_probe(outcome: Outcome, expected: Expected, trial: Trial) -> "list[Check]":
+    """Return a check for each stage that a framework's probe reported, and a failed one if it stopped early."""
     events = events_of(outcome.output)
     last = {event["event"]: event for event in events}
     runs, epochs = ([event for event in events if event["event"] == kind] for kind in ("result", "epoch"))
@@ -68,7 +69,7 @@ def judge_imports(
 
 
 def _release(version: object) -> "tuple[int, ...]":
-    """The numbers that it starts with, and at least three. Empty where there are none."""
+    """Return the numbers that a version starts with, at least three, or nothing if it has none."""
     match = re.match(r"v?(\d+(?:\.\d+)*)", str(version))
     numbers = tuple(map(int, match[1].split("."))) if match else ()
     return numbers and numbers + (0,) * (3 - len(numbers))
@@ -93,7 +94,7 @@ def _import(event: "dict[str, Any]", expected: Expected) -> Check:
 
 
 def cudnn_text(number: int) -> str:
-    """Of the number that cudnnGetVersion gives."""
+    """Turn the number that cudnnGetVersion gives into a version, such as 8.9.7."""
     major, rest = divmod(number, 10000 if number >= 90000 else 1000)
     return f"{major}.{rest // 100}.{rest % 100}"
 

@@ -44,6 +44,7 @@ _HANG_CAUSES = {
 
 
 def events_of(output: str) -> "list[dict[str, Any]]":
+    """Return the events that a probe printed among its other output, in order."""
     events = []
     for line in output.splitlines():
         if line.startswith(MARK):
@@ -54,7 +55,10 @@ def events_of(output: str) -> "list[dict[str, Any]]":
 
 
 def why_it_stopped(outcome: Outcome, last: "dict[str, dict[str, Any]]", trial: Trial) -> "Check | None":
-    """A failed check, named after the stage that was hit. `last` has the latest event of each kind."""
+    """Return a failed check, named after the stage at which the probe stopped, or None if it ran its course.
+
+    `last` has the latest event of each kind.
+    """
     stage = last.get("stage", {"name": "start", "at": None})
     name, at = stage["name"], f" at {stage['at']}" if stage["at"] else ""
     if name == "exit" and not outcome.code and not outcome.timed_out:
@@ -81,5 +85,5 @@ def why_it_stopped(outcome: Outcome, last: "dict[str, dict[str, Any]]", trial: T
     if crash:
         cause = crash[1] or _CRASH_CAUSES.get("import" if stage["at"] == "its import" else name, _COMPUTING)
         ending = f"crashed with {crash[0]}{at}. {cause}"
-    said = [line for line in outcome.output.splitlines() if not line.startswith((MARK, "Extension modules:"))]
-    return Check(name, False, "\n".join([ending, last_lines("\n".join(filter(str.strip, said)), 8)]).rstrip())
+    printed = [line for line in outcome.output.splitlines() if not line.startswith((MARK, "Extension modules:"))]
+    return Check(name, False, "\n".join([ending, last_lines("\n".join(filter(str.strip, printed)), 8)]).rstrip())

@@ -10,7 +10,7 @@ _NOT_XML = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\
 
 
 def junit_xml(reports: "Mapping[str, Report]", require_gpu: "bool | Collection[str]" = False) -> str:
-    """A suite for each report. One that proves less than was asked has a case that says so.
+    """Return JUnit XML with a suite for each report. One that proves less than was asked has a case that says so.
 
     `require_gpu` holds for all, or for those that it names.
     """

@@ -20,7 +20,7 @@ TOLERANCE = {("cpu", "float32"): 1e-4, ("gpu", "float32"): 5e-3, ("gpu", "float1
 
 @lru_cache(None)
 def inputs() -> "dict[str, dict[str, Any]]":
-    """By operation."""
+    """Return the arguments of each test operation, by its name. They are random, and the same every time."""
     generator = random.Random(0)
 
     def filled(*shape: int) -> Any:
@@ -39,7 +39,7 @@ def inputs() -> "dict[str, dict[str, Any]]":
 
 
 def convolve(image: Any, weight: Any, upstream: Any) -> "dict[str, list[float]]":
-    """The output, and the gradients of sum(output * upstream), each flattened."""
+    """Return a convolution's output, and the gradients of sum(output * upstream), each flattened."""
     output = []
     image_grad = [0.0] * (BATCH * INPUTS * HEIGHT * WIDTH)
     weight_grad = [0.0] * (OUTPUTS * INPUTS * 9)
@@ -56,7 +56,7 @@ def convolve(image: Any, weight: Any, upstream: Any) -> "dict[str, list[float]]"
 
 
 def batch_norm(image: Any, scale: Any, shift: Any) -> "list[float]":
-    """As in training, by the batch's own statistics."""
+    """Normalize each channel as in training, by the batch's own statistics, and return that flattened."""
     channels = [[value for each in image for row in each[c] for value in row] for c in range(INPUTS)]
     moments = [(mean(values), math.sqrt(pvariance(values) + 1e-5)) for values in channels]
     return [
@@ -69,15 +69,18 @@ def batch_norm(image: Any, scale: Any, shift: Any) -> "list[float]":
 
 
 def elementwise(left: Any, right: Any) -> "list[float]":
+    """Return relu(left * right + left), flattened."""
     return [max(0.0, a * b + a) for a, b in zip(chain(*left), chain(*right))]
 
 
 def matmul(left: Any, right: Any) -> "list[float]":
+    """Return the product of two matrices, flattened."""
     return [math.fsum(map(mul, row, column)) for row in left for column in zip(*right)]
 
 
 @lru_cache(None)
 def expected(operation: str) -> "dict[str, list[float]]":
+    """Return the right results of a test operation on `inputs`, by the names that a probe reports them under."""
     given = inputs()[operation]
     if operation == "conv2d":
         return convolve(**given)
@@ -92,6 +95,7 @@ _ONE_OUTPUT: "dict[str, Callable[..., list[float]]]" = {
 
 
 def compare(got: "Sequence[float]", right: "Sequence[float]", tolerance: float) -> "tuple[bool, str]":
+    """Return whether the values are right within the tolerance, and words that say how far off they are."""
     if len(got) != len(right):
         return False, f"has {len(got)} values instead of {len(right)}"
     if not all(map(math.isfinite, got)):

@@ -23,7 +23,7 @@ RunScript = Callable[[str, bool, float], Outcome]
 def run_script(
     python: Path, source: str, with_gpus: bool, timeout: "float | None", env: "Mapping[str, str] | None" = None
 ) -> Outcome:
-    """With a Python on this machine."""
+    """Run Python source with an interpreter on this machine, in a temporary folder."""
     variables = {**(os.environ if env is None else env), "PYTHONIOENCODING": "utf-8"}
     if not with_gpus:
         # A framework that sees a card it cannot use may fail before it gets to the CPU.
@@ -39,13 +39,17 @@ def run_script(
 
 
 def joined(modules: "Sequence[str]", call: str) -> str:
-    """One script of some files in probes/. Workers that are spawned import it again, so the call is guarded."""
+    """Join some files in probes/ into one script that ends in `call`.
+
+    Workers that are spawned import it again, so the call is guarded.
+    """
     sources = [(Path(__file__).parent / "probes" / f"{name}.py").read_text("utf-8") for name in modules]
     text = re.sub(r"(?m)^from \.\w+ import (\([^)]*\)|.*)\n", "", "\n".join(sources))
     return f'{text}\n\nif __name__ == "__main__":\n    {call}\n'
 
 
 def probe_script(expected: Expected, trial: Trial) -> str:
+    """Return the script that tests one framework, with its inputs and limits written into it."""
     job = {
         "device": trial.device,
         "stall": trial.limits.stall if trial.gpus else None,

@@ -31,7 +31,10 @@ def _arguments() -> argparse.Namespace:
 
 
 def _gpus(allow_cpu: bool) -> "list[str | None] | Check":
-    """A driver that is there and fails is never a reason to fall back to the CPU."""
+    """Return the capability of each GPU, or the failed check that says why there is none to test on.
+
+    A driver that is there and fails is never a reason to fall back to the CPU.
+    """
     try:
         found = driver_gpus()
         cause = "the driver shows no GPU"
@@ -45,7 +48,10 @@ def _gpus(allow_cpu: bool) -> "list[str | None] | Check":
 
 
 def _lenient(check: Check) -> Check:
-    """An init container or a prolog has a /dev/shm of its own, which says nothing of the job's."""
+    """Turn a lack of shared memory into a warning.
+
+    An init container or a prolog has a /dev/shm of its own, which says nothing of the job's.
+    """
     if check.name.endswith(".shared-memory") and not check.passed:
         return check._replace(passed=True, detail=f"warning: {check.detail}")
     return check
@@ -63,6 +69,7 @@ def _test(job: "dict[str, Any]", given: argparse.Namespace) -> Report:
 
 
 def main(job: "dict[str, Any]") -> int:
+    """Test the image that `job` describes. Return 1 if it fails, 3 on a system error, and otherwise 0."""
     given = _arguments()
     try:
         return _run(job, given)

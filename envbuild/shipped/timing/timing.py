@@ -17,12 +17,14 @@ THREADS = re.compile(r"\w*_NUM_\w*THREADS|FLAGS_\w*(threads|mkldnn|onednn)\w*|TF
 
 
 def proc(name: str) -> str:
+    """Return the text of a file under /proc, or nothing where it cannot be read."""
     with suppress(OSError), open("/proc/" + name, errors="replace") as file:
         return file.read()
     return ""
 
 
 def surroundings() -> Dict[str, str]:
+    """Describe what bears on speed here: the BLAS and OpenMP libraries, thread variables and CPU features."""
     flags = proc("cpuinfo").split()
     libraries = {re.split(r"[-.]", match.group()[3:])[0] for match in BLAS.finditer(proc("self/maps"))}
     variables = ["{}={}".format(name, value) for name, value in sorted(os.environ.items()) if THREADS.fullmatch(name)]
@@ -34,11 +36,12 @@ def surroundings() -> Dict[str, str]:
 
 
 def finish(seconds: Dict[str, float], facts: Dict[str, str], cores: float) -> None:
+    """Print the timings, the facts and the number of cores kept busy, as one marked line of JSON."""
     print("\n" + MARK + json.dumps({"seconds": seconds, "facts": facts, "cores": cores}), flush=True)
 
 
 def time_workloads(make: Callable[[str], Callable[[], Any]], names: List[str], budget: float) -> None:
-    """The median step of each, after two that are not counted."""
+    """Time each workload for about `budget` seconds, and report its median step. The first two are not counted."""
     seconds, busy, passed = {}, 0.0, 0.0
     for name in names:
         step = make(name)
@@ -56,7 +59,7 @@ def time_workloads(make: Callable[[str], Callable[[], Any]], names: List[str], b
 
 
 def time_command(command: List[str]) -> None:
-    """From inside, so that starting a container does not count."""
+    """Time one run of a command and report it, from inside, so that starting a container does not count."""
     started = time.perf_counter()
     code = subprocess.call(command)
     passed = time.perf_counter() - started

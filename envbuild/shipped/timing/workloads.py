@@ -12,6 +12,7 @@ BATCH = 16
 
 
 def batch(name: str) -> Any:
+    """Return a workload's input, which is random and the same every time."""
     import numpy
 
     shape = (BATCH, 3, 32, 32) if name == CONVOLUTION else (BATCH, WIDTHS[0])
@@ -19,12 +20,14 @@ def batch(name: str) -> Any:
 
 
 def layers(name: str, convolution: Any, linear: Any, relu: Any) -> List[Any]:
+    """Return a workload's layers, made with a framework's constructors, with a ReLU between each two."""
     sizes, make = (CHANNELS, convolution) if name == CONVOLUTION else (WIDTHS, linear)
     made = [layer for index in range(len(sizes) - 1) for layer in (make(sizes[index], sizes[index + 1]), relu())]
     return made[:-1]
 
 
 def paddle_step(name: str, on_gpu: bool) -> Step:
+    """Return a function that trains the workload's net for one step in Paddle."""
     import paddle
 
     nn = paddle.nn
@@ -44,6 +47,7 @@ def paddle_step(name: str, on_gpu: bool) -> Step:
 
 
 def torch_step(name: str, on_gpu: bool) -> Step:
+    """Return a function that trains the workload's net for one step in PyTorch."""
     import torch
 
     nn, place = torch.nn, "cuda" if on_gpu else "cpu"
@@ -62,6 +66,7 @@ def torch_step(name: str, on_gpu: bool) -> Step:
 
 
 def tensorflow_step(name: str, on_gpu: bool) -> Step:
+    """Return a function that trains the workload's net for one step in Keras."""
     import tensorflow as tf
 
     kinds = tf.keras.layers
@@ -74,6 +79,7 @@ def tensorflow_step(name: str, on_gpu: bool) -> Step:
 
 
 def weights(name: str) -> List[Any]:
+    """Return the starting weights of a workload's net, for the frameworks that have no layers of their own."""
     import numpy
 
     shapes = layers(name, lambda a, b: (b, a, 3, 3), lambda a, b: (a, b), lambda: None)
@@ -81,6 +87,7 @@ def weights(name: str) -> List[Any]:
 
 
 def jax_step(name: str, on_gpu: bool) -> Step:
+    """Return a function that trains the workload's net for one compiled step in JAX."""
     import jax
 
     def loss(parameters: Any, x: Any) -> Any:
@@ -104,7 +111,7 @@ def jax_step(name: str, on_gpu: bool) -> Step:
 
 
 def onnxruntime_step(name: str, on_gpu: bool, model: Any) -> Step:
-    """It does not train, so this is the layers' forward pass."""
+    """Return a function that runs the layers' forward pass in ONNX Runtime, which does not train."""
     import onnxruntime
 
     provider = "CUDAExecutionProvider" if on_gpu else "CPUExecutionProvider"

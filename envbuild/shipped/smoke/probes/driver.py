@@ -17,13 +17,14 @@ EPOCHS, SAMPLES, BATCH = 2, 64, 8
 
 
 def dataset() -> Dict[str, Any]:
-    """Images of 3 x 8 x 8, and for each a map that a convolution can learn."""
+    """Return images of 3 x 8 x 8, and for each a map that a convolution can learn."""
     generator = random.Random(0)
     images = [[[[generator.gauss(0, 1) for _ in range(8)] for _ in range(8)] for _ in range(3)] for _ in range(SAMPLES)]
     return {"images": images, "targets": [[[[1 + value / 2 for value in row] for row in each[0]]] for each in images]}
 
 
 def compute(probe: Any, job: Dict[str, Any], gpus: List[Optional[str]]) -> None:
+    """Run and report each test operation on each device in each precision, then an all-reduce on several GPUs."""
     for index, capability in enumerate(gpus) if job["device"] == "gpu" else [(None, None)]:
         # Cards before 5.3 have no half-precision arithmetic.
         half = index is not None and (not capability or [int(part) for part in capability.split(".")] >= [5, 3])
@@ -42,7 +43,10 @@ def compute(probe: Any, job: Dict[str, Any], gpus: List[Optional[str]]) -> None:
 
 
 def survey(probe: Any, job: Dict[str, Any]) -> None:
-    """After the computing, which must not be helped by libraries that were opened for it."""
+    """Report the cuDNN in use, and which of NVIDIA's libraries open and are loaded.
+
+    It comes after the computing, which must not be helped by libraries that were opened for it.
+    """
     names, folders = probe.opens(job["sonames"])
     version = probe.cudnn() if hasattr(probe, "cudnn") else cudnn_version(job["cudnn_majors"], folders)
     report("cudnn", version=version)
@@ -53,6 +57,7 @@ def survey(probe: Any, job: Dict[str, Any]) -> None:
 
 
 def train(probe: Any, gpu: Optional[int]) -> None:
+    """Train a small net through the data loader, then save it and load it into another, and report both."""
     if probe.shares_memory and os.path.isdir("/dev/shm"):
         room = os.statvfs("/dev/shm")
         report("shm", free=room.f_bavail * room.f_frsize, size=room.f_blocks * room.f_frsize)
@@ -77,6 +82,7 @@ def train(probe: Any, gpu: Optional[int]) -> None:
 
 
 def main(probe_class: Any, job: Dict[str, Any]) -> None:
+    """Take a framework's probe through every stage. An exception is reported, and ends the process with 1."""
     faulthandler.enable()
     to_survey = None
     try:

@@ -21,13 +21,14 @@ UNVERSIONED = ("cublas", "cudnn", "curand", "cusolver")
 
 
 def file_name(stem: str, suffix: Any = None) -> str:
+    """Return a library's file name on this system, such as libcudnn.so.8 or cudnn64_8.dll."""
     if os.name == "nt":
         return "{}64_{}.dll".format(stem, str(suffix).replace(".", ""))
     return "lib{}.so{}".format(stem, ".{}".format(suffix) if suffix else "")
 
 
 def versioned_names(sonames: Dict[str, Dict[str, str]], cuda: Optional[str]) -> List[str]:
-    """CUDA's libraries for a version such as '11.8'. None of them if the version is not known."""
+    """Return the file names of CUDA's libraries for a version such as '11.8', or none if it is not known."""
 
     def numbers(text: Optional[str]) -> List[int]:
         return [int(part) for part in re.findall(r"\d+", text or "")[:2]]
@@ -37,13 +38,17 @@ def versioned_names(sonames: Dict[str, Dict[str, str]], cuda: Optional[str]) -> 
 
 
 def wheel_folders() -> List[str]:
+    """Return the folders in which NVIDIA's wheels keep their libraries."""
     inside = ["bin", "bin/x86_64"] if os.name == "nt" else ["lib"]
     patterns = [os.path.join(glob.escape(folder), "nvidia", "*", last) for folder in sys.path for last in inside]
     return [folder for pattern in patterns for folder in sorted(glob.glob(pattern))]
 
 
 def open_library(name: str, folders: Sequence[str] = ()) -> Any:
-    """As a library does that knows of `folders`: what is loaded, then the loader's path, those, and the system's."""
+    """Open a library as a framework that knows of `folders` would.
+
+    It takes what is loaded already, then looks on the loader's path, in those folders, and in the system's.
+    """
     options: Dict[str, Any] = {}
     if sys.platform == "win32":
         # This searches PATH, as the frameworks do.
@@ -59,6 +64,7 @@ def open_library(name: str, folders: Sequence[str] = ()) -> Any:
 
 
 def open_errors(names: Sequence[str], folders: Sequence[str]) -> Dict[str, Optional[str]]:
+    """Try to open each library, and return the loader's error for it, or None where it opens."""
     errors: Dict[str, Optional[str]] = {}
     for name in names:
         try:
@@ -70,6 +76,7 @@ def open_errors(names: Sequence[str], folders: Sequence[str]) -> Dict[str, Optio
 
 
 def cudnn_version(majors: Sequence[int], folders: Sequence[str]) -> Optional[int]:
+    """Return the version number of the first of these major versions of cuDNN that opens, or None."""
     for major in majors:
         try:
             return int(open_library(file_name("cudnn", major), folders).cudnnGetVersion())
@@ -79,7 +86,7 @@ def cudnn_version(majors: Sequence[int], folders: Sequence[str]) -> Optional[int
 
 
 def cudnn_part_errors(version: Optional[int]) -> Dict[str, Optional[str]]:
-    """Nothing where cuDNN is linked into the framework."""
+    """Try to open the parts of the loaded cuDNN, as `open_errors` does. One linked into the framework has none."""
     main = [path for path in loaded_libraries() if re.match(r"libcudnn\.so|cudnn64_", os.path.basename(path))]
     if not main or not version:
         return {}
@@ -89,6 +96,7 @@ def cudnn_part_errors(version: Optional[int]) -> Dict[str, Optional[str]]:
 
 
 def loaded_libraries() -> List[str]:
+    """Return the real paths of the NVIDIA libraries that this process has loaded."""
     if sys.platform == "win32":
         modules, size = (ctypes.c_void_p * 4096)(), ctypes.c_ulong()
         kernel, name = ctypes.WinDLL("kernel32"), ctypes.create_unicode_buffer(32768)
@@ -102,7 +110,7 @@ def loaded_libraries() -> List[str]:
 
 
 def driver_gpus() -> List[Optional[str]]:
-    """For a framework that cannot say: the capability of each GPU that the driver shows to this process."""
+    """Return the capability of each GPU that the driver shows to this process, for a framework that cannot say."""
     cuda = open_library("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     count, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
     code = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))

@@ -7,11 +7,12 @@ from typing import Any, Dict, List, Optional, Set, Tuple, Union
 
 
 def varint(number: int) -> bytes:
+    """Encode a number as a protocol buffer does, seven bits to a byte."""
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def field(number: int, value: Union[int, str, bytes]) -> bytes:
-    """One field of a protocol buffer. A model of one node is written out here, to spare users the onnx package."""
+    """Encode one field of a protocol buffer. A model of one node is written here, to spare users the onnx package."""
     if isinstance(value, int):
         return varint(number << 3) + varint(value)
     data = value.encode() if isinstance(value, str) else value
@@ -19,7 +20,10 @@ def field(number: int, value: Union[int, str, bytes]) -> bytes:
 
 
 def model(operator: str, inputs: int, dtype: str) -> bytes:
-    """y = operator(x0, x1, ...), convolutions with a padding of 1. The numbers are those of onnx.proto."""
+    """Return an ONNX model of y = operator(x0, x1, ...), where a convolution has a padding of 1.
+
+    The numbers are those of onnx.proto.
+    """
     names = ["x{}".format(index) for index in range(inputs)]
     pads = field(5, field(1, "pads") + field(8, 1) * 4 + field(20, 7)) if operator.startswith("Conv") else b""
     node = b"".join(field(1, name) for name in names) + field(2, "y") + field(4, operator) + pads
@@ -29,6 +33,8 @@ def model(operator: str, inputs: int, dtype: str) -> bytes:
 
 
 class Probe:
+    """Imports the framework, and does in it what driver.py asks. A `gpu` is an index, or None for the CPU."""
+
     def __init__(self, device: str) -> None:
         import numpy
         import onnxruntime
@@ -38,11 +44,12 @@ class Probe:
         self.used: Set[str] = set()
 
     def build(self) -> Dict[str, Any]:
+        """Return the framework's version and its CUDA: None for a CPU build, and 'unknown' where it does not say."""
         has_cuda = "CUDAExecutionProvider" in self.runtime.get_available_providers()
         return {"version": self.runtime.__version__, "cuda": "unknown" if has_cuda else None}
 
     def opens(self, sonames: Any) -> Tuple[List[str], List[str]]:
-        """Those that its CUDA provider names. That library cannot be opened by itself."""
+        """Return the NVIDIA libraries that the CUDA provider names. That library cannot be opened by itself."""
         names = set()
         for path in Path(self.runtime.__file__).parent.glob("capi/*providers_cuda.*"):
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -50,6 +57,7 @@ class Probe:
         return sorted(name.decode() for name in names), []
 
     def run(self, gpu: Optional[int], dtype: str, operator: str, *arrays: Any) -> Any:
+        """Run one ONNX operator on the arrays, and note which provider took it."""
         options = self.runtime.SessionOptions()
         provider: Any = "CPUExecutionProvider"
         if gpu is not None:
@@ -63,10 +71,12 @@ class Probe:
         return session.run(None, feed)[0]
 
     def result(self, **arrays: Any) -> Dict[str, Any]:
+        """Return the arrays flattened, with 'gpu' as the device only if CUDA has run every operator so far."""
         device = "gpu" if self.used == {"CUDAExecutionProvider"} else "cpu"
         return dict({name: array.ravel().tolist() for name, array in arrays.items()}, device=device)
 
     def conv2d(self, gpu: Optional[int], dtype: str, image: Any, weight: Any, upstream: Any) -> Dict[str, Any]:
+        """Return a convolution's output, and its gradients for the image and the weight."""
         swapped = (self.numpy.swapaxes(data, 0, 1) for data in (image, upstream))
         return self.result(
             output=self.run(gpu, dtype, "Conv", image, weight),
@@ -75,12 +85,15 @@ class Probe:
         )
 
     def batch_norm(self, gpu: Optional[int], dtype: str, image: Any, scale: Any, shift: Any) -> Dict[str, Any]:
+        """Return the image normalized by the batch's own statistics, then scaled and shifted."""
         statistics = self.numpy.mean(image, (0, 2, 3)), self.numpy.var(image, (0, 2, 3))
         return self.result(output=self.run(gpu, dtype, "BatchNormalization", image, scale, shift, *statistics))
 
     def elementwise(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        """Return relu(left * right + left)."""
         total = self.run(gpu, dtype, "Add", self.run(gpu, dtype, "Mul", left, right), left)
         return self.result(output=self.run(gpu, dtype, "Relu", total))
 
     def matmul(self, gpu: Optional[int], dtype: str, left: Any, right: Any) -> Dict[str, Any]:
+        """Return the product of two matrices."""
         return self.result(output=self.run(gpu, dtype, "MatMul", left, right))
