@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from envbuild.codes import CODES
 from envbuild.network.settings import load_network
+from tests.support.manual import run_api_example
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
@@ -52,6 +54,24 @@ def test_pages_that_the_code_and_the_matrices_name_exist():
     }
     assert named
     assert named <= {page.relative_to(ROOT).as_posix() for page in PAGES}
+
+
+def test_the_page_on_output_explains_every_finding_code():
+    page = (ROOT / "docs/reference/output.md").read_text("utf-8")
+    assert [code for code in CODES if f"`{code}`" not in page] == []
+
+
+def test_the_architecture_page_has_the_packages_in_the_order_of_their_layers():
+    rows = re.findall(r"(?m)^\| (`.+?`) \|", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    layers = re.findall(
+        r'"(.+)"', (ROOT / "pyproject.toml").read_text("utf-8").partition("\nlayers = ")[2].partition("]")[0]
+    )
+    packages = [layer.split(" | ") for layer in layers if (ROOT / "envbuild" / layer.split()[0]).is_dir()]
+    assert [re.findall(r"\w+", row) for row in rows] == packages
+
+
+def test_the_apis_example_of_choosing_gives_what_it_shows(project, monkeypatch):
+    run_api_example("choosing", project, monkeypatch)
 
 
 def test_the_chinese_pages_mirror_settings_are_read(tmp_path, monkeypatch):
