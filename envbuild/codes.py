@@ -6,6 +6,12 @@ Severity = Literal["error", "warning", "info"]
 # Best first.
 Verdict = Literal["ok", "jit", "unknown", "fails"]
 
+# The verdicts that --allow can admit.
+Doubt = Literal["jit", "unknown"]
+
+# How an environment has fared, worst first. The shipped smoke test, which imports nothing here, has the same set.
+Status = Literal["failed", "built", "unproven", "passed"]
+
 DriverFault = Literal[
     "driver-error",
     "driver-mismatch",
@@ -65,4 +71,5 @@ Code = Literal[
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+STATUSES: tuple[Status, ...] = get_args(Status)
 CODES: tuple[Code, ...] = get_args(Code)

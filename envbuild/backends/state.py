@@ -13,6 +13,7 @@ from typing import Any
 
 from envbuild import home
 from envbuild.backends import BACKENDS, BackendName
+from envbuild.codes import Status
 from envbuild.errors import InputError
 from envbuild.filelocks import exclusive, if_free
 from envbuild.files import write_atomically
@@ -29,7 +30,7 @@ class State:
     backend: BackendName
     location: str
     interpreter: str
-    status: str
+    status: Status
     # The lock as it was built from, cut down to this environment.
     lock: str
     # The host that it was built for, and whether that was this machine as detected.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from envbuild.codes import Status
 from envbuild.compat.advice import describe_avoided
 from envbuild.compat.candidates import Candidate
 from envbuild.compat.findings import Finding
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
     from envbuild.project.lock import LockedBuild
     from envbuild.shipped.smoke.types import Report
 
-_COLOURS = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
-_MEANINGS = {
+_COLOURS: dict[Status, str] = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
+_MEANINGS: dict[Status, str] = {
     "passed": "every check holds on the {device}.",
     "unproven": "this GPU build computes correctly on the CPU, but its GPU is not here to try. "
     "Run `envbuild up --require-gpu` on that machine.",

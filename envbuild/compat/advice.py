@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from envbuild.codes import Doubt
 from envbuild.compat.candidates import Candidate, candidates
 from envbuild.compat.findings import DOUBTS, Finding
 from envbuild.compat.request import Request, Wanted
@@ -150,7 +151,7 @@ def _one_change(matrix: Matrix, request: Request, host: Host, blocked: Wanted) -
             yield title, _narrowed(request, plan)
     if nearest := _nearest_release(matrix, request, host, blocked):
         yield "The nearest release that works", nearest
-    risks = {
+    risks: dict[Doubt, str] = {
         "jit": "If a long wait at the first call is acceptable",
         "unknown": "To try a build that may not run",
     }

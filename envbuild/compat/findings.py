@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from envbuild.codes import VERDICTS, Code, Severity, Verdict
+from envbuild.codes import VERDICTS, Code, Doubt, Severity, Verdict
 from envbuild.matrix.types import Base, KnownIssue
 
 # The verdicts that --allow can admit, by the code of the finding that leads to each.
-DOUBTS: dict[Code, Verdict] = {"ptx-jit": "jit", "unknown": "unknown"}
+DOUBTS: dict[Code, Doubt] = {"ptx-jit": "jit", "unknown": "unknown"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Judgement:
     findings: tuple[Finding, ...]
 
     @property
-    def doubts(self) -> frozenset[Verdict]:
+    def doubts(self) -> frozenset[Doubt]:
         """The verdicts short of `fails` that the findings lead to."""
         return frozenset(DOUBTS[each.code] for each in self.findings if each.code in DOUBTS and not each.accepted)
 
@@ -88,6 +88,6 @@ class Judgement:
         """The findings that keep the verdict from being ok, errors first."""
         return sorted((f for f in self.findings if f.blocks), key=lambda f: f.severity != "error")
 
-    def acceptable(self, allow: Collection[str] = ()) -> bool:
+    def acceptable(self, allow: Collection[Doubt] = ()) -> bool:
         """Tell whether there is no error, and no doubt but those in `allow`."""
         return self.verdict != "fails" and self.doubts <= set(allow)

@@ -10,9 +10,10 @@ from functools import cached_property
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from envbuild.codes import Doubt
 from envbuild.compat.findings import DOUBTS
 from envbuild.errors import one_of
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import Matrix, Source
 from envbuild.versions import dotted, normal_name
 
 # The versions that will do, by a package's name.
@@ -47,8 +48,8 @@ class Request:
     frameworks: tuple[Wanted, ...] = ()
     python: Version | None = None
     cuda: Version | None = None
-    sources: tuple[str, ...] = ()
-    allow: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    allow: tuple[Doubt, ...] = ()
     # The other packages, which some releases cannot be had with.
     packages: Asked = field(default_factory=dict)
 
@@ -108,6 +109,6 @@ def parse_cuda(text: str) -> Version:
     return Version(".".join(map(str, dotted(text, "11.8").release[:2])))
 
 
-def parse_allow(text: str) -> str:
+def parse_allow(text: str) -> Doubt:
     """Read a value of --allow: a verdict short of ok that the user will take."""
     return one_of(text, DOUBTS.values(), "verdict to allow")

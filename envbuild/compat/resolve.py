@@ -14,7 +14,7 @@ from envbuild.compat.findings import Finding
 from envbuild.compat.judge import judge
 from envbuild.compat.request import Request
 from envbuild.host.types import Host
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import Matrix, Source
 from envbuild.versions import minor
 
 _Join = Callable[[tuple[Candidate, ...]], tuple[Candidate, ...] | None]
@@ -34,7 +34,7 @@ class Earlier:
 
     python: Version
     # Each as `Build.key` gives it.
-    builds: tuple[tuple[str, Version, Version | None, str, str], ...]
+    builds: tuple[tuple[str, Version, Version | None, Source, str], ...]
 
     def distance(self, candidate: Candidate) -> int:
         """Return 0 for a build that was locked, 1 for another build of a locked release, and 2 for any other."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 
 from packaging.version import Version
 
-from envbuild.matrix.types import SOURCES, Build, Framework, GpuCode
+from envbuild.matrix.types import SOURCES, Build, Evidence, Framework, GpuCode, Runtime, Source
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class ObservedBuild:
     cuda: Version | None = None
     cudnn: Version | None = None
     code: GpuCode = field(default_factory=GpuCode)
-    source: str = "pypi"
-    runtime: str = "bundled"
+    source: Source = "pypi"
+    runtime: Runtime = "bundled"
     glibc: Version | None = None
     avx: bool = False
     # Empty where no row says which there are.
     pythons: tuple[Version, ...] = ()
-    evidence: str = "measured"
+    evidence: Evidence = "measured"
     cite: str = ""
 
     @classmethod

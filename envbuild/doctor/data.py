@@ -74,7 +74,9 @@ def diagnose_data(folder: Path) -> Diagnosis:
     return diagnosis + diagnose_shared_memory()
 
 
-def _judge(speeds: list[reads.Speed], archives: bool, kind: str, fits: bool, diagnosis: Diagnosis) -> Iterator[Finding]:
+def _judge(
+    speeds: list[reads.Speed], archives: bool, kind: storage.StorageKind, fits: bool, diagnosis: Diagnosis
+) -> Iterator[Finding]:
     title = "Archives" if archives else "Small files"
     if failure := next((speed.failure for speed in speeds if speed.failure and not speed.reads), None):
         yield error("unreadable-data", f"{title} cannot be read: {failure}.")

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from envbuild.doctor.scan import Hit, Scan
 from envbuild.host.cards import find_gpu
 from envbuild.host.types import Gpu, Host
-from envbuild.matrix.types import Framework, Matrix
+from envbuild.matrix.types import Device, Framework, Matrix
 from envbuild.versions import Capability, Driver, cuda_of_variant, cudnn_of_number
 
 
@@ -103,8 +103,8 @@ class Sighting:
     release: Version | None
     cuda: Version | None
     cudnn: Version | None
-    # 'gpu' or 'cpu', where the log tells which kind of build it is.
-    kind: str | None
+    # None unless the log tells which kind of build it is.
+    kind: Device | None
     # A package list gives the release with no variant after it, as PyPI's build has; or there is no other.
     plain: bool
 
@@ -134,7 +134,7 @@ def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> 
         or [row for row in same if not row.cuda and row.package.startswith(tuple(listed))]
         or named
     )
-    kind = ("gpu" if any(row.cuda for row in rows) else "cpu") if rows else None
+    kind: Device | None = ("gpu" if any(row.cuda for row in rows) else "cpu") if rows else None
     if facts.first("cpu_build", name) or any("+cpu" in text for text in texts):
         kind = "cpu"
     elif cuda or cudnn or facts.first("gpu_build", name):

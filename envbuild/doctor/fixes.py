@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from envbuild.codes import Code
 from envbuild.compat.advice import Invocation, nearest_working
 from envbuild.compat.findings import Finding
 from envbuild.compat.request import Request, Wanted
@@ -16,7 +17,15 @@ from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
 
 # No other environment mends these.
-_NOT_THE_BUILD = ("unknown", "slow-storage", "slow-start", "out-of-memory", "exception", "driver-mismatch", "no-gpu")
+_NOT_THE_BUILD: tuple[Code, ...] = (
+    "unknown",
+    "slow-storage",
+    "slow-start",
+    "out-of-memory",
+    "exception",
+    "driver-mismatch",
+    "no-gpu",
+)
 
 
 def fix_for(

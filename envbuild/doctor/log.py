@@ -10,6 +10,7 @@ from typing import IO
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from envbuild.codes import Code
 from envbuild.compat import kernels
 from envbuild.compat.candidates import assess
 from envbuild.compat.check import identify_installed
@@ -28,7 +29,7 @@ from envbuild.versions import Capability
 
 STALL_SECONDS = 120
 STARVED = 0.5
-_BELYING = ("no-kernel-image", "ptx-jit", "ptx-too-new", "compiler-too-old")
+_BELYING: tuple[Code, ...] = ("no-kernel-image", "ptx-jit", "ptx-too-new", "compiler-too-old")
 
 _PASTE = "Paste the output of `nvidia-smi` and `pip list` with the log, and the lines that the program prints first."
 

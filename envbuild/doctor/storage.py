@@ -7,12 +7,15 @@ import re
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
+
+StorageKind = Literal["spinning", "ssd", "network", "windows", "memory", "fuse", "unknown"]
 
 _NETWORK = re.compile(r"nfs|cifs|smb|lustre|gpfs|ceph|beegfs|gluster|afs|fuse\.(sshfs|s3fs|gcsfuse|rclone|juicefs)")
 _ROOT = Path("/")
 
 
-def kind_of(folder: Path, root: Path = _ROOT) -> tuple[str, str]:
+def kind_of(folder: Path, root: Path = _ROOT) -> tuple[StorageKind, str]:
     """Return the kind of storage that a folder is on, and the same in words."""
     if str(folder).startswith("\\\\"):
         return "network", "a network share"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from envbuild.codes import STATUSES
 from envbuild.compat.findings import Judgement
 from envbuild.errors import EnvbuildError
 from envbuild.project.lock import Environment
@@ -14,9 +15,6 @@ from envbuild.redaction import redact
 from envbuild.shipped.smoke.types import Report
 
 Action = Literal["built", "reused", "pulled", "nothing"]
-
-# Worst first.
-_STATUSES = ("failed", "built", "unproven", "passed")
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ class FleetResult:
     @property
     def report(self) -> Report:
         """One report with every image's checks, and the worst status."""
-        status = min((each.report.status for each in self.outcomes), key=_STATUSES.index)
+        status = min((each.report.status for each in self.outcomes), key=STATUSES.index)
         on_gpu = all(each.report.device == "gpu" for each in self.outcomes)
         checks = tuple(check.under(each.image.name) for each in self.outcomes for check in each.public_report.checks)
         return Report(status, "gpu" if on_gpu else "cpu", checks)

@@ -16,7 +16,7 @@ from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.host.types import Host
 from envbuild.installers.uv import run_uv
 from envbuild.locking.inputs import LockInputs
-from envbuild.matrix.types import SOURCES
+from envbuild.matrix.types import SOURCES, Source
 from envbuild.network.reach import why_unreachable
 from envbuild.shipped.install.conda_packages import default_address
 
@@ -39,7 +39,7 @@ def require_pages(inputs: LockInputs, pages: Iterable[str], host: Host) -> None:
 def _alternative(inputs: LockInputs, host: Host) -> str | None:
     asked = inputs.project.spec.request
     any_release = replace(asked, frameworks=tuple(Wanted(w.name) for w in asked.frameworks))
-    sources = [source for source in SOURCES if source != "vendor"]
+    sources: list[Source] = [source for source in SOURCES if source != "vendor"]
     for request in (asked, replace(asked, cuda=None), replace(any_release, cuda=None)):
         while sources and (plan := resolve(inputs.matrix, replace(request, sources=tuple(sources)), host)):
             builds = [choice.build for choice in plan.choices]
@@ -57,7 +57,7 @@ def _alternative(inputs: LockInputs, host: Host) -> str | None:
     return None
 
 
-def _unreachable_source(inputs: LockInputs, plan: Plan) -> str | None:
+def _unreachable_source(inputs: LockInputs, plan: Plan) -> Source | None:
     for build in (choice.build for choice in plan.choices):
         if build.source == "conda-forge":
             channel = (inputs.network.conda_channel or default_address()).rstrip("/")

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from envbuild.document import Fields, Node
 from envbuild.errors import one_of
-from envbuild.matrix.types import EVIDENCE, PLATFORMS, RUNTIMES, SOURCES, Condition
+from envbuild.matrix.types import DEVICES, EVIDENCE, PLATFORMS, RUNTIMES, SOURCES, Condition, Evidence, Runtime, Source
 from envbuild.versions import Capability, CodeTarget
 
 PROVENANCE = ("evidence", "cite")
@@ -24,12 +24,12 @@ def platform(text: str) -> str:
     return one_of(text, PLATFORMS, "platform")
 
 
-def source(text: str) -> str:
+def source(text: str) -> Source:
     """Read where a build comes from: pypi, vendor or conda-forge."""
     return one_of(text, SOURCES, "source")
 
 
-def runtime(text: str) -> str:
+def runtime(text: str) -> Runtime:
     """Read how a build gets its CUDA and cuDNN: bundled, open or supplied."""
     return one_of(text, RUNTIMES, "runtime")
 
@@ -45,7 +45,7 @@ def pythons(row: Fields) -> tuple[Version, ...]:
     return tuple(python for item in row.items("python") for python in item.parse(_python_range))
 
 
-def provenance(row: Fields) -> tuple[str, str]:
+def provenance(row: Fields) -> tuple[Evidence, str]:
     """Read a row's evidence level and citation, which every curated fact must have."""
     evidence = row["evidence"].parse(lambda text: one_of(text, EVIDENCE, "evidence level"))
     if evidence == "measured":
@@ -60,7 +60,7 @@ def condition(node: Node) -> Condition:
         releases=row.optional("releases", SpecifierSet),
         platforms=row.each("platforms", platform),
         sources=row.each("sources", source),
-        device=row.optional("device", lambda text: one_of(text, ("cpu", "gpu"), "device")),
+        device=row.optional("device", lambda text: one_of(text, DEVICES, "device")),
         cuda=row.optional("cuda", SpecifierSet),
         cudnn=row.optional("cudnn", SpecifierSet),
         python=row.optional("python", SpecifierSet),

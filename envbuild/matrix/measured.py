@@ -17,6 +17,7 @@ from envbuild.document import Node
 from envbuild.errors import InputError
 from envbuild.files import read_text, write_atomically
 from envbuild.matrix import cells
+from envbuild.matrix.types import Runtime, Source
 from envbuild.versions import CodeTarget, minor
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Measurement:
     package: str
     release: Version
     platform: str
-    source: str
+    source: Source
     file: str
     sha256: str
     python: tuple[Version, ...] = ()
@@ -48,11 +49,11 @@ class Measurement:
     # These three only where the artifact itself says so.
     cuda: Version | None = None
     cudnn: Version | None = None
-    runtime: str | None = None
+    runtime: Runtime | None = None
     uploaded: date | None = None
 
     @property
-    def key(self) -> tuple[str, Version, str, str, str, str]:
+    def key(self) -> tuple[str, Version, str, Source, str, str]:
         """What identifies the build, so that a later row with the same key replaces this one."""
         return self.package, self.release, self.platform, self.source, self.variant, self.page or ""
 

@@ -12,7 +12,7 @@ from packaging.version import Version
 from envbuild.document import Fields, Node, boolean
 from envbuild.matrix import cells
 from envbuild.matrix.measured import Measurement
-from envbuild.matrix.types import Build, Distribution, Framework, GpuCode, Need, Statement, Toolkit
+from envbuild.matrix.types import Build, Distribution, Framework, GpuCode, Need, Runtime, Statement, Toolkit
 from envbuild.versions import Capability
 
 _BUILD_KEYS = (
@@ -74,7 +74,7 @@ def _stated(framework: Framework, about: Build | Measurement, release: Version) 
     ]
 
 
-def _as_installed(framework: Framework, build: Build, runtime: str | None) -> Build:
+def _as_installed(framework: Framework, build: Build, runtime: Runtime | None) -> Build:
     stated = _stated(framework, build, build.version) if build.cuda else []
     named = next((each for each in framework.distributions if each.name == build.package), None)
     install = next((each.install for each in stated if each.install), named.install if named else ())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
+from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -16,13 +17,18 @@ from envbuild.codes import Code, Severity
 from envbuild.versions import Capability, CodeTarget, Driver, minor
 
 # Each in order of preference.
-EVIDENCE = ("measured", "vendor", "reported", "inferred")
-SOURCES = ("pypi", "vendor", "conda-forge")
-
-PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
+Evidence = Literal["measured", "vendor", "reported", "inferred"]
+Source = Literal["pypi", "vendor", "conda-forge"]
 # Where a GPU build's CUDA and cuDNN come from: inside it or pinned by it; from dependencies with no upper bound,
 # which envbuild bounds; or from nowhere, so that envbuild supplies them.
-RUNTIMES = ("bundled", "open", "supplied")
+Runtime = Literal["bundled", "open", "supplied"]
+Device = Literal["cpu", "gpu"]
+
+EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)
+SOURCES: tuple[Source, ...] = get_args(Source)
+RUNTIMES: tuple[Runtime, ...] = get_args(Runtime)
+DEVICES: tuple[Device, ...] = get_args(Device)
+PLATFORMS = ("linux-64", "linux-aarch64", "win-64")
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ class CudnnRange:
     cuda: SpecifierSet
     oldest: Capability
     newest: Capability
-    evidence: str
+    evidence: Evidence
     cite: str
     # Of the file that was measured.
     platform: str | None = None
@@ -140,15 +146,15 @@ class Build:
     framework: str
     version: Version
     platform: str
-    source: str
+    source: Source
     package: str
     pythons: tuple[Version, ...]
-    evidence: str
+    evidence: Evidence
     cite: str
     cuda: Version | None = None
     cudnn: Version | None = None
     code: GpuCode = GpuCode()
-    runtime: str = "bundled"
+    runtime: Runtime = "bundled"
     # What to ask for at the same version, where the package's name is not enough: 'jax[cuda12]'.
     install: tuple[str, ...] = ()
     # What follows the release in the package's version ('+cu118', '.post112'), or conda's build string.
@@ -160,7 +166,7 @@ class Build:
     sha256: str | None = None
 
     @property
-    def key(self) -> tuple[str, Version, Version | None, str, str]:
+    def key(self) -> tuple[str, Version, Version | None, Source, str]:
         """What identifies it among all builds: its framework, release, CUDA, source and platform."""
         return self.framework, self.version, self.cuda, self.source, self.platform
 
@@ -180,8 +186,8 @@ class Condition:
 
     releases: SpecifierSet | None = None
     platforms: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
-    device: str | None = None
+    sources: tuple[Source, ...] = ()
+    device: Device | None = None
     cuda: SpecifierSet | None = None
     cudnn: SpecifierSet | None = None
     python: SpecifierSet | None = None
@@ -202,7 +208,7 @@ class Need:
     # File name patterns of libraries that the loader must find in the environment; 'cuda' stands for CUDA's.
     # 'xla' asks for ptxas and libdevice, and 'dl_sym' for that function.
     libraries: tuple[str, ...]
-    evidence: str
+    evidence: Evidence
     cite: str
 
     @cached_property
@@ -279,7 +285,7 @@ class Distribution:
     """A package that `matrix refresh` lists and reads."""
 
     name: str
-    source: str
+    source: Source
     releases: SpecifierSet
     platforms: tuple[str, ...] = ()
     # Other packages of the same release that hold some of its libraries.
@@ -294,10 +300,10 @@ class Statement:
     package: str | None
     releases: SpecifierSet
     platforms: tuple[str, ...]
-    sources: tuple[str, ...]
+    sources: tuple[Source, ...]
     cuda: Version | None
     cudnn: Version | None
-    runtime: str | None
+    runtime: Runtime | None
     install: tuple[str, ...]
 
 

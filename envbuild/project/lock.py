@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from packaging.version import Version
 
+from envbuild.codes import Doubt
+from envbuild.compat.findings import DOUBTS
 from envbuild.host.types import Gpu, Host
+from envbuild.matrix.types import Source
 from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec
 from envbuild.project.values import parse_requirement
@@ -26,7 +29,7 @@ class LockedBuild:
     version: Version
     cuda: Version | None
     cudnn: Version | None
-    source: str
+    source: Source
 
     def to_json(self) -> dict[str, str | None]:
         """Return the fields as text, as the lock and `--json` have them."""
@@ -176,6 +179,11 @@ class Lock:
         """Return the normalized names of the packages whose errors the user has turned into warnings."""
         return self.request.get("accept", ())
 
+    @property
+    def allow(self) -> tuple[Doubt, ...]:
+        """Return the verdicts short of ok that the user has allowed."""
+        return tuple(doubt for doubt in DOUBTS.values() if doubt in self.request.get("allow", ()))
+
     def to_json(self) -> dict[str, Any]:
         """Return the object that `lock --json` prints."""
         heads = [
@@ -220,7 +228,7 @@ def requested(spec: Spec) -> dict[str, tuple[str, ...]]:
 
     Variables are left out: they change no package, and people keep tokens in them.
     """
-    request = {
+    request: dict[str, Sequence[str]] = {
         "accept": sorted(set(spec.accept)),
         "allow": sorted(set(spec.allow)),
         "apt": sorted(set(spec.apt)),

@@ -11,13 +11,14 @@ import yaml
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from envbuild.codes import Doubt
 from envbuild.compat.request import Request, Wanted, parse_allow, parse_cuda, parse_python, parse_wanted
 from envbuild.document import Fields, Node, boolean
 from envbuild.host import describe
 from envbuild.host.cards import find_gpu, find_instance
 from envbuild.host.describe import Description
 from envbuild.matrix.cells import source
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import Matrix, Source
 from envbuild.project import values
 from envbuild.project.origins import Origin, parse_origin
 from envbuild.versions import Driver
@@ -30,8 +31,8 @@ class Spec:
     frameworks: tuple[Wanted, ...] = ()
     python: Version | None = None
     cuda: Version | None = None
-    sources: tuple[str, ...] = ()
-    allow: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    allow: tuple[Doubt, ...] = ()
     packages: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     apt: tuple[str, ...] = ()

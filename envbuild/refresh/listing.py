@@ -13,6 +13,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import Version
 
 from envbuild.matrix.measured import Measurement
+from envbuild.matrix.types import Source
 from envbuild.network.fetch import TIMEOUT, network_errors
 from envbuild.network.settings import Network
 
@@ -63,7 +64,7 @@ def on_page(session: requests.Session, network: Network, package: str, page: str
 
 
 def _artifacts(
-    files: Iterable[pypi_simple.DistributionPackage], package: str, source: str, page: str | None
+    files: Iterable[pypi_simple.DistributionPackage], package: str, source: Source, page: str | None
 ) -> list[Artifact]:
     found = defaultdict(list)
     for file in files:

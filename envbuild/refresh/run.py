@@ -13,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 from envbuild import resources
 from envbuild.errors import EnvbuildError, OutsideError
 from envbuild.matrix.measured import Measurement, read_measured, write_measured
-from envbuild.matrix.types import Distribution, Matrix
+from envbuild.matrix.types import Distribution, Matrix, Source
 from envbuild.network.fetch import session_for
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
@@ -31,7 +31,7 @@ class Scope:
     """Which of a framework's builds to measure. With `again`, those measured before are read too."""
 
     releases: SpecifierSet = field(default_factory=SpecifierSet)
-    sources: Sequence[str] = ("pypi",)
+    sources: Sequence[Source] = ("pypi",)
     platforms: Sequence[str] = ()
     # Vendor pages beyond those that the matrices name.
     pages: Sequence[str] = ()

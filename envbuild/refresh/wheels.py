@@ -17,6 +17,7 @@ from envbuild.binaries import Library, inspect_wheel, package_of
 from envbuild.errors import InputError
 from envbuild.matrix.declared import declared_cuda, declared_cudnn
 from envbuild.matrix.measured import Measurement, with_code
+from envbuild.matrix.types import Runtime
 from envbuild.network.fetch import downloaded, open_remote
 from envbuild.progress import Progress
 from envbuild.refresh.listing import Artifact
@@ -46,7 +47,7 @@ def _declared(file: IO[bytes], row: Measurement, version_files: Sequence[str]) -
     return row, bool(signs) and not _NO_CUDA.search(text)
 
 
-def _required_cudnn(requires: Sequence[str]) -> tuple[Version | None, str | None]:
+def _required_cudnn(requires: Sequence[str]) -> tuple[Version | None, Runtime | None]:
     for text in requires:
         try:
             requirement = Requirement(" ".join(text.split()))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from envbuild.binaries.coverage import package_of
 from envbuild.binaries.nvidia import product_of
+from envbuild.codes import Doubt
 from envbuild.compat.findings import Finding
 from envbuild.inventory.types import Inventory
 from envbuild.matrix.types import GpuCode, Matrix
@@ -27,7 +28,7 @@ def report_of_binaries(
     inventory: Inventory,
     frameworks: Mapping[str, bool],
     findings: Iterable[Finding],
-    allow: Collection[str],
+    allow: Collection[Doubt],
 ) -> Report:
     """Return `built`, or `failed` with the reasons. `frameworks` tells for each whether it is a GPU build.
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from envbuild.backends.base import Backend
 from envbuild.backends.inventories import read_inventory, recall, remember
 from envbuild.backends.state import Store
+from envbuild.codes import Doubt
 from envbuild.compat.findings import Finding, Judgement
 from envbuild.compat.remedies import remedy_for
 from envbuild.host.types import Host
@@ -41,7 +42,7 @@ class Gate:
     store: Store
     environment: Environment
     # What envbuild.yaml has under these keys.
-    allow: Collection[str]
+    allow: Collection[Doubt]
     accept: Collection[str]
 
     def read(self, location: str) -> Inventory:

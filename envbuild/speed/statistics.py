@@ -6,6 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
+from typing import Literal
+
+SpeedVerdict = Literal["slower", "faster", "same"]
 
 # Student's t at 97.5%, from one degree of freedom on. The last stands for all later ones, which errs on the wide side.
 _T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131)
@@ -34,7 +37,7 @@ class Ratio:
         return cls(math.exp(middle), math.exp(middle - half), math.exp(middle + half), median(first), median(second))
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> SpeedVerdict:
         """How the second compares: `same` unless the whole interval lies beyond a notable difference."""
         return "slower" if self.low > NOTABLE else "faster" if self.high < 1 / NOTABLE else "same"
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from packaging.version import Version
 
@@ -29,6 +30,10 @@ from envbuild.speed.trials import Comparison, Side, WorkFailedError, compare
 from envbuild.steps.context import Context
 from envbuild.steps.up import UpOptions, up
 from envbuild.steps.use import down
+
+Trouble = Literal["slow", "fails"]
+# A release is skipped where it cannot be built, or the work cannot be tried in it.
+Attempt = Literal["good", Trouble, "skipped"]
 
 
 class SmokeFailedError(EnvbuildError):
@@ -108,14 +113,14 @@ def compare_two(bench: Bench, first: Wanted | Path, second: Wanted | Path) -> Co
 class Bisection:
     """Where between two releases the trouble starts, and each release that was tried to find that out."""
 
-    # 'slow' or 'fails'; None if the later release is neither.
-    trouble: str | None = None
+    # None if the later release is neither slow nor failing.
+    trouble: Trouble | None = None
     last_good: Version | None = None
     first_bad: Version | None = None
     # Between those two, and not to be had: any of them may be the first.
     untried: list[Version] = field(default_factory=list)
-    # Each as (release, good, slow, fails or skipped, and why).
-    steps: list[tuple[Version, str, str]] = field(default_factory=list)
+    # Each as (release, how it fared, why).
+    steps: list[tuple[Version, Attempt, str]] = field(default_factory=list)
 
 
 def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
@@ -135,7 +140,7 @@ def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
     with bench.side(Wanted(good.name, f"=={releases[0]}")) as reference:
         reference.measure(good.name, bench.command)
 
-        def attempt(version: Version) -> str:
+        def attempt(version: Version) -> Attempt:
             outcome, why = _attempt(bench, reference, Wanted(good.name, f"=={version}"), limit, result.trouble)
             bench.progress.note(f"{good.name} {version}: {outcome}. {why}")
             result.steps.append((version, outcome, why))
@@ -150,14 +155,16 @@ def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
             return result
         result.trouble = outcome
         # One that fails says nothing of speed.
-        answers = {"good": False, outcome: True}
+        answers: dict[Attempt, bool] = {"good": False, outcome: True}
         last, first = first_bad(releases[1:-1], lambda version: answers.get(attempt(version)))
     result.last_good, result.first_bad = releases[last + 1], releases[first + 1]
     result.untried = releases[last + 2 : first + 1]
     return result
 
 
-def _attempt(bench: Bench, reference: Side, release: Wanted, limit: float, trouble: str | None) -> tuple[str, str]:
+def _attempt(
+    bench: Bench, reference: Side, release: Wanted, limit: float, trouble: Trouble | None
+) -> tuple[Attempt, str]:
     try:
         with bench.side(release) as side:
             if trouble == "fails":

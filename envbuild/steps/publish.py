@@ -189,7 +189,7 @@ class Publisher:
     def _test(self, lock: Lock, image: Image, location: str, action: Action) -> Outcome:
         matrix, progress, environment = self.context.matrix, self.context.progress, image.environment
         hosts = list(environment.hosts.values())
-        gate = Gate(matrix, self.docker, self.store, environment, lock.request.get("allow", ()), lock.accept)
+        gate = Gate(matrix, self.docker, self.store, environment, lock.allow, lock.accept)
         judged = gate.judge(gate.read_new(location, progress)[0], hosts)
         report = judged.report
         if report.status != "failed":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from envbuild.backends.built import Built, accepted_in, lock_of
-from envbuild.codes import Verdict
+from envbuild.codes import Status, Verdict
 from envbuild.compat.environment import Policy, judge_inventory
 from envbuild.compat.findings import Finding, Judgement
 from envbuild.files import write_atomically
@@ -34,7 +34,7 @@ class SmokeResult:
     require_gpu: bool
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         """`passed`, `unproven`, `built` or `failed`."""
         return self.report.status
 
@@ -75,7 +75,7 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
         lock, location = lock_of(built.state), built.state.location
         environment, (host, local_host) = lock.environments[0], built.hosts(progress)
         accept = accepted_in(built.state, matrix)
-        gate = Gate(matrix, built.backend, built.store, environment, lock.request.get("allow", ()), accept)
+        gate = Gate(matrix, built.backend, built.store, environment, lock.allow, accept)
         # The card may have been swapped since.
         judged_for = local_host if local_host and host.detected else host
         judged = gate.judge(gate.read(location), [judged_for], built.backend.drift(location, environment))

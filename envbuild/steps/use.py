@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from envbuild.backends import BACKENDS
 from envbuild.backends.choice import open_backend
 from envbuild.backends.state import State, Store
+from envbuild.codes import Status
 from envbuild.errors import OutsideError
 from envbuild.progress import Progress
 
+# `missing` where it has been removed behind envbuild's back, and `unreachable` where its engine does not answer.
+ListedStatus = Literal[Status, "missing", "unreachable"]
 
-def listing() -> list[tuple[State, str]]:
+
+def listing() -> list[tuple[State, ListedStatus]]:
     """Return each project's environment, with its status as of now."""
     rows = []
+    status: ListedStatus
     for store in Store.every():
         if state := store.read():
             try:
