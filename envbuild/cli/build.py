@@ -1,6 +1,5 @@
 """The commands that build and test: up, build and smoke."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +24,6 @@ from envbuild.cli.flags import (
     SmokeFlags,
 )
 from envbuild.compat.advice import command_line
-from envbuild.errors import InputError
 from envbuild.steps import arguments
 
 if TYPE_CHECKING:
@@ -88,10 +86,8 @@ def build(
     from envbuild.steps import up as steps
 
     options = BuildOptions(arguments.backend_name(backend), arguments.image_name(base_image), network, builder)
-    named = registry not in (None, os.environ.get("ENVBUILD_REGISTRY"))
-    if not every and (push or named or reports or test != SmokeFlags()):
-        cause = "--push, --registry, --reports and the smoke test's flags go with --all."
-        raise InputError("bad-usage", cause, "Add --all.")
+    if not every:
+        arguments.refuse_flags_of_build_all(push, registry, reports, test)
     context = open_context("build --all" if every else "build", choice, host, offline)
     if not every:
         result = steps.up(context, steps.UpOptions(options, locked, follow_lock=True))
@@ -101,16 +97,10 @@ def build(
     from envbuild.cli.images import conclude
     from envbuild.fleet.outcomes import FleetResult
     from envbuild.fleet.reports import cleared_folder
-    from envbuild.steps.publish import Publisher
+    from envbuild.steps.publish import Publisher, refuse_bad_flags
 
     repository = arguments.repository(registry, context.project.spec)
-    if options.backend == "conda":
-        raise InputError("bad-usage", "--all builds images.", "Drop --backend conda.")
-    if push and offline:
-        raise InputError("bad-usage", "--push needs the network.", "Drop --offline.")
-    if push and not repository:
-        fix = "Pass --registry, or put `registry: registry.example.org/team/train` in envbuild.yaml."
-        raise InputError("bad-usage", "--push needs a repository to push to.", fix)
+    refuse_bad_flags(context, options, repository, push)
     folder = cleared_folder(reports, context.project.root)
     outcomes = Publisher(context, options, repository, test.limits, test.require_gpu).build_all(locked, push)
     conclude(FleetResult(outcomes, folder, test.require_gpu), test.junit, json)

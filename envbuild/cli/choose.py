@@ -106,13 +106,12 @@ def render(
 
     kind = arguments.checked("render", kind, lambda text: one_of(text, _RENDERED, "kind"))
     context = open_context(f"render {kind}", choice, host)
-    folder = output or context.project.root / (".devcontainer" if kind == "devcontainer" else f"envbuild-{kind}")
-    environment, files = render_files(context, kind, folder, arguments.image_name(base_image), locked)
+    rendered = render_files(context, kind, output, arguments.image_name(base_image), locked)
     if json:
-        views.print_json({"folder": str(folder.absolute()), "files": files} | environment.summary_json())
+        views.print_json(rendered.to_json())
         return
-    names = dict.fromkeys("".join(name.partition("/")[:2]) for name in files)
-    typer.echo(f"{environment}\nWrote to {folder}: {', '.join(names)}\n{_RENDERED[kind]}")
+    names = dict.fromkeys("".join(name.partition("/")[:2]) for name in rendered.files)
+    typer.echo(f"{rendered.environment}\nWrote to {rendered.folder}: {', '.join(names)}\n{_RENDERED[kind]}")
 
 
 def pack(
@@ -131,17 +130,14 @@ def pack(
 ) -> None:
     """Put the lock and every file that it names in one archive, for `up --from` where there is no network."""
     from envbuild.backends.choice import BuildOptions
-    from envbuild.backends.state import short_name
     from envbuild.steps.pack import pack as write_archive
 
     context = open_context("pack", choice, host)
-    path = output or context.project.root / f"{short_name(context.project.root)}.envbuild.zip"
     options = BuildOptions(arguments.backend_name(backend), arguments.image_name(base_image), network).remembering(None)
-    environments = write_archive(context, path, options, locked)
-    size = path.stat().st_size
+    packed = write_archive(context, output, options, locked)
     if json:
-        views.print_json({"file": str(path.absolute()), "bytes": size, "environments": [e.name for e in environments]})
+        views.print_json(packed.to_json())
         return
-    typer.echo("\n".join(map(str, environments)))
-    command = command_line(["envbuild", "up", "--from", path.name])
-    typer.echo(f"Wrote {path} ({size >> 20:,} MiB). On the other machine: {command}")
+    typer.echo("\n".join(map(str, packed.environments)))
+    command = command_line(["envbuild", "up", "--from", packed.path.name])
+    typer.echo(f"Wrote {packed.path} ({packed.size >> 20:,} MiB). On the other machine: {command}")

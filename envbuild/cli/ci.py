@@ -20,7 +20,6 @@ from envbuild.cli.flags import (
     Reports,
     SmokeFlags,
 )
-from envbuild.compat.advice import command_line
 from envbuild.errors import one_of
 from envbuild.project.values import matching, one_line
 from envbuild.steps import arguments
@@ -39,33 +38,26 @@ def matrix(
     json: Json = False,
 ) -> None:
     """Show the fewest images that serve all targets, and why. Offline; its JSON is a GitHub Actions matrix."""
-    from envbuild.locking.groups import what_sharing_costs, why_apart
-    from envbuild.steps.fleet import planned_images
+    from envbuild.locking.groups import what_sharing_costs
+    from envbuild.steps.fleet import image_plan
 
     context = open_context("ci matrix", choice, HostFlags(target=target))
     repository = arguments.repository(registry, context.project.spec)
-    images, every, from_lock = planned_images(context, repository, arguments.image_name(base_image), locked)
-    reasons = [why_apart(context, image.environment, every) for image in images]
+    plan = image_plan(context, repository, arguments.image_name(base_image), locked)
     if json:
-        rows = [
-            {"name": image.name, "tag": image.tag, "targets": list(image.environment.hosts), "image": image.reference}
-            | {"platform": image.environment.platform, "locked": from_lock, "reasons": why}
-            | image.environment.summary_json()
-            for image, why in zip(images, reasons, strict=True)
-        ]
-        # GitHub would take any other key for an axis of the matrix.
-        views.print_json({"include": rows})
+        views.print_json(plan.to_json())
         return
+    images = [image for image, _ in plan.images]
     count = sum(len(image.environment.hosts) for image in images)
     typer.echo(f"{len(images)} image{'s' * (len(images) > 1)} for {count} target{'s' * (count > 1)}")
-    for image, why in zip(images, reasons, strict=True):
+    for image, why in plan.images:
         typer.echo(f"\n{image.reference or image.tag}")
-        rows_shown = [
+        rows = [
             *(("Holds", views.build_text(build)) for build in image.environment.builds),
             *(("Serves", f"{name}: {host}") for name, host in image.environment.hosts.items()),
             *(("Why", line) for line in why),
         ]
-        views.print_table(rows_shown, "  ")
+        views.print_table(rows, "  ")
     for line in what_sharing_costs(context, [image.environment for image in images]):
         typer.echo(f"\n{line}")
 
@@ -83,21 +75,19 @@ def bake(
     json: Json = False,
 ) -> None:
     """Write a `docker buildx bake` file with a context for each image, and with a cache in the registry."""
+    from envbuild.backends.choice import BuildOptions
     from envbuild.steps.pipelines import write_bake
 
     context = open_context("ci bake", choice, HostFlags())
-    folder = output or context.project.root / "envbuild-bake"
     repository = arguments.repository(registry, context.project.spec)
-    images = write_bake(context, folder, repository, arguments.image_name(base_image), network, locked)
-    words = ["docker", "buildx", "bake", *(["--builder", builder] if builder else [])]
-    command = command_line([*words, *(["--allow", "network.host"] if network == "host" else [])])
+    options = BuildOptions("docker", arguments.image_name(base_image), network, builder)
+    baked = write_bake(context, output, repository, options, locked)
     if json:
-        rows = [{"name": image.name, "tag": image.tag, "targets": list(image.environment.hosts)} for image in images]
-        file = folder.absolute() / "docker-bake.hcl"
-        views.print_json({"folder": str(file.parent), "file": str(file), "command": command, "images": rows})
+        views.print_json(baked.to_json())
         return
-    typer.echo(f"Wrote {folder / 'docker-bake.hcl'} for {', '.join(image.name for image in images)}.")
-    typer.echo(f"In that folder, run: {command}\nThat tests nothing; `envbuild build --all` tests what it has pushed.")
+    typer.echo(f"Wrote {baked.file} for {', '.join(image.name for image in baked.images)}.")
+    typer.echo(f"In that folder, run: {baked.command}")
+    typer.echo("That tests nothing; `envbuild build --all` tests what it has pushed.")
 
 
 def _requirement(text: str) -> str:

@@ -1,25 +1,24 @@
 """The commands about speed: compare and bisect."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from envbuild.backends.choice import BuildOptions
 from envbuild.cli import views
 from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import BackendName, BaseImage, ChoiceFlags, HostFlags, Json, NetworkMode
 from envbuild.compat.request import Wanted, parse_wanted
 from envbuild.errors import InputError
-from envbuild.host.types import text_or_none
 from envbuild.matrix.load import load_matrix
 from envbuild.project.folder import SPEC_FILE
+from envbuild.speed.statistics import Ratio, SpeedVerdict
 from envbuild.steps import arguments
-
-if TYPE_CHECKING:
-    from envbuild.speed.statistics import Ratio
-    from envbuild.steps.compare import Bench
+from envbuild.steps.compare import Bench, compare_two
+from envbuild.steps.compare import bisect as search
 
 _RELEASE = "Such as paddle==2.6.2"
 # The scale is logarithmic, from an eighth to eight times.
@@ -42,10 +41,8 @@ class BenchFlags:
     base_image: BaseImage = None
     network: NetworkMode = None
 
-    def bench(self, host: HostFlags) -> "Bench":
+    def bench(self, host: HostFlags) -> Bench:
         """Check the flags, and return the bench that they describe."""
-        from envbuild.backends.choice import BuildOptions
-        from envbuild.steps.compare import Bench
 
         if host.target:
             raise InputError("bad-usage", "Speed is measured on this machine, so --target does not apply.")
@@ -68,7 +65,7 @@ def _subject(name: str, text: str) -> Wanted | Path:
     return _release(name, text)
 
 
-def _bar(ratio: "Ratio") -> str:
+def _bar(ratio: Ratio) -> str:
     middle = _CELLS_PER_DOUBLING * _DOUBLINGS
 
     def cell(value: float) -> int:
@@ -94,22 +91,17 @@ def compare(
     json: Json = False,
 ) -> None:
     """Build two releases or projects, time the same work in each in turn, and show what differs."""
-    from envbuild.steps.compare import compare_two
 
-    result = compare_two(given.bench(host), _subject("A", first), _subject("B", second))
-    over = [name for name, ratio in result.ratios.items() if max_slowdown and ratio.exceeds(max_slowdown)]
+    compared = compare_two(given.bench(host), _subject("A", first), _subject("B", second), max_slowdown)
+    result = compared.comparison
     if json:
-        data = {
-            "workloads": [
-                {"name": name, **asdict(each), "verdict": each.verdict} for name, each in result.ratios.items()
-            ],
-            "differences": [{"what": what, "first": a, "second": b} for what, a, b in result.differences],
-            "same": result.same,
-            "too_slow": over,
-        }
-        views.print_json(data)
+        views.print_json(compared.to_json())
     else:
-        words = {"slower": "B is slower", "faster": "B is faster", "same": "no clear difference"}
+        words: dict[SpeedVerdict, str] = {
+            "slower": "B is slower",
+            "faster": "B is faster",
+            "same": "no clear difference",
+        }
         scale = "".join(f"{mark:<{_CELLS_PER_DOUBLING}}" for mark in ("1/8", "1/4", "1/2", "1", "2", "4")) + "8"
         rows = [
             (
@@ -128,8 +120,8 @@ def compare(
         views.print_table(result.differences, "  ")
         typer.echo("\nThe same in both:")
         views.print_table(result.same.items(), "  ")
-    if over:
-        say(f"B takes more than {max_slowdown:g} times as long as A: {', '.join(over)}.")
+    if compared.too_slow:
+        say(f"B takes more than {max_slowdown:g} times as long as A: {', '.join(compared.too_slow)}.")
         raise typer.Exit(1)
 
 
@@ -144,29 +136,18 @@ def bisect(
     json: Json = False,
 ) -> None:
     """Find the first release that is slow or fails, skipping those that cannot be built."""
-    from envbuild.steps.compare import bisect as search
 
     ends = _release("GOOD", good), _release("BAD", bad)
-    name = ends[0].name
-    if ends[1].name != name:
-        raise InputError("bad-usage", "GOOD and BAD must be releases of one framework.")
     result = search(given.bench(host), *ends, max_slowdown)
     if json:
-        data = {
-            "framework": name,
-            "trouble": result.trouble,
-            "last_good": text_or_none(result.last_good),
-            "first_bad": text_or_none(result.first_bad),
-            "untried": list(map(str, result.untried)),
-            "steps": [{"version": str(v), "outcome": outcome, "detail": why} for v, outcome, why in result.steps],
-        }
-        views.print_json(data)
+        views.print_json(result.to_json())
     else:
         typer.echo()
         views.print_table((str(v), outcome, why.partition("\n")[0]) for v, outcome, why in sorted(result.steps))
         if result.trouble:
             what = "is slow" if result.trouble == "slow" else "fails"
-            typer.echo(f"\nThe first release that {what} is {name} {result.first_bad}; {result.last_good} is good.")
+            first_bad = f"{result.framework} {result.first_bad}"
+            typer.echo(f"\nThe first release that {what} is {first_bad}; {result.last_good} is good.")
         else:
             typer.echo(
                 f"\n{bad} neither fails nor takes over {max_slowdown:g} times as long, so nothing was looked for."

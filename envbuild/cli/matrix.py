@@ -1,39 +1,22 @@
 """`matrix list`, `matrix refresh` and `matrix validate`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from envbuild import home, resources
 from envbuild.cli import views
 from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import Json
-from envbuild.compat.request import Wanted, parse_wanted
-from envbuild.compat.support import generations, support
-from envbuild.errors import EnvbuildError
-from envbuild.host.describe import parse_arch, parse_os
-from envbuild.matrix import cells
-from envbuild.matrix.load import load_matrix, read_matrix
-from envbuild.matrix.measured import Measurement
-from envbuild.matrix.types import EVIDENCE
-from envbuild.matrix.validate import problems
-from envbuild.project.values import web_address
-from envbuild.redaction import redact
-from envbuild.steps import arguments
+from envbuild.codes import Verdict
+from envbuild.steps.matrix import support_tables, validate_matrices
 
 Frameworks = Annotated[
     list[str] | None,
     typer.Argument(metavar="[FRAMEWORK]...", help='Such as paddle or "torch>=2.6". Default: all.', show_default=False),
 ]
 
-_MARKS = {"ok": "ok", "jit": "jit", "unknown": "?", "fails": "-"}
-
-
-def _wanted(texts: list[str] | None) -> tuple[Wanted, ...]:
-    matrix = load_matrix()
-    return arguments.each("FRAMEWORK", texts or list(matrix.frameworks), lambda text: parse_wanted(text, matrix))
+_MARKS: dict[Verdict, str] = {"ok": "ok", "jit": "jit", "unknown": "?", "fails": "-"}
 
 
 def list_support(
@@ -44,38 +27,17 @@ def list_support(
     json: Json = False,
 ) -> None:
     """Draw GPU generations against releases."""
-    matrix = load_matrix()
-    system, arch = arguments.checked("--os", system, parse_os), arguments.checked("--arch", arch, parse_arch)
-    tables = {wanted.name: support(matrix, wanted, system, arch, every_patch) for wanted in _wanted(frameworks)}
+    tables = support_tables(frameworks, system, arch, every_patch)
     if json:
-        data = {
-            name: {
-                str(row.release): {
-                    str(c): {"verdict": v, "cuda": list(map(str, cuda))} for c, (v, cuda) in row.cells.items()
-                }
-                for row in rows
-            }
-            for name, rows in tables.items()
-        }
-        views.print_json({"os": system, "arch": arch, "frameworks": data})
+        views.print_json(tables.to_json())
         return
-    columns = generations(matrix)
-    for name, rows in tables.items():
+    columns = tables.columns
+    for name, rows in tables.frameworks.items():
         body = [[str(row.release), *(_MARKS[verdict] for verdict, _ in row.cells.values())] for row in rows]
         if body:
             views.print_table([[name, *columns.values()], ["", *map(str, columns)], *body])
-        typer.echo("" if body else f"{name} has no GPU build for {system} on {arch}.\n")
+        typer.echo("" if body else f"{name} has no GPU build for {tables.os} on {tables.arch}.\n")
     typer.echo("ok: a build runs   jit: only after compiling PTX   ?: unknown   -: none runs   (newest driver)")
-
-
-def _summary(row: Measurement) -> str:
-    parts = [f"{row.package} {row.release}{row.variant} {row.platform} {row.source}:"]
-    if row.for_gpu:
-        parts += [f"CUDA {row.cuda},"] if row.cuda else []
-        parts += [f"machine code {' '.join(map(str, row.machine_code)) or 'none'},"]
-        parts += [f"PTX {' '.join(map(str, row.ptx)) or 'none'},"]
-    pythons = f"Python {' '.join(map(str, row.python))}," if row.python else ""
-    return " ".join(filter(None, [*parts, "" if row.for_gpu else "CPU,", pythons, f"sha256 {row.sha256[:12]}"]))
 
 
 def refresh(
@@ -98,34 +60,29 @@ def refresh(
     json: Json = False,
 ) -> None:
     """Measure published builds that the matrices lack, and show what changed. It can be stopped and continued."""
-    from envbuild.network.settings import load_network
-    from envbuild.refresh import run
+    from envbuild.steps.refresh import refresh_matrices
 
-    matrix, network, progress = load_matrix(), load_network(), make_progress()
-    pages = arguments.each("--page", page, web_address)
-    sources = arguments.each("--source", source, cells.source) or (("vendor",) if pages else ("pypi",))
-    platforms = arguments.each("--platform", platform, cells.platform)
-    texts = frameworks or [*matrix.frameworks, run.CUDNN]
-    folder = into or home.measured_folder()
-    rows, failures = [], []
-    for wanted in arguments.each("FRAMEWORK", texts, lambda text: parse_wanted(text, matrix, also=[run.CUDNN])):
-        # Every patch of cuDNN is some 700 MB, and the last one speaks for its minor version.
-        scope = run.Scope(wanted.specifier, sources, platforms, pages, last_patch or wanted.name == run.CUDNN, again)
-        changes = run.refresh(matrix, wanted.name, scope, folder, network, progress)
-        rows += changes.rows
-        failures += changes.failures
+    result = refresh_matrices(
+        frameworks,
+        make_progress(),
+        source=source,
+        platform=platform,
+        page=page,
+        last_patch=last_patch,
+        again=again,
+        into=into,
+    )
     if json:
-        changed = [{"before": old and _summary(old), "after": _summary(new)} for old, new in rows]
-        views.print_json({"folder": str(folder), "changes": changed, "failures": [redact(f.message) for f in failures]})
+        views.print_json(result.to_json())
     else:
-        for old, new in rows:
-            typer.echo((f"- {_summary(old)}\n" if old else "") + f"+ {_summary(new)}")
-        typer.echo(f"{len(rows)} row(s) written to {folder}." if rows else "Nothing new.")
-        for failure in failures:
+        for old, new in result.summaries:
+            typer.echo((f"- {old}\n" if old else "") + f"+ {new}")
+        typer.echo(f"{len(result.rows)} row(s) written to {result.folder}." if result.rows else "Nothing new.")
+        for failure in result.failures:
             say(f"Error: {failure.message}")
-    for problem in problems(read_matrix(resources.MATRICES, folder), [folder]):
+    for problem in result.disagreements():
         say(f"Warning: {problem}")
-    raise typer.Exit(3 if failures else 0)
+    raise typer.Exit(3 if result.failures else 0)
 
 
 def validate(
@@ -133,12 +90,9 @@ def validate(
     json: Json = False,
 ) -> None:
     """Check that the matrices are well formed and agree with each other."""
-    matrix = read_matrix(folder) if folder else load_matrix()
-    measured = [folder / "measured"] if folder else [resources.MATRICES / "measured", home.measured_folder()]
-    if found := list(problems(matrix, measured)):
-        raise EnvbuildError("bad-matrix", "\n".join(["The matrices disagree:", *found]))
-    counts = Counter(build.evidence for framework in matrix.frameworks.values() for build in framework.builds)
+    result = validate_matrices(folder)
     if json:
-        views.print_json({"rows": {level: counts[level] for level in EVIDENCE}})
+        views.print_json(result.to_json())
     else:
-        typer.echo(f"Valid. {counts.total()} builds: {', '.join(f'{counts[level]} {level}' for level in EVIDENCE)}.")
+        counts = ", ".join(f"{count} {level}" for level, count in result.builds.items())
+        typer.echo(f"Valid. {sum(result.builds.values())} builds: {counts}.")

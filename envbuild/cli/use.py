@@ -6,12 +6,16 @@ from typing import Annotated
 
 import typer
 
+from envbuild.backends.built import Built
 from envbuild.cli import views
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import Json, RunFlags
 from envbuild.project.folder import find_root
 from envbuild.project.values import matching
 from envbuild.steps.arguments import each
+from envbuild.steps.prune import prune as remove_unused
+from envbuild.steps.use import down as remove_environment
+from envbuild.steps.use import listing
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -23,7 +27,6 @@ def _variable(text: str) -> tuple[str, str]:
 
 
 def _start(command: list[str], given: RunFlags) -> None:
-    from envbuild.backends.built import Built
 
     variables = dict(each("--env", given.env, _variable))
     progress, cwd = make_progress(), Path.cwd()
@@ -46,19 +49,11 @@ def shell(given: RunFlags) -> None:
 
 def list_environments(json: Json = False) -> None:
     """Show the environments that envbuild has built."""
-    from envbuild.backends.built import lock_of
-    from envbuild.steps.use import listing
-
-    found = [(state, status, lock_of(state).environments[0]) for state, status in listing()]
+    listed = listing()
     if json:
-        keys = ("project", "backend", "location", "interpreter")
-        rows = [
-            {key: getattr(state, key) for key in keys} | {"status": status} | environment.summary_json()
-            for state, status, environment in found
-        ]
-        views.print_json({"environments": rows})
-    elif found:
-        table = [(state.project, state.backend, status, str(environment)) for state, status, environment in found]
+        views.print_json(listed.to_json())
+    elif listed.environments:
+        table = [(state.project, state.backend, status, str(each)) for state, status, each in listed.environments]
         views.print_table([("PROJECT", "BACK END", "STATUS", "CONTENTS"), *table])
     else:
         typer.echo("No environments. `envbuild up` builds one.")
@@ -72,12 +67,11 @@ def down(
     json: Json = False,
 ) -> None:
     """Remove the project's environment. Its files, and the download caches, stay."""
-    from envbuild.steps.use import down as remove
 
     root = project or find_root(Path.cwd())
-    removal = remove(root, make_progress())
+    removal = remove_environment(root, make_progress())
     if json:
-        views.print_json({"removed": list(removal.removed), "kept": list(removal.kept)})
+        views.print_json(removal.to_json())
     elif removal.removed or not removal.kept:
         typer.echo(
             "\n".join(f"Removed {each}" for each in removal.removed) or f"No environment has been built for {root}."
@@ -92,17 +86,11 @@ def prune(
     json: Json = False,
 ) -> None:
     """Free disk: the caches, leftovers, and the environments of deleted projects. Those in use stay."""
-    from envbuild.steps.prune import prune as remove
-
-    items = remove(keep_cache, dry_run, make_progress())
-    total = sum(item.size for item in items)
+    pruned = remove_unused(keep_cache, dry_run, make_progress())
     if json:
-        rows = [
-            {"kind": item.kind, "location": item.location, "reason": item.reason, "bytes": item.size} for item in items
-        ]
-        views.print_json({"removed": rows, "bytes": total, "dry_run": dry_run})
+        views.print_json(pruned.to_json())
         return
+    items = pruned.items
     views.print_table([(f"{item.size / 2**20:9,.1f} MiB", item.kind, item.location, item.reason) for item in items])
-    # Images share layers, which the engine counts for each.
-    about = "up to " if any(item.kind == "image" for item in items) else ""
-    typer.echo(f"{'Would free' if dry_run else 'Freed'} {about}{total >> 20:,} MiB." if items else "Nothing to remove.")
+    size = f"{'' if pruned.size_is_exact else 'up to '}{pruned.size >> 20:,} MiB"
+    typer.echo(f"{'Would free' if dry_run else 'Freed'} {size}." if items else "Nothing to remove.")

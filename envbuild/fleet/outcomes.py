@@ -31,6 +31,10 @@ class Image:
         """Its environment's name in the lock."""
         return self.environment.name
 
+    def to_json(self) -> dict[str, Any]:
+        """Return the keys that an image's entry starts with in every command's JSON."""
+        return {"name": self.name, "tag": self.tag, "targets": list(self.environment.hosts)}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -67,9 +71,7 @@ class Outcome:
         """Return the image's entry in `build --all --json`."""
         image, error = self.image, self.error
         return {
-            "name": image.name,
-            "tag": image.tag,
-            "targets": list(image.environment.hosts),
+            **image.to_json(),
             "image": self.usable_name,
             "action": self.action,
             "pushed": self.pushed,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -151,3 +152,12 @@ class SmokeArguments:
     def limits(self) -> Limits:
         """The time limits that they set."""
         return Limits.given(self.smoke_timeout, self.stall_timeout)
+
+
+def refuse_flags_of_build_all(push: bool, registry: str | None, reports: Path | None, test: SmokeArguments) -> None:
+    """Raise if a `build` without --all was given a flag that only --all takes."""
+    # CI sets the variable for every command, and then it is no flag that was typed.
+    named = registry not in (None, os.environ.get("ENVBUILD_REGISTRY"))
+    if push or named or reports or vars(test) != vars(SmokeArguments()):
+        cause = "--push, --registry, --reports and the smoke test's flags go with --all."
+        raise InputError("bad-usage", cause, "Add --all.")

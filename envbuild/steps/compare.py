@@ -5,9 +5,9 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from packaging.version import Version
 
@@ -20,6 +20,7 @@ from envbuild.compat.request import Wanted
 from envbuild.compat.resolve import resolve, shared_pythons
 from envbuild.errors import EnvbuildError, InputError, NoBuildError, OutsideError
 from envbuild.host.describe import Description, describe
+from envbuild.host.types import text_or_none
 from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
 from envbuild.project.folder import Project, placed
@@ -101,18 +102,46 @@ class Bench:
         return compare((first, second), shared[0] if shared else "", self.command, self.rounds, self.progress)
 
 
-def compare_two(bench: Bench, first: Wanted | Path, second: Wanted | Path) -> Comparison:
+@dataclass(frozen=True)
+class CompareResult:
+    """A comparison of two environments, and how many times as long as the first the second may take."""
+
+    comparison: Comparison
+    max_slowdown: float | None
+
+    @property
+    def too_slow(self) -> list[str]:
+        """The workloads in which the second is beyond that limit."""
+        limit = self.max_slowdown
+        return [name for name, ratio in self.comparison.ratios.items() if limit and ratio.exceeds(limit)]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `compare --json` prints."""
+        ratios, differences = self.comparison.ratios, self.comparison.differences
+        return {
+            "workloads": [{"name": name, **asdict(each), "verdict": each.verdict} for name, each in ratios.items()],
+            "differences": [{"what": what, "first": first, "second": second} for what, first, second in differences],
+            "same": self.comparison.same,
+            "too_slow": self.too_slow,
+        }
+
+
+def compare_two(
+    bench: Bench, first: Wanted | Path, second: Wanted | Path, max_slowdown: float | None = None
+) -> CompareResult:
     """Build two releases or projects, and compare their speed."""
     bench = bench.on_one_python([each for each in (first, second) if isinstance(each, Wanted)])
     with ExitStack() as stack:
         one = stack.enter_context(bench.side(first))
-        return bench.compare(one, one if second == first else stack.enter_context(bench.side(second)))
+        other = one if second == first else stack.enter_context(bench.side(second))
+        return CompareResult(bench.compare(one, other), max_slowdown)
 
 
 @dataclass
 class Bisection:
     """Where between two releases the trouble starts, and each release that was tried to find that out."""
 
+    framework: str
     # None if the later release is neither slow nor failing.
     trouble: Trouble | None = None
     last_good: Version | None = None
@@ -122,9 +151,22 @@ class Bisection:
     # Each as (release, how it fared, why).
     steps: list[tuple[Version, Attempt, str]] = field(default_factory=list)
 
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `bisect --json` prints."""
+        return {
+            "framework": self.framework,
+            "trouble": self.trouble,
+            "last_good": text_or_none(self.last_good),
+            "first_bad": text_or_none(self.first_bad),
+            "untried": list(map(str, self.untried)),
+            "steps": [{"version": str(v), "outcome": outcome, "detail": why} for v, outcome, why in self.steps],
+        }
+
 
 def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
     """Find the first release from `good` towards `bad` that fails, or takes over `limit` times as long as `good`."""
+    if bad.name != good.name:
+        raise InputError("bad-usage", "GOOD and BAD must be releases of one framework.")
     host = describe(bench.host_flags, bench.matrix)
     every = sorted({build.version for build in releases_for(bench.matrix, Wanted(good.name), host)})
     ends = [max((version for version in every if version in each.specifier), default=None) for each in (good, bad)]
@@ -135,7 +177,7 @@ def bisect(bench: Bench, good: Wanted, bad: Wanted, limit: float) -> Bisection:
     # From the good one to the bad one, which may be the older.
     releases = [version for version in every if min(ends[0], ends[1]) <= version <= max(ends[0], ends[1])]
     releases.sort(reverse=ends[0] > ends[1])
-    bench, result = bench.on_one_python([Wanted(good.name, f"=={each}") for each in releases]), Bisection()
+    bench, result = bench.on_one_python([Wanted(good.name, f"=={each}") for each in releases]), Bisection(good.name)
 
     with bench.side(Wanted(good.name, f"=={releases[0]}")) as reference:
         reference.measure(good.name, bench.command)

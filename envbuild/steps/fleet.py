@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from envbuild.backends.choice import base_image_for
 from envbuild.errors import InputError
 from envbuild.fleet.outcomes import Image
 from envbuild.host.describe import Description
-from envbuild.locking.groups import mention_assumed_drivers, plan_groups, sketch
+from envbuild.locking.groups import mention_assumed_drivers, plan_groups, sketch, why_apart
 from envbuild.locking.staleness import why_stale
 from envbuild.network.settings import Network
 from envbuild.project.fit import base_of
@@ -78,3 +79,31 @@ def planned_images(
         Image(each, readable_tag(each.builds, each.python, each.platform), None) for each in selected(context, every)
     ]
     return images, every, False
+
+
+@dataclass(frozen=True)
+class ImagePlan:
+    """The fewest images that serve a project's targets."""
+
+    # Each image, with why no other can serve its targets.
+    images: Sequence[tuple[Image, Sequence[str]]]
+    # False where there is no current lock, and the images are planned from the matrices.
+    from_lock: bool
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `ci matrix --json` prints."""
+        rows = [
+            image.to_json()
+            | {"image": image.reference, "platform": image.environment.platform}
+            | {"locked": self.from_lock, "reasons": list(reasons)}
+            | image.environment.summary_json()
+            for image, reasons in self.images
+        ]
+        # GitHub would take any other key for an axis of the matrix.
+        return {"include": rows}
+
+
+def image_plan(context: Context, registry: str | None, base_image: str | None, locked: bool) -> ImagePlan:
+    """Return the images that the targets need, each with why it is apart from the others."""
+    images, every, from_lock = planned_images(context, registry, base_image, locked)
+    return ImagePlan([(image, why_apart(context, image.environment, every)) for image in images], from_lock)

@@ -8,11 +8,13 @@ import tarfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from envbuild.backends.choice import BuildOptions, base_image_for, is_containerized
-from envbuild.backends.state import Store
+from envbuild.backends.state import Store, short_name
 from envbuild.errors import InputError
 from envbuild.filelocks import drafted
 from envbuild.installers.files import fetched
@@ -32,8 +34,23 @@ from envbuild.steps.unpack import FORMAT, MANIFEST
 from envbuild.toml import tomllib
 
 
-def pack(context: Context, path: Path, options: BuildOptions, locked: bool) -> list[Environment]:
-    """Write the archive at `path`, and return the environments that are in it."""
+@dataclass(frozen=True)
+class Packed:
+    """An archive that `pack` has written, its size in bytes, and the environments that are in it."""
+
+    path: Path
+    size: int
+    environments: list[Environment]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `pack --json` prints."""
+        names = [environment.name for environment in self.environments]
+        return {"file": str(self.path.absolute()), "bytes": self.size, "environments": names}
+
+
+def pack(context: Context, path: Path | None, options: BuildOptions, locked: bool) -> Packed:
+    """Write the archive at `path`, by default PROJECT.envbuild.zip in the project."""
+    path = path or context.project.root / f"{short_name(context.project.root)}.envbuild.zip"
     if path.exists() and not _is_ours(path):
         raise InputError("would-overwrite", f"{path} is not an archive of envbuild's.", "Choose another with --output.")
     host = host_to_lock(context, options.backend, follow_lock=True)
@@ -64,7 +81,7 @@ def pack(context: Context, path: Path, options: BuildOptions, locked: bool) -> l
             for name, file in sorted((members | {f"project/{name}": file for name, file in hosts.items()}).items()):
                 archive.write(file, name)
     context.project.save(lock, context.progress)
-    return environments
+    return Packed(path, path.stat().st_size, environments)
 
 
 def _is_ours(path: Path) -> bool:

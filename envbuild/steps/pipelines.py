@@ -6,12 +6,14 @@ import importlib.metadata
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from envbuild import __version__
-from envbuild.backends.choice import base_image_for
+from envbuild.backends.choice import BuildOptions, base_image_for
 from envbuild.backends.state import short_name
+from envbuild.compat.advice import command_line
 from envbuild.errors import InputError
 from envbuild.fleet.outcomes import Image
 from envbuild.project.fit import base_of
@@ -27,10 +29,26 @@ from envbuild.steps.lock import current_lock, mention_addresses, recipe_of
 _PLACES = {"github": ".github/workflows/envbuild.yml", "gitlab": ".gitlab-ci.yml"}
 
 
+@dataclass(frozen=True)
+class BakeFile:
+    """A docker-bake.hcl that has been written, and the images that it builds."""
+
+    file: Path
+    # What builds them, when it is run in the file's folder.
+    command: str
+    images: Sequence[Image]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `ci bake --json` prints."""
+        file, images = self.file.absolute(), [image.to_json() for image in self.images]
+        return {"folder": str(file.parent), "file": str(file), "command": self.command, "images": images}
+
+
 def write_bake(
-    context: Context, folder: Path, registry: str | None, base_image: str | None, network: str | None, locked: bool
-) -> list[Image]:
-    """Write a docker-bake.hcl and a build context for each of the project's images, and return the images."""
+    context: Context, folder: Path | None, registry: str | None, options: BuildOptions, locked: bool
+) -> BakeFile:
+    """Write a docker-bake.hcl and a build context for each of the project's images, by default to envbuild-bake."""
+    folder, base_image, network = folder or context.project.root / "envbuild-bake", options.base_image, options.network
     lock = current_lock(context, None, locked)
     targets: dict[str, Image] = {}
     files: Files = {}
@@ -48,7 +66,9 @@ def write_bake(
     write_files(folder, files)
     mention_addresses(context, lock.environments)
     context.project.save(lock, context.progress)
-    return list(targets.values())
+    words = ["docker", "buildx", "bake", *(["--builder", options.builder] if options.builder else [])]
+    command = command_line([*words, *(["--allow", "network.host"] if network == "host" else [])])
+    return BakeFile(folder / "docker-bake.hcl", command, list(targets.values()))
 
 
 def own_requirement() -> str | None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from stat import S_ISDIR
+from typing import Any
 
 from envbuild import home
 from envbuild.backends import BACKENDS
@@ -24,7 +25,30 @@ from envbuild.progress import Progress
 _CACHES = ("conda", "uv", "files", "repodata", "sources", "refresh", "seals", "images", "matrices", "locks")
 
 
-def prune(keep_cache: bool, dry_run: bool, progress: Progress) -> list[Item]:
+@dataclass(frozen=True)
+class Pruned:
+    """What `prune` has removed, or in a dry run, would remove."""
+
+    items: list[Item]
+    dry_run: bool
+
+    @property
+    def size(self) -> int:
+        """The bytes that this frees."""
+        return sum(item.size for item in self.items)
+
+    @property
+    def size_is_exact(self) -> bool:
+        """Whether there is no image among them: images share layers, which the engine counts for each."""
+        return all(item.kind != "image" for item in self.items)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `prune --json` prints."""
+        rows = [{"kind": i.kind, "location": i.location, "reason": i.reason, "bytes": i.size} for i in self.items]
+        return {"removed": rows, "bytes": self.size, "dry_run": self.dry_run}
+
+
+def prune(keep_cache: bool, dry_run: bool, progress: Progress) -> Pruned:
     """Remove the caches, and all that no project and no process uses, and return what has gone or would go."""
     items: list[Item] = []
     if not dry_run:
@@ -40,7 +64,7 @@ def prune(keep_cache: bool, dry_run: bool, progress: Progress) -> list[Item]:
             if path.is_dir() and not path.is_symlink():
                 items.append(Item("cache", str(path), "it is fetched again when needed", partial(remove_folder, path)))
         items = _measured(items)
-        return items if dry_run else [item for item in items if _removed(item, progress)]
+        return Pruned(items if dry_run else [item for item in items if _removed(item, progress)], dry_run)
 
 
 def _removed(item: Item, progress: Progress) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from envbuild.backends.choice import BuildOptions, base_image_for, pinned_image
+from envbuild.backends.choice import BuildOptions, base_image_for, is_containerized, pinned_image
 from envbuild.backends.docker.backend import NAME, DockerBackend
 from envbuild.backends.docker.registry import remote_labels, transfer
 from envbuild.backends.state import Store
@@ -30,6 +30,17 @@ from envbuild.steps.lock import current_lock, recipe_of
 from envbuild.steps.provide import build_checked
 
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$", re.IGNORECASE)
+
+
+def refuse_bad_flags(context: Context, options: BuildOptions, repository: str | None, push: bool) -> None:
+    """Raise if the flags of `build --all` contradict it or each other."""
+    if options.backend and not is_containerized(options.backend):
+        raise InputError("bad-usage", "--all builds images.", f"Drop --backend {options.backend}.")
+    if push and context.offline:
+        raise InputError("bad-usage", "--push needs the network.", "Drop --offline.")
+    if push and not repository:
+        fix = "Pass --registry, or put `registry: registry.example.org/team/train` in envbuild.yaml."
+        raise InputError("bad-usage", "--push needs a repository to push to.", fix)
 
 
 @dataclass
@@ -160,7 +171,7 @@ class Publisher:
         except InputError as error:
             error.fix = "Give each architecture a machine of its own, and select its images there with --arch."
             raise
-        refuse_a_system_too_new(context, environment, "docker", docker.glibc)
+        refuse_a_system_too_new(context, environment, docker.name, docker.glibc)
         labels = {GATED: "true", NAME: image.reference or "", "org.opencontainers.image.version": image.tag}
         if self.build.builder and self.registry:
             docker.buildx_options = [f"--cache-from=type=registry,ref={self.registry}:cache-{image.name}"]

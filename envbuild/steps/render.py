@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from envbuild.backends import BackendName
 from envbuild.backends.choice import base_image_for, is_containerized
@@ -52,16 +53,28 @@ def _path_between(start: Path, end: Path) -> str:
         return end.resolve().as_posix()
 
 
-def render(
-    context: Context, kind: str, folder: Path, base_image: str | None, locked: bool
-) -> tuple[Environment, list[str]]:
-    """Write an environment's Docker or conda files into a folder, and return the environment and their names."""
+@dataclass(frozen=True)
+class Rendered:
+    """The files that `render` has written for an environment, by their paths within the folder."""
+
+    environment: Environment
+    folder: Path
+    files: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `render --json` prints."""
+        return {"folder": str(self.folder.absolute()), "files": self.files} | self.environment.summary_json()
+
+
+def render(context: Context, kind: str, folder: Path | None, base_image: str | None, locked: bool) -> Rendered:
+    """Write an environment's Docker or conda files into a folder, by default envbuild-KIND or .devcontainer."""
     from envbuild.project.labels import labels_of
     from envbuild.render.conda import render_conda
     from envbuild.render.containers import render_container
     from envbuild.render.output import write_files
 
     project = context.project
+    folder = folder or project.root / (".devcontainer" if kind == "devcontainer" else f"envbuild-{kind}")
     host = host_to_lock(context, "conda" if kind == "conda" else "docker", follow_lock=True)
     lock = current_lock(context, host, locked)
     environment, _ = pick_environment(context, lock, host)
@@ -85,4 +98,4 @@ def render(
     write_files(folder, files)
     mention_addresses(context, [environment])
     project.save(lock, context.progress)
-    return environment, sorted(files)
+    return Rendered(environment, folder, sorted(files))

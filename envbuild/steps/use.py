@@ -2,22 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from envbuild.backends import BACKENDS
+from envbuild.backends.built import lock_of
 from envbuild.backends.choice import open_backend
 from envbuild.backends.state import State, Store
 from envbuild.codes import Status
 from envbuild.errors import OutsideError
 from envbuild.progress import Progress
+from envbuild.project.lock import Environment
 
 # `missing` where it has been removed behind envbuild's back, and `unreachable` where its engine does not answer.
 ListedStatus = Literal[Status, "missing", "unreachable"]
 
 
-def listing() -> list[tuple[State, ListedStatus]]:
+@dataclass(frozen=True)
+class Listing:
+    """The environments that envbuild has built."""
+
+    # Each project's state, its status as of now, and what was locked for it.
+    environments: Sequence[tuple[State, ListedStatus, Environment]]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `list --json` prints."""
+        keys = ("project", "backend", "location", "interpreter")
+        rows = [
+            {key: getattr(state, key) for key in keys} | {"status": status} | environment.summary_json()
+            for state, status, environment in self.environments
+        ]
+        return {"environments": rows}
+
+
+def listing() -> Listing:
     """Return each project's environment, with its status as of now."""
     rows = []
     status: ListedStatus
@@ -27,8 +47,8 @@ def listing() -> list[tuple[State, ListedStatus]]:
                 status = state.status if open_backend(state.backend, store).exists(state.location) else "missing"
             except OutsideError:
                 status = "unreachable"
-            rows.append((state, status))
-    return rows
+            rows.append((state, status, lock_of(state).environments[0]))
+    return Listing(rows)
 
 
 @dataclass(frozen=True)
@@ -37,6 +57,10 @@ class Removal:
 
     removed: tuple[str, ...] = ()
     kept: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `down --json` prints."""
+        return {"removed": list(self.removed), "kept": list(self.kept)}
 
 
 def down(root: Path, progress: Progress) -> Removal:
