@@ -9,6 +9,7 @@ from functools import partial
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from envbuild.codes import Code
 from envbuild.compat import kernels
 from envbuild.compat.findings import Finding, Judgement, error, unknown
 from envbuild.compat.request import Asked
@@ -38,8 +39,13 @@ def judge(
     python: Version | None = None,
     packages: Asked | None = None,
     installation: Installation | None = None,
+    *,
+    as_notes: Collection[Code] = (),
 ) -> Judgement:
-    """Judge a framework's build for a host. `cudnn` is the one in use, by default the one that it was made with."""
+    """Judge a framework's build for a host. `cudnn` is the one in use, by default the one that it was made with.
+
+    What would be a warning with one of the codes in `as_notes` is given as a note. The verdict is the same either way.
+    """
     cudnn, remarks = cudnn or build.cudnn, installation is None or installation.remarks
     findings = list(_system(build, host, python))
     if build.cuda is None:
@@ -59,7 +65,7 @@ def judge(
         findings += toolkit_and_driver(matrix, build.cuda, host, remarks)
         findings += _cudnn_and_build(build, cudnn)
     findings += _release(matrix, build, host, cudnn, python, packages or {}, installation)
-    return _about(build, findings)
+    return _about(build, findings, as_notes)
 
 
 def judge_without_card(
@@ -69,19 +75,29 @@ def judge_without_card(
     cudnn: Version | None = None,
     packages: Asked | None = None,
     installation: Installation | None = None,
+    *,
+    as_notes: Collection[Code] = (),
 ) -> Judgement:
-    """Judge what can be judged of a build when the GPU is not known. That is never enough for an ok."""
+    """Judge what can be judged of a build when the GPU is not known. That is never enough for an ok.
+
+    The arguments are those of `judge`.
+    """
     host = replace(host, gpus=())
     findings = list(_system(build, host, None))
     findings += _release(matrix, build, host, cudnn or build.cudnn, None, packages or {}, installation)
     if build.cuda and host.driver_cuda:
         findings += toolkit_and_driver(matrix, build.cuda, host, installation is None or installation.remarks)
-    return _about(build, [*findings, *_cudnn_and_build(build, cudnn)])
+    return _about(build, [*findings, *_cudnn_and_build(build, cudnn)], as_notes)
 
 
-def _about(build: Subject, findings: Iterable[Finding]) -> Judgement:
-    subject = build.framework or None
-    return Judgement(tuple(dict.fromkeys(replace(each, subject=subject) for each in findings)))
+def _about(build: Subject, findings: Iterable[Finding], as_notes: Collection[Code]) -> Judgement:
+    """Return the judgement that the findings make, each once and with the framework as its subject."""
+
+    def stated(finding: Finding) -> Finding:
+        is_note = finding.severity == "warning" and finding.code in as_notes
+        return replace(finding, subject=build.framework or None, severity="info" if is_note else finding.severity)
+
+    return Judgement(tuple(dict.fromkeys(map(stated, findings))))
 
 
 def _release(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from statistics import median
 from typing import IO
@@ -58,7 +58,9 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
     for rule, line in ((hit.rule, hit.line) for hit in hits):
         seen.setdefault(rule.message, Finding(rule.code, rule.severity, rule.message, f"line {line}"))
     packages = {name: SpecifierSet() for name in found.packages if name not in matrix.frameworks}
-    judged = {each: _quieted(_judge(matrix, each, host, packages), bool(hits)) for each in sightings}
+    # Missing evidence is no alarm, and nor is a known issue in a log that shows no trouble.
+    as_notes: tuple[Code, ...] = ("unknown",) if hits else ("unknown", "known-issue", "dl-sym")
+    judged = {each: list(_judge(matrix, each, host, packages, as_notes)) for each in sightings}
     inferred = [finding for findings in judged.values() for finding in findings]
     if not sightings:
         inferred.append(lacking("The log names no framework."))
@@ -118,10 +120,13 @@ def _build(matrix: Matrix, seen: Sighting, host: Host) -> Subject:
     return identify_installed(matrix, seen.framework, seen.release, seen.cuda, seen.kind != "cpu", host.platform)
 
 
-def _judge(matrix: Matrix, seen: Sighting, host: Host, packages: Asked) -> Iterator[Finding]:
+def _judge(
+    matrix: Matrix, seen: Sighting, host: Host, packages: Asked, as_notes: Collection[Code]
+) -> Iterator[Finding]:
+    """Yield the judge's findings on as much of a build as the log shows, and a note on what it does not show."""
     build = _build(matrix, seen, host)
     if seen.kind == "cpu":
-        yield from judge(matrix, build, host, None, None, packages).findings
+        yield from judge(matrix, build, host, None, None, packages, as_notes=as_notes).findings
         if not seen.release:
             yield lacking(f"The log does not show the release of {seen.framework}.")
         return
@@ -130,23 +135,17 @@ def _judge(matrix: Matrix, seen: Sighting, host: Host, packages: Asked) -> Itera
         # What holds for the release, whichever build of it this is.
         bare = replace(build, cuda=build.cuda if seen.kind else None, cudnn=None, evidence="vendor")
         bare_host = replace(host, driver=None, driver_cuda=None)
-        yield from judge_without_card(matrix, bare, bare_host, seen.cudnn, packages).findings
+        yield from judge_without_card(matrix, bare, bare_host, seen.cudnn, packages, as_notes=as_notes).findings
         return
     if not build.pythons:
         yield lacking(f"This build of {seen.framework} is not in the matrices, or its release is not shown.")
     if not host.gpus:
         yield lacking("The log does not name the GPU.")
-        yield from judge_without_card(matrix, build, host, seen.cudnn, packages).findings
+        yield from judge_without_card(matrix, build, host, seen.cudnn, packages, as_notes=as_notes).findings
         return
     # Where any cuDNN may have been installed and the log does not say which, it is taken to suit the card.
     cudnn = seen.cudnn or (assess(matrix, Request(), build, host).cudnn if isinstance(build, Build) else None)
-    yield from judge(matrix, build, host, cudnn, None, packages).findings
-
-
-def _quieted(findings: Iterable[Finding], troubled: bool) -> list[Finding]:
-    """Missing evidence is no alarm, and nor is a known issue in a log that shows no trouble."""
-    quiet = ("unknown",) if troubled else ("unknown", "known-issue", "dl-sym")
-    return [replace(f, severity="info") if f.code in quiet and f.severity == "warning" else f for f in findings]
+    yield from judge(matrix, build, host, cudnn, None, packages, as_notes=as_notes).findings
 
 
 def _stall(
