@@ -36,6 +36,7 @@ MOVED = {
     "locking.wheels:Solution": "locking.solvers:Solution",
     "locking.wheels:WheelTarget": "locking.solvers:WheelTarget",
     "locking.wheels:empty_wheel": "locking.uv:empty_wheel",
+    "matrix.load:measured_range": "matrix.read:measured_range",
     "matrix.refresh": "refresh",
     "matrix.refresh.fetch": "network.fetch",
     "matrix.types:SEVERITIES": "codes:SEVERITIES",

@@ -1,11 +1,12 @@
 """The commands that build and test: up, build and smoke."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from envbuild import api
+from envbuild.backends.choice import BuildOptions
 from envbuild.cli import views
 from envbuild.cli.choose import open_context
 from envbuild.cli.display import make_progress, say
@@ -23,12 +24,14 @@ from envbuild.cli.flags import (
     Reports,
     SmokeFlags,
 )
+from envbuild.cli.images import conclude
 from envbuild.compat.advice import command_line
+from envbuild.fleet.outcomes import FleetResult
+from envbuild.fleet.reports import cleared_folder
 from envbuild.steps import arguments
-
-if TYPE_CHECKING:
-    from envbuild.steps.smoke import SmokeResult
-    from envbuild.steps.up import UpResult
+from envbuild.steps import up as steps
+from envbuild.steps.smoke import SmokeResult
+from envbuild.steps.up import UpResult
 
 
 def up(
@@ -82,8 +85,6 @@ def build(
     json: Json = False,
 ) -> None:
     """Build the locked environment, without testing it. With --all: build, test and push all targets' images."""
-    from envbuild.backends.choice import BuildOptions
-    from envbuild.steps import up as steps
 
     options = BuildOptions(arguments.backend_name(backend), arguments.image_name(base_image), network, builder)
     if not every:
@@ -94,9 +95,7 @@ def build(
         _show(result, json)
         _conclude(result)
         return
-    from envbuild.cli.images import conclude
-    from envbuild.fleet.outcomes import FleetResult
-    from envbuild.fleet.reports import cleared_folder
+    # Not at the top, as it loads docker.
     from envbuild.steps.publish import Publisher, refuse_bad_flags
 
     repository = arguments.repository(registry, context.project.spec)
@@ -124,12 +123,12 @@ def smoke(
     _conclude(result)
 
 
-def _worth_a_row(result: "SmokeResult") -> list[tuple[str, str]]:
+def _worth_a_row(result: SmokeResult) -> list[tuple[str, str]]:
     """Return rows for the findings other than errors, which are shown among the failed checks."""
     return views.finding_rows(each for each in result.findings if each.severity != "error")
 
 
-def _conclude(result: "SmokeResult") -> None:
+def _conclude(result: SmokeResult) -> None:
     if result.status != "failed" and not result.succeeded:
         say("--require-gpu was given, and the test did not run on a GPU.")
     raise typer.Exit(int(not result.succeeded))
@@ -140,7 +139,7 @@ def _prefix_of(interpreter: str) -> Path:
     return folder.parent if folder.name == "bin" else folder
 
 
-def _show(result: "UpResult", json: bool) -> None:
+def _show(result: UpResult, json: bool) -> None:
     environment = result.environment
     state = result.state if result.report.status != "failed" else None
     if json:

@@ -102,6 +102,7 @@ def render(
     json: Json = False,
 ) -> None:
     """Write files that work without envbuild: for Docker, conda, Compose, a dev container or Apptainer."""
+    # Not at the top, or `resolve` would load the back ends and the installers.
     from envbuild.steps.render import render as render_files
 
     kind = arguments.checked("render", kind, lambda text: one_of(text, _RENDERED, "kind"))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from envbuild.backends.choice import BuildOptions
 from envbuild.cli import flags, views
 from envbuild.cli.choose import open_context
 from envbuild.cli.flags import (
@@ -20,9 +21,16 @@ from envbuild.cli.flags import (
     Reports,
     SmokeFlags,
 )
+from envbuild.cli.images import conclude
 from envbuild.errors import one_of
+from envbuild.fleet.outcomes import FleetResult
+from envbuild.fleet.reports import cleared_folder
+from envbuild.locking.groups import what_sharing_costs
 from envbuild.project.values import matching, one_line
+from envbuild.render.output import write_signed
 from envbuild.steps import arguments
+from envbuild.steps.fleet import image_plan
+from envbuild.steps.pipelines import workflow_of, write_bake
 
 _SYSTEMS = ("github", "gitlab")
 
@@ -38,8 +46,6 @@ def matrix(
     json: Json = False,
 ) -> None:
     """Show the fewest images that serve all targets, and why. Offline; its JSON is a GitHub Actions matrix."""
-    from envbuild.locking.groups import what_sharing_costs
-    from envbuild.steps.fleet import image_plan
 
     context = open_context("ci matrix", choice, HostFlags(target=target))
     repository = arguments.repository(registry, context.project.spec)
@@ -75,8 +81,6 @@ def bake(
     json: Json = False,
 ) -> None:
     """Write a `docker buildx bake` file with a context for each image, and with a cache in the registry."""
-    from envbuild.backends.choice import BuildOptions
-    from envbuild.steps.pipelines import write_bake
 
     context = open_context("ci bake", choice, HostFlags())
     repository = arguments.repository(registry, context.project.spec)
@@ -118,8 +122,6 @@ def workflow(
     json: Json = False,
 ) -> None:
     """Write a pipeline that checks the lock, then builds, tests and pushes every image."""
-    from envbuild.render.output import write_signed
-    from envbuild.steps.pipelines import workflow_of
 
     system = arguments.checked("ci workflow", system, lambda text: one_of(text, _SYSTEMS, "CI system"))
     runners = arguments.each(
@@ -145,10 +147,7 @@ def prove(
     json: Json = False,
 ) -> None:
     """On a machine with a target's GPU: pull the images for it, and turn `unproven` into `passed`."""
-    from envbuild.backends.choice import BuildOptions
-    from envbuild.cli.images import conclude
-    from envbuild.fleet.outcomes import FleetResult
-    from envbuild.fleet.reports import cleared_folder
+    # Not at the top, as it loads docker.
     from envbuild.steps.publish import Publisher
 
     context = open_context("ci prove", ChoiceFlags(), HostFlags(target=target))

@@ -4,18 +4,17 @@ import shutil
 import sys
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from envbuild import api
 from envbuild.cli import views
 from envbuild.cli.flags import HostFlags, Json
+from envbuild.doctor.report import markdown
+from envbuild.doctor.types import Diagnosis
 from envbuild.errors import InputError
 from envbuild.redaction import redact
-
-if TYPE_CHECKING:
-    from envbuild.doctor.types import Diagnosis
 
 
 def doctor(
@@ -27,7 +26,6 @@ def doctor(
     json: Json = False,
 ) -> None:
     """Explain what is wrong with an environment, a log or a data disk, and give the fix. It changes nothing."""
-    from envbuild.doctor.report import markdown
 
     if report and json:
         raise InputError("bad-usage", "--report and --json are two forms of output.", "Drop one of them.")
@@ -41,7 +39,7 @@ def doctor(
     raise typer.Exit(int(diagnosis.verdict != "ok"))
 
 
-def _show(diagnosis: "Diagnosis") -> None:
+def _show(diagnosis: Diagnosis) -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
     typer.echo("Observed")
     views.print_table([(what, redact(value)) for what, value in diagnosis.observed], "  ")

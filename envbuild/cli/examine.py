@@ -1,17 +1,16 @@
 """The commands that judge what someone else has chosen: check and inspect."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from envbuild import api
+from envbuild.binaries import Package
 from envbuild.cli import views
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import ChoiceFlags, HostFlags, Json
-
-if TYPE_CHECKING:
-    from envbuild.binaries import Package
+from envbuild.steps.check import ImageCheck, ReleaseCheck
 
 
 def check(
@@ -24,7 +23,6 @@ def check(
     json: Json = False,
 ) -> None:
     """Judge one release, such as paddle==2.5.1 --cuda 11.2, or an image. With neither, judge the project's lock."""
-    from envbuild.steps.check import ImageCheck, ReleaseCheck
 
     result = api.check(**vars(choice), **vars(host), cudnn=cudnn, image=image, progress=make_progress())
     if isinstance(result, ReleaseCheck):
@@ -62,7 +60,7 @@ def _code_text(code: Any) -> tuple[str, str]:
     return " ".join(map(str, code.machine)) or "none", ptx or "none"
 
 
-def _print_package(package: "Package", path: Path, detailed: bool) -> None:
+def _print_package(package: Package, path: Path, detailed: bool) -> None:
     typer.echo(f"{package.name} {package.version or ''}".strip() if package.name else str(path))
     rows = list(zip(("Machine code", "PTX"), _code_text(package.coverage), strict=True))
     if detailed:

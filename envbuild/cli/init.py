@@ -9,7 +9,6 @@ from envbuild.cli import views
 from envbuild.cli.flags import ChoiceFlags, Json
 from envbuild.matrix.load import load_matrix
 from envbuild.redaction import redact
-from envbuild.steps.init import read_package_list, start_project
 
 
 def init(
@@ -25,6 +24,9 @@ def init(
     json: Json = False,
 ) -> None:
     """Write envbuild.yaml, from the arguments or from a file that you have."""
+    # Not at the top, as it loads requests.
+    from envbuild.steps.init import read_package_list, start_project
+
     root = Path.cwd()
     found = None if file is None else read_package_list(file, root)
     started = start_project(root, found, choice.spec(), load_matrix())

@@ -2,9 +2,11 @@
 
 import importlib
 import io
+import logging
 import os
 import signal
 import sys
+import traceback
 from itertools import takewhile
 from typing import Annotated, NoReturn
 
@@ -119,8 +121,6 @@ def main() -> NoReturn:
     # --debug is taken wherever it stands.
     arguments = [word for word in own if word != "--debug"] + sys.argv[1 + len(own) :]
     if "--debug" in own:
-        import logging
-
         logging.basicConfig(format="debug: %(message)s")
         logging.getLogger("envbuild").setLevel(logging.DEBUG)
     try:
@@ -130,8 +130,6 @@ def main() -> NoReturn:
         code = 130
     except Exception as cause:
         if "--debug" in own:
-            import traceback
-
             say(traceback.format_exc())
         error = _as_envbuild_error(cause)
         code = error.exit_code

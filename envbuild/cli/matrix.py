@@ -60,6 +60,7 @@ def refresh(
     json: Json = False,
 ) -> None:
     """Measure published builds that the matrices lack, and show what changed. It can be stopped and continued."""
+    # Not at the top, as it loads requests and rattler.
     from envbuild.steps.refresh import refresh_matrices
 
     result = refresh_matrices(

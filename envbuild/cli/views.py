@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
@@ -13,12 +13,10 @@ from envbuild.compat.advice import describe_avoided
 from envbuild.compat.candidates import Candidate
 from envbuild.compat.findings import Finding
 from envbuild.host.types import Host
+from envbuild.project.lock import LockedBuild
+from envbuild.shipped.smoke.types import Report
 from envbuild.steps.resolve import Resolution
 from envbuild.steps.results import CheckResult
-
-if TYPE_CHECKING:
-    from envbuild.project.lock import LockedBuild
-    from envbuild.shipped.smoke.types import Report
 
 _COLOURS: dict[Status, str] = {"passed": "green", "built": "green", "unproven": "yellow", "failed": "red"}
 _MEANINGS: dict[Status, str] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import platform
 import shutil
@@ -46,8 +47,6 @@ def _glibc() -> Version | None:
 
 def _avx(root: Path) -> bool | None:
     if sys.platform == "win32":
-        import ctypes
-
         # Windows before 10 version 2004 does not know this feature number and answers no.
         present = bool(ctypes.windll.kernel32.IsProcessorFeaturePresent(_WINDOWS_AVX_FEATURE))
         return present if present or sys.getwindowsversion().build >= 19041 else None

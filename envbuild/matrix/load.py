@@ -9,36 +9,19 @@ import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import packaging
 
 from envbuild import home, resources
 from envbuild.files import write_atomically
-from envbuild.matrix.types import CudnnRange, Matrix
-
-if TYPE_CHECKING:
-    from envbuild.matrix.measured import Measurement
+from envbuild.matrix.read import read_matrix
+from envbuild.matrix.types import Matrix
 
 
 @cache
 def load_matrix() -> Matrix:
     """Return the matrices that come with envbuild, and over them what this user has measured."""
     return compiled_matrix(resources.MATRICES, home.measured_folder(), home.cache_folder() / "matrices")
-
-
-def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
-    """Read a folder of matrices from its YAML, with the measured rows in `more` over them. No cache is used."""
-    from envbuild.matrix import read
-
-    return read.read_matrix(folder, more)
-
-
-def measured_range(row: Measurement) -> CudnnRange:
-    """Return the GPUs that a measured cuDNN wheel has code for."""
-    from envbuild.matrix import read
-
-    return read.measured_range(row)
 
 
 def compiled_matrix(folder: Path, more: Path, copies: Path) -> Matrix:

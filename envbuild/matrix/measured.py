@@ -8,20 +8,17 @@ from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from envbuild import document
+from envbuild.binaries import Package
 from envbuild.document import Node
 from envbuild.errors import InputError
 from envbuild.files import read_text, write_atomically
 from envbuild.matrix import cells
 from envbuild.matrix.types import Runtime, Source
 from envbuild.versions import CodeTarget, minor
-
-if TYPE_CHECKING:
-    from envbuild.binaries import Package
 
 FORMAT = 1
 

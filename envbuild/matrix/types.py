@@ -9,6 +9,7 @@ from datetime import date
 from functools import cache, cached_property
 from typing import Literal, get_args
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -218,7 +219,6 @@ class Need:
 
 
 def _bounds(constraints: Iterable[str]) -> dict[str, SpecifierSet]:
-    from packaging.requirements import Requirement
 
     return {each.name: each.specifier for each in map(Requirement, constraints)}
 

@@ -18,6 +18,7 @@ from envbuild.network.fetch import session_for
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
 from envbuild.refresh import listing
+from envbuild.refresh.conda import measure_conda, on_conda_forge
 from envbuild.refresh.listing import Artifact
 from envbuild.refresh.wheels import measure_wheel
 
@@ -107,8 +108,6 @@ def _jobs(
         if distribution.source == "pypi" and "pypi" in scope.sources:
             yield from wheels(distribution, on_pypi(distribution.name))
         if distribution.source == "conda-forge" and "conda-forge" in scope.sources:
-            from envbuild.refresh.conda import measure_conda, on_conda_forge
-
             listed = on_conda_forge(network, distribution)
             jobs: list[_Job] = [(a.row, partial(measure_conda, session, a, parts, progress)) for a, parts in listed]
             yield from _within(scope, distribution, jobs)

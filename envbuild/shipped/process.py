@@ -1,5 +1,6 @@
 """Child processes: their output line by line, a time limit, and none left behind. Images carry this file too."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -26,7 +27,6 @@ def tied_to_parent() -> "Callable[[], object] | None":
     """Return a `preexec_fn` under which Linux ends the child even if this process is killed outright."""
     if sys.platform != "linux":
         return None
-    import ctypes
 
     prctl = ctypes.CDLL(None).prctl
     return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

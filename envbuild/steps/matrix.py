@@ -13,7 +13,8 @@ from envbuild.compat.request import parse_wanted
 from envbuild.compat.support import SupportRow, generations, support
 from envbuild.errors import EnvbuildError
 from envbuild.host.describe import parse_arch, parse_os
-from envbuild.matrix.load import load_matrix, read_matrix
+from envbuild.matrix.load import load_matrix
+from envbuild.matrix.read import read_matrix
 from envbuild.matrix.types import EVIDENCE, Evidence
 from envbuild.matrix.validate import problems
 from envbuild.steps import arguments

@@ -11,8 +11,9 @@ from envbuild import home, resources
 from envbuild.compat.request import parse_wanted
 from envbuild.errors import EnvbuildError
 from envbuild.matrix import cells
-from envbuild.matrix.load import load_matrix, read_matrix
+from envbuild.matrix.load import load_matrix
 from envbuild.matrix.measured import Measurement
+from envbuild.matrix.read import read_matrix
 from envbuild.matrix.validate import problems
 from envbuild.network.settings import load_network
 from envbuild.progress import Progress

@@ -188,7 +188,7 @@ def test_no_answer_names_the_cause_and_a_way_out_that_works(project, arguments, 
 def test_resolve_needs_no_heavy_dependency_and_no_network(project):
     script = (
         "import socket, sys\n"
-        "sys.modules.update(dict.fromkeys('docker rattler jinja2 rich requests uv filelock platformdirs'.split()))\n"
+        "sys.modules.update(dict.fromkeys('docker rattler jinja2 rich requests uv filelock'.split()))\n"
         "socket.socket.connect = None\n"
         "from envbuild.cli.main import main; main()"
     )

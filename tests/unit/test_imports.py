@@ -1,0 +1,25 @@
+"""What a command loads before it can answer."""
+
+import json
+import subprocess
+import sys
+
+HEAVY = {"docker", "rattler", "jinja2", "requests", "pypi_simple", "rich", "pynvml", "charset_normalizer"}
+SCRIPT = """
+import atexit, json, sys
+atexit.register(lambda: print(json.dumps(list(sys.modules))))
+from envbuild.cli.main import main
+main()
+"""
+
+
+def test_resolve_loads_no_heavy_library_no_installer_and_no_back_end(project):
+    # The first command compiles the matrices, and reading a text file takes charset_normalizer.
+    project.json("resolve torch --cpu")
+    command = [sys.executable, "-c", SCRIPT, "resolve", "torch", "--gpu", "RTX 3090", "--driver", "550.90"]
+    done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Chosen" in done.stdout
+    loaded = json.loads(done.stdout.splitlines()[-1])
+    assert HEAVY & {name.partition(".")[0] for name in loaded} == set()
+    assert [name for name in loaded if name.startswith(("envbuild.installers", "envbuild.backends."))] == []
