@@ -198,6 +198,6 @@ def _mention_unjudged(inputs: LockInputs, environment: Environment) -> None:
         for wheel in environment.wheels:
             if framework.name not in chosen and wheel.name in framework.rivals:
                 inputs.progress.note(
-                    f"Warning: a package brings in {wheel.name} {wheel.version}, which is neither judged nor tested. "
+                    f"Warning: a package brings in {wheel.name} {wheel.version}, which is not tested by training. "
                     f"Add {framework.name} to the frameworks if you use it."
                 )

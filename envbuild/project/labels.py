@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from packaging.version import Version
@@ -32,6 +32,8 @@ BUILDS = "envbuild.builds"
 INVENTORY = "envbuild.inventory"
 READINGS = "envbuild.readings"
 ACCEPT = "envbuild.accept"
+# The names under `env:`, which a container must not take from the shell that starts it.
+VARIABLES = "envbuild.env"
 # Set on the images of `build --all`, which get their name only after they have passed.
 GATED = "envbuild.tested-before-tagging"
 
@@ -44,8 +46,8 @@ def generations(environment: Environment, matrix: Matrix, judge: Callable[[Host]
     return ",".join(host.gpus[0].name for host in hosts if judge(host).verdict == "ok")
 
 
-def labels_of(matrix: Matrix, lock: Lock, environment: Environment) -> dict[str, str]:
-    """Return the labels that are known before an image is built: its lock, builds, hosts and GPUs."""
+def labels_of(matrix: Matrix, lock: Lock, environment: Environment, variables: Collection[str] = ()) -> dict[str, str]:
+    """Return the labels that are known before an image is built: its lock, builds, hosts, GPUs and variables' names."""
     labels = {
         "org.opencontainers.image.description": str(environment),
         LOCK: lock_digest(lock),
@@ -56,6 +58,8 @@ def labels_of(matrix: Matrix, lock: Lock, environment: Environment) -> dict[str,
     }
     if lock.accept:
         labels[ACCEPT] = ",".join(lock.accept)
+    if variables:
+        labels[VARIABLES] = ",".join(sorted(variables))
     if environment.uses_gpu:
         cuda = max(build.cuda for build in environment.builds if build.cuda)
         labels[GPUS] = generations(environment, matrix, partial(judge_locked, matrix, environment))

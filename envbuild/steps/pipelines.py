@@ -57,8 +57,10 @@ def write_bake(
         while name in (*targets, "default"):
             name += "_"
         targets[name] = image
-        labels = labels_of(context.matrix, lock, environment) | {"org.opencontainers.image.version": image.tag}
-        recipe = replace(recipe_of(context, lock, environment), network=context.network.public(), labels=labels)
+        recipe = recipe_of(context, lock, environment)
+        labels = labels_of(context.matrix, lock, environment, recipe.variables)
+        labels["org.opencontainers.image.version"] = image.tag
+        recipe = replace(recipe, network=context.network.public(), labels=labels)
         base = base_image_for(lock, base_of(context.matrix, environment), context.network, base_image)
         files |= {f"{name}/{path}": text for path, text in render_context(recipe, base, secrets=True).items()}
     repository = registry or short_name(context.project.root)

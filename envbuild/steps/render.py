@@ -92,7 +92,7 @@ def render(context: Context, kind: str, folder: Path | None, base_image: str | N
         )
     else:
         image = base_image_for(lock, base, context.network, base_image)
-        labels = labels_of(context.matrix, lock, environment)
+        labels = labels_of(context.matrix, lock, environment, recipe.variables)
         recipe = replace(recipe, network=recipe.network.public(), labels=labels)
         files = render_container(kind, recipe, image, short_name(project.root), _path_between(folder, project.root))
     write_files(folder, files)

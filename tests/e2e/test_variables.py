@@ -58,7 +58,12 @@ def test_under_conda_activate(threads, conda_tool):
 
 
 def test_in_an_image(threads, base_image):
+    threads.write("frameworks: [torch==2.9.1]\nenv: {OMP_NUM_THREADS: 4, no_proxy: mine.test}\n")
     image = threads.json(f"{UP} --base-image {base_image}")["image"]
+    # The few variables that a container takes from the shell follow the same rule.
+    shell = {"no_proxy": "shell.test", "http_proxy": "http://proxy.test:3128"}
+    shown = threads.python("import os; print(os.environ['no_proxy'], os.environ['http_proxy'])", env=shell)
+    assert shown == "mine.test http://proxy.test:3128"
     assert threads.python(SHOW, env=INHERITED) == "4"
     assert threads.python(SHOW, "-e", "OMP_NUM_THREADS=3", env=INHERITED) == "3"
     assert sh("docker", "run", "--rm", "-e", "OMP_NUM_THREADS=5", image, "python", "-c", SHOW) == "5\n"

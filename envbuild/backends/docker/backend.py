@@ -147,7 +147,7 @@ class DockerBackend:
         from envbuild.project.labels import labels_of
 
         labels = {
-            **labels_of(load_matrix(), recipe.lock, recipe.environment),
+            **labels_of(load_matrix(), recipe.lock, recipe.environment, recipe.variables),
             **recipe.labels,
             PROJECT: self.repository,
         }

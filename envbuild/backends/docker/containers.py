@@ -30,6 +30,7 @@ from envbuild.backends.base import Command, Finished
 from envbuild.backends.docker.engine import HELPER, Engine, engine_errors
 from envbuild.errors import InputError
 from envbuild.network.settings import Network, ca_variables
+from envbuild.project.labels import VARIABLES
 from envbuild.render.image import HOME, WORKSPACE
 from envbuild.shipped.process import Outcome
 
@@ -45,12 +46,19 @@ def gpu_options(environ: Mapping[str, str] = os.environ) -> dict[str, Any]:
     return {"device_requests": [DeviceRequest(capabilities=[["gpu"]], **which)], "environment": chosen}
 
 
+def _inherited(engine: Engine, image: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return those of this machine's variables that the image's `env:` leaves alone."""
+    labels = (engine.image(image) or {}).get("Config", {}).get("Labels") or {}
+    configured = labels.get(VARIABLES, "").split(",")
+    return {name: value for name, value in variables.items() if name not in configured}
+
+
 @contextmanager
 def _container(
     engine: Engine, image: str, command: Sequence[str], with_gpus: bool, **options: Any
 ) -> Iterator[Container]:
     if with_gpus:
-        gpus = gpu_options()
+        gpus = gpu_options(_inherited(engine, image, os.environ))
         if engine.is_podman:
             # It knows GPUs by their CDI names.
             names = gpus.pop("device_requests")[0]["DeviceIDs"] or ["all"]
@@ -219,7 +227,7 @@ def _users_container(
         image,
         command.arguments,
         command.with_gpus,
-        environment=variables | dict(command.variables),
+        environment=_inherited(engine, image, variables) | dict(command.variables),
         mounts=mounts + [_volume(text) for text in command.volumes],
         ports=_ports(command.ports),
         # On the host's network there is nothing to publish, and the engine refuses to.
