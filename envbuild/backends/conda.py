@@ -56,18 +56,18 @@ class CondaBackend:
 
     def check_fit(self, environment: Environment) -> None:
         """Raise unless the environment is for this machine's platform, and its glibc is new enough."""
-        here = this_system()
-        if environment.platform != here.platform:
+        system = this_system()
+        if environment.platform != system.platform:
             raise InputError(
                 "wrong-platform",
-                f"The environment is for {environment.platform}, and this machine is {here.platform}.",
+                f"The environment is for {environment.platform}, and this machine is {system.platform}.",
                 "Here, use `envbuild lock` and `envbuild render conda`; build it on that machine.",
             )
-        if environment.glibc and (here.glibc is None or here.glibc < environment.glibc):
-            other = f", or lock for this machine with --glibc {here.glibc}" if here.glibc else ""
+        if environment.glibc and (system.glibc is None or system.glibc < environment.glibc):
+            other = f", or lock for this machine with --glibc {system.glibc}" if system.glibc else ""
             raise NoBuildError(
                 "glibc-too-old",
-                f"The environment needs glibc {environment.glibc}, and this machine has {here.glibc or 'none'}.",
+                f"The environment needs glibc {environment.glibc}, and this machine has {system.glibc or 'none'}.",
                 f"Use --backend docker{other}.",
             )
 

@@ -190,15 +190,15 @@ def _preferred(
         requirements = [text for text in parts.wheels if package_name(text) in own or package_name(text) == text]
         # Extras bring NVIDIA's libraries only.
         requirements = [re.sub(r"\[.*\]", "", text) for text in requirements]
-        dated = versions_on(
+        of_that_day = versions_on(
             matrix, day, requirements, replace(solver, constraints=parts.constraints, preferred=preferred)
         )
-        if dated is None:
+        if of_that_day is None:
             progress.note(
                 f"Warning: the index cannot give the dependencies of {choice.build} as they were on {day}; "
                 "some mirrors have no upload dates. The newest that are known to fit are used."
             )
-        preferred |= dated or {}
+        preferred |= of_that_day or {}
     return preferred
 
 

@@ -100,10 +100,6 @@ class Child:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def poll(self) -> "int | None":
-        """Return the exit code, or None while it is running."""
-        return self._process.poll()
-
     def _stop(self) -> int:
         if sys.platform == "win32":
             if self._process.poll() is None:

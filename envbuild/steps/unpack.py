@@ -50,11 +50,11 @@ def unpack(path: Path, root: Path, options: BuildOptions, progress: Progress) ->
 
 def _missing_files(archive: zipfile.ZipFile, path: Path, root: Path) -> dict[Path, bytes]:
     """None of the user's files is replaced."""
-    lock, here = parse_lock(archive.read(f"project/{LOCK_FILE}").decode(), f"{path}: {LOCK_FILE}"), root / LOCK_FILE
-    if here.exists() and parse_lock(read_text(here), str(here)).environments != lock.environments:
+    lock, own_lock = parse_lock(archive.read(f"project/{LOCK_FILE}").decode(), f"{path}: {LOCK_FILE}"), root / LOCK_FILE
+    if own_lock.exists() and parse_lock(read_text(own_lock), str(own_lock)).environments != lock.environments:
         raise InputError(
             "would-overwrite",
-            f"{path} was packed from another lock than {here}.",
+            f"{path} was packed from another lock than {own_lock}.",
             "Pack it again, or use an empty folder.",
         )
     files = {root / name.removeprefix("project/"): name for name in filter(_PROJECT_FILE.fullmatch, archive.namelist())}

@@ -159,7 +159,7 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
 
 def _why(context: Context, setting: Setting) -> tuple[str, ...]:
     if setting.reused_lock:
-        return ("it is in envbuild.lock and fits; `envbuild lock --upgrade` chooses afresh",)
+        return ("envbuild.lock has this build, and it fits; `envbuild lock --upgrade` chooses afresh",)
     chosen = {build.framework: build.version for build in setting.recipe.environment.builds}
     matrix, request = context.matrix, context.project.spec.request
     return tuple(why_chosen(matrix, request, servable(matrix, request, setting.host), chosen))

@@ -60,12 +60,12 @@ class Staging:
         linked = {
             file for path in self.prefix.glob("conda-meta/*.json") for file in json.loads(path.read_bytes())["files"]
         }
-        here = str(self.prefix)
+        staged = str(self.prefix)
         changed = {}
         for name in names:
             path, seen = self.prefix / name, self._seen[name]
-            if stat.S_ISLNK(seen.st_mode) and path.readlink().is_relative_to(here):
-                target = PREFIX + str(path.readlink()).removeprefix(here)
+            if stat.S_ISLNK(seen.st_mode) and path.readlink().is_relative_to(staged):
+                target = PREFIX + str(path.readlink()).removeprefix(staged)
                 path.unlink()
                 path.symlink_to(target)
             from_wheel = "/site-packages/" in name and not name.endswith("/_envbuild_start.py")
@@ -74,7 +74,7 @@ class Staging:
             old = new = path.read_bytes()
             if name.startswith("bin/") and b"/bin/python" in old:
                 new = _THROUGH_SH.sub(f"#!{PREFIX}/bin/python\n".encode(), new)
-            for spelling in (os.fsencode(here), ascii(here)[1:-1].encode()):
+            for spelling in (os.fsencode(staged), ascii(staged)[1:-1].encode()):
                 new = new.replace(spelling, PREFIX.encode())
             if new != old and b"\0" not in old:
                 write_atomically(path, new)
