@@ -25,7 +25,8 @@ _SYMBOL = struct.Struct("<IBxH16x")
 _SYMBOL_VERSION = struct.Struct("<H")
 
 _ARCHES = {3: "i386", 21: "ppc64le", 22: "s390x", 40: "arm", 62: "x86_64", 183: "aarch64", 190: "cuda"}
-_PT_LOAD, _PT_DYNAMIC = 1, 2
+_PT_LOAD, _PT_DYNAMIC, _PT_GNU_STACK = 1, 2, 0x6474E551
+_PF_X = 1
 _SHT_PROGBITS, _SHT_DYNSYM, _SHT_VERSYM = 1, 11, 0x6FFFFFFF
 _SHF_ALLOC, _SHF_EXECINSTR = 2, 4
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RUNPATH, _DT_VERNEED = 1, 5, 14, 29, 0x6FFFFFFE
@@ -98,7 +99,10 @@ def read_elf(source: Source) -> Layout:
     private = {index for index, name in versions.items() if name == "GLIBC_PRIVATE"}
     symbols = set(islice(_bound_to(source, sections, strings, private), _MOST_NAMES)) if private else set()
     glibc, libraries = max(glibcs, default=None), tuple(dict.fromkeys(needed))
-    return Layout(arch, regions, libraries, soname, glibc, tuple(sorted(symbols)), _DT_RUNPATH in last)
+    executable_stack = any(each.kind == _PT_GNU_STACK and each.flags & _PF_X for each in segments)
+    return Layout(
+        arch, regions, libraries, soname, glibc, tuple(sorted(symbols)), _DT_RUNPATH in last, executable_stack
+    )
 
 
 def _sections(source: Source, offset: int, count: int) -> list[_Section]:

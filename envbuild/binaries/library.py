@@ -91,6 +91,7 @@ def read_seekable(file: IO[bytes], name: str) -> Library | None:
         glibc_private=layout.glibc_private,
         soname=layout.soname,
         has_runpath=layout.has_runpath,
+        executable_stack=layout.executable_stack,
     )
 
 

@@ -14,6 +14,8 @@ _FILE = re.compile(rf"lib({_PRODUCTS})[\w.-]*\.so[.\d]*|({_PRODUCTS})[\w.-]*\.dl
 _DRIVER = re.compile(r"libcuda\.so|libnvidia-|libnvcuvid|nvcuda\.dll|nvml\.dll|nvcuvid\.dll", re.IGNORECASE)
 # The other libraries of the toolkit are numbered on their own.
 _NUMBERED_LIKE_CUDA = re.compile(r"(?:cudart|cublas|cublaslt|nvrtc)(?:[.-]\w+)?(?:\.so\.(9|1\d)|64_(1\d))")
+# Since cuDNN 8, this library only opens the others. auditwheel adds a hash to the name of a copy.
+_CUDNN_FRONT = re.compile(r"libcudnn(?:-\w+)?\.so\.([89])(?:\.\d+)*|cudnn64_([89])\.dll", re.IGNORECASE)
 
 # Those that every program on a GPU may count on. The rest, such as NCCL and TensorRT, serve particular features.
 TOOLKIT = frozenset({"cublas", "cudart", "cufft", "curand", "cusolver", "cusparse", "nvjitlink", "nvrtc"})
@@ -23,6 +25,15 @@ def product_of(path: str) -> str | None:
     """Return the NVIDIA product that a library is part of, such as `cudnn`, or None if it is someone else's."""
     match = _FILE.fullmatch(PurePosixPath(path).name)
     return (match[1] or match[2]).lower() if match else None
+
+
+def part_opened_by(name: str) -> str | None:
+    """Return the library that cuDNN's front opens at its first call, or None if this is not the name of that front."""
+    if not (match := _CUDNN_FRONT.fullmatch(name)):
+        return None
+    major = match[1] or match[2]
+    stem = "cudnn_ops_infer" if major == "8" else "cudnn_ops"
+    return f"lib{stem}.so.{major}" if match[1] else f"{stem}64_{major}.dll"
 
 
 def is_driver_library(name: str) -> bool:

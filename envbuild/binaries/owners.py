@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import base64
 import csv
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from envbuild.binaries.library import is_library_name
 from envbuild.binaries.wheel import distribution
+from envbuild.files import sha256_of
 
 OwnerKind = Literal["wheel", "conda", "files"]
 
@@ -36,6 +39,17 @@ class Owner:
     info: Path | None = None
     # False where its record lists no file that exists.
     has_files: bool = True
+
+    def has_changed(self, path: Path) -> bool:
+        """Tell whether a file differs from what its wheel's record says. False where no record has its hash."""
+        if not self.info:
+            return False
+        for name, hashed, *_ in (row for row in read_record(self.info) if len(row) > 1):
+            if hashed.startswith("sha256=") and self.info.parent / name == path:
+                with suppress(OSError):
+                    found = base64.urlsafe_b64encode(bytes.fromhex(sha256_of(path))).decode()
+                    return hashed.rstrip("=") != f"sha256={found}".rstrip("=")
+        return False
 
 
 @dataclass

@@ -47,6 +47,7 @@ class Layout:
     glibc: Version | None = None
     glibc_private: tuple[str, ...] = ()
     has_runpath: bool = False
+    executable_stack: bool = False
 
 
 class Source:

@@ -53,6 +53,7 @@ class Library:
     glibc_private: tuple[str, ...]  # symbols that any glibc release may remove
     soname: str | None = None
     has_runpath: bool = False  # the loader then ignores the program's own search path for it
+    executable_stack: bool = False  # it asks the loader for one
 
     @property
     def name(self) -> str:

@@ -189,6 +189,7 @@ def _framework(
         libraries=tuple(each for part in parts for each in part.libraries),
         lost=tuple(name for part in parts for name in part.lost),
         damaged=tuple(sentence for part in parts for sentence in part.damaged),
+        ruined=tuple(name for part in parts for name in part.ruined),
         not_found=tuple(name for part in parts for name in part.not_found),
     )
     yield from PackageJudge(around, joined, True, opened_by_name(matrix, build) if is_wanted else ()).findings()

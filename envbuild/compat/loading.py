@@ -29,6 +29,11 @@ class Loader:
         """Tell whether no file has this name. The driver's libraries belong to the machine, and are never missing."""
         return not (_key(name) in self._present or is_driver_library(name) or _ALWAYS_THERE.match(name))
 
+    def loaded_with(self, library: Library, siblings: Sequence[Library]) -> list[Library]:
+        """Return a library, and those of its own package that are loaded with it."""
+        own = _by_name(siblings)
+        return [library, *(own[key] for key in sorted(map(_key, self.needs(library, siblings))) if key in own)]
+
     def needs(self, library: Library, siblings: Sequence[Library]) -> set[str]:
         """Return the names of all that is loaded with a library. Those of its own package, `siblings`, come first."""
         own, names, waiting = _by_name(siblings), set[str](), [library]

@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.binaries.coverage import package_of
-from envbuild.binaries.nvidia import TOOLKIT, cuda_major_of, product_of
+from envbuild.binaries.nvidia import TOOLKIT, cuda_major_of, part_opened_by, product_of
 from envbuild.binaries.types import Coverage, Library
 from envbuild.codes import SEVERITIES, VERDICTS, Severity
 from envbuild.compat import kernels
@@ -26,8 +26,11 @@ from envbuild.matrix.types import GpuCode, LibraryRules, Matrix
 from envbuild.versions import cuda_of_variant
 
 _PYTHON_MODULE = re.compile(r"\.(cpython-[^.]+|abi3)\.so$|\.pyd$")
+_FFMPEG = re.compile(r"(lib)?av(codec|format|util)\b")
 _MOST_NAMED = 4
 _FORMAT_OF_CUDA_12 = 7
+# https://github.com/OpenNMT/CTranslate2/issues/1849
+_REFUSES_EXECUTABLE_STACKS = Version("2.41")
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,16 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
+def _in_short(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Of a package's libraries that were compiled against another framework, name the first and count the rest."""
+    yield from (each for each in findings if each.code != "abi-mismatch")
+    mismatched = [each for each in findings if each.code == "abi-mismatch"]
+    if mismatched:
+        worst = min(mismatched, key=lambda each: SEVERITIES.index(each.severity))
+        more = f" So were {len(mismatched) - 1} more of its libraries." if mismatched[2:] else " So was one more."
+        yield replace(worst, message=worst.message + more) if mismatched[1:] else worst
+
+
 @dataclass(frozen=True)
 class PackageJudge:
     """Judges one component. A framework's parts are joined into one, whose main kernels `judge` has ruled on."""
@@ -77,7 +90,7 @@ class PackageJudge:
         yield from self._files()
         units = units_of(self._libraries, self._rules, self.is_framework)
         judged = [self._unit(unit) for unit in units]
-        yield from (finding for findings, _ in judged for finding in findings)
+        yield from _in_short([finding for findings, _ in judged for finding in findings])
         missing: dict[str, Severity] = {}
         for name, severity in (item for _, each in judged for item in each.items()):
             missing[name] = min(severity, missing.get(name, severity), key=SEVERITIES.index)
@@ -113,6 +126,9 @@ class PackageJudge:
         if lost := self.component.lost:
             message = f"{self._name} has lost {listed(lost)}, which it had when it was installed."
             yield Finding("library-missing", severity, message, "its record of files")
+        if ruined := self.component.ruined:
+            message = f"{self._name}'s {listed(ruined)} has changed since it was installed, and cannot be loaded."
+            yield Finding("damaged-library", severity, message, "its record of files")
         if self.component.is_editable:
             yield not_judged(f"{self._name} is installed editable, and the libraries in its folder were not judged.")
         # Test suites hold damaged libraries on purpose.
@@ -156,12 +172,22 @@ class PackageJudge:
                 f"which lacks {len(symbols)} of the symbols that it uses, such as {min(symbols, key=len)}."
             )
             yield Finding("abi-mismatch", "warning" if unit.role == "optional" else "error", message, library.path)
+        yield from self._executable_stack(library, unit)
         if not (library.coverage and self.around.host.gpus):
             return
         if unit.role != "needed":
             yield from self._fast_path(who, library.coverage, library)
         elif not self.is_framework:
             yield from self._kernels(who, library)
+
+    def _executable_stack(self, library: Library, unit: Unit) -> Iterator[Finding]:
+        glibc = self.around.host.glibc
+        if not glibc or glibc < _REFUSES_EXECUTABLE_STACKS:
+            return
+        loaded = self.around.loader.loaded_with(library, self._libraries) if unit.role == "needed" else [library]
+        for each in (each for each in loaded if each.executable_stack):
+            message = f"{self._name}'s {each.name} asks for an executable stack, so glibc {glibc} refuses to load it."
+            yield Finding("glibc-too-new", "error" if unit.role == "needed" else "warning", message, each.path)
 
     @property
     def _linked(self) -> list[str]:
@@ -242,13 +268,19 @@ class PackageJudge:
         is_loaded = is_extension or (_PYTHON_MODULE.search(library.name) and (around.host.gpus or around.cuda))
         knows_system = library.format == "elf" and around.inventory.system_libraries is not None
         found: dict[str, Severity] = {}
-        for name in filter(around.loader.is_missing, around.loader.needs(library, self._libraries)):
+        # A wheel may carry a copy of cuDNN's front, and count on the environment for the rest.
+        carried = () if self.is_framework else around.loader.loaded_with(library, self._libraries)
+        opened = filter(None, (part_opened_by(each.name) for each in carried))
+        for name in filter(around.loader.is_missing, (*around.loader.needs(library, self._libraries), *opened)):
             product = product_of(name)
             of_framework = any(around.matrix.frameworks[each].is_linked_by([name]) for each in around.frameworks)
             if unit.role == "needed" and (product or of_framework or knows_system):
                 found[name] = "error" if is_used else "warning"
             elif product in TOOLKIT or of_framework:
                 found[name] = "error" if is_loaded and unit.role != "optional" else "warning"
+            elif any(each.is_linked_by([name]) for each in around.matrix.frameworks.values()):
+                # Some packages carry a binding for each framework.
+                found[name] = "warning"
             elif product:
                 found[name] = "info"
         return found
@@ -267,9 +299,11 @@ class PackageJudge:
                 wanted, cuda = max(filter(None, map(cuda_major_of, names)), default=None), self.around.cuda
                 other = wanted and cuda and wanted.major != cuda.major
                 why = f" It is built for CUDA {wanted.major}, and the framework for {cuda}." if wanted and other else ""
+                why += " The libav files come with FFmpeg." if len(list(filter(_FFMPEG.match, names))) > 1 else ""
                 yield Finding("library-missing", severity, sentence.format(self._name, ", ".join(names)) + why)
         if not self.around.inventory.whole and self.around.host.gpus:
             needed, frameworks = package_of(self._libraries).needed, self.around.matrix.frameworks.values()
+            needed += tuple(filter(None, (part_opened_by(each.name) for each in self._libraries)))
             outside = [name for name in needed if product_of(name) or any(f.is_linked_by([name]) for f in frameworks)]
             if outside := list(filter(self.around.loader.is_missing, outside)):
                 yield not_judged(f"Whether its environment has {listed(outside)} for {self._name} was not judged.")

@@ -12,7 +12,8 @@ _CURES: dict[Code, str] = {
     "cpu-build": "Install a GPU build of {}",
     "damaged-library": "Install {} again",
     "driver-too-old": "Upgrade the driver, or ask for a build of {} for an older CUDA",
-    "library-missing": "Ask for a build of {} that goes with this framework and its CUDA, or add what it lacks",
+    "glibc-too-new": "Ask for a newer release of {}, or use an image with an older glibc",
+    "library-missing": "Install what {} lacks, or ask for a build of it that goes with the rest of the environment",
     "no-kernel-image": "Ask for a release of {} that has code for this GPU",
     "ptx-too-new": "Upgrade the driver, or ask for a release of {} that has machine code for this GPU",
 }
@@ -21,11 +22,16 @@ _CURES: dict[Code, str] = {
 def remedy_for(judgement: Judgement, frameworks: Collection[str]) -> str | None:
     """Return the ways out for the packages that have errors, other than the frameworks. None if there is none."""
     errors = [each for each in judgement.findings if each.severity == "error" and each.code != "drift"]
-    codes = {each.subject: each.code for each in reversed(errors) if each.subject and each.subject not in frameworks}
+    drift = [each for each in judgement.findings if each.code == "drift"]
+    # `up` restores a package of the lock that has changed, and keeps one that was installed by hand.
+    cured = {*frameworks, *(each.subject for each in drift if each.severity == "error")}
+    by_hand = {each.subject for each in drift}
+    codes = {each.subject: each.code for each in reversed(errors) if each.subject and each.subject not in cured}
     if not codes:
         return None
     cures = [
         _CURES.get(code, "Ask for another release of {}").format(name) + "." for name, code in sorted(codes.items())
     ]
+    cures += [f"Or remove it: `envbuild run -- pip uninstall {name}`." for name in sorted(codes) if name in by_hand]
     accept = f"accept: [{', '.join(sorted(codes))}]"
     return " ".join([*cures, f"If you do not need the part that fails, put `{accept}` in envbuild.yaml."])

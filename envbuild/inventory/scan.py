@@ -93,6 +93,7 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
     }
     stamp = digest([(name, (seen := path.stat()).st_size, seen.st_mtime_ns) for name, path in files.items()])
     libraries, damaged = (known[stamp].libraries, known[stamp].damaged) if stamp in known else _read(files.items())
+    read = {each.path for each in libraries}
     component = Component(
         kind=owner.kind,
         name=owner.name,
@@ -100,6 +101,7 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
         libraries=libraries,
         lost=tuple(path.name for path in owner.lost),
         damaged=damaged,
+        ruined=tuple(path.name for name, path in files.items() if name not in read and owner.has_changed(path)),
         has_files=owner.has_files,
         is_editable=bool(re.search(rb'"editable": *true', _note(owner, "direct_url.json"))),
         stamp=stamp,

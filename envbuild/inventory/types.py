@@ -35,6 +35,8 @@ class Component:
     lost: tuple[str, ...] = ()
     # A sentence for each library that cannot be read.
     damaged: tuple[str, ...] = ()
+    # The file names of those that cannot be read, or are no library at all, and that were otherwise when installed.
+    ruined: tuple[str, ...] = ()
     # The libraries that this machine's loader was asked for on its behalf, and did not find.
     not_found: tuple[str, ...] = ()
     has_files: bool = True

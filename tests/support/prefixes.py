@@ -1,5 +1,7 @@
 """Environments of synthetic packages, for tests that judge files and run nothing."""
 
+import base64
+import hashlib
 import sys
 
 import pytest
@@ -8,6 +10,10 @@ from tests.support.fatbins import library
 from tests.support.tools import sh
 
 EVERY_CARD = "5.0 6.0 7.0 7.5 8.0 8.6 9.0"
+
+
+def _hash(content):
+    return f"sha256={base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip('=')}"
 
 
 class Prefix:
@@ -20,7 +26,7 @@ class Prefix:
         info = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
         info.mkdir()
         (info / "METADATA").write_text("".join(f"Requires-Dist: {each}\n" for each in requires))
-        (info / "RECORD").write_text("".join(f"{path},,\n" for path in files))
+        (info / "RECORD").write_text("".join(f"{path},{_hash(content)},\n" for path, content in files.items()))
         for path, content in files.items():
             (self.site / path).parent.mkdir(parents=True, exist_ok=True)
             (self.site / path).write_bytes(content)

@@ -5,11 +5,13 @@ import sys
 import pytest
 
 from envbuild import api
+from envbuild.compat.findings import Finding, Judgement
+from envbuild.compat.remedies import remedy_for
 from envbuild.inventory.scan import scan
 from envbuild.inventory.stored import dump_inventory, load_inventory
 from tests.support.fatbins import MACHINE_CODE, container, elf, entry, library, targets, wheel
 from tests.support.prefixes import EVERY_CARD
-from tests.support.tools import shared_library
+from tests.support.tools import program, sh, shared_library
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the libraries are Linux's")
 
@@ -244,3 +246,57 @@ def test_check_names_the_packages_that_it_has_not_judged():
     (note,) = (each for each in result.findings if each.code == "not-judged")
     assert (result.verdict, note.severity) == ("ok", "info")
     assert "./mine, flash-attn" in note.message
+
+
+@pytest.mark.parametrize(("major", "part"), [("8.9.7", "libcudnn_ops_infer.so.8"), ("9.1.0", "libcudnn_ops.so.9")])
+def test_a_copy_of_cudnns_front_needs_the_rest_of_that_cudnn(prefix, tmp_path, major, part):
+    front = f"libcudnn-463fd6d5.so.{major}"
+    files = {"ext.libs/libext.so": library("8.0 8.6", needed=[front]), f"ext.libs/{front}": library()}
+    assert part in judged(as_wheel(tmp_path, files))[1]["info", "not-judged", "ext"]
+    prefix.install("ext", "1.0", files)
+    assert part in judged(prefix.path)[1]["error", "library-missing", "ext"]
+    assert judged(prefix.path, None)[0] == "ok"
+    prefix.install("nvidia-cudnn-cu12", major, {f"nvidia/cudnn/lib/{part}": library()})
+    assert judged(prefix.path) == ("ok", {})
+
+
+def test_a_damaged_library_is_an_error_unless_it_was_shipped_so(prefix):
+    prefix.torch()
+    prefix.install("ext", "1.0", {"ext/tests/broken.so": library()[:100], "ext/lib_ext.so": library()})
+    verdict, found = judged(prefix.path)
+    assert (verdict, list(found)) == ("ok", [("warning", "damaged-library", "ext")])
+    for left in (100, 0):
+        (prefix.site / "ext/lib_ext.so").write_bytes(library()[:left])
+        assert "lib_ext.so has changed" in judged(prefix.path)[1]["error", "damaged-library", "ext"]
+
+
+def test_a_new_glibc_refuses_an_executable_stack(prefix, tmp_path):
+    stack = tmp_path / "libstack.so"
+    sh(program("cc"), "-shared", "-o", stack, "-Wl,-z,execstack", "-x", "c", "-", input="")
+    prefix.install(
+        "ext", "1.0", {"ext/_C.so": library("8.6", needed=[stack.name]), "ext/libstack.so": stack.read_bytes()}
+    )
+    prefix.install("other", "1.0", {"other/libother.so": stack.read_bytes()})
+
+    def found(glibc):
+        result = api.inspect(prefix.path, gpu="3090", driver="550.90", arch="x86_64", glibc=glibc).result
+        return {(each.severity, each.subject) for each in result.findings if each.code == "glibc-too-new"}
+
+    assert found("2.40") == set()
+    assert found("2.41") >= {("error", "ext"), ("warning", "other")}
+    assert ("error", "other") not in found("2.41")
+
+
+def test_the_framework_that_an_extension_lacks_is_named(prefix):
+    prefix.install("torchao", "0.9", {"torchao/_C.abi3.so": library("8.6", needed=["libtorch_cpu.so"])})
+    assert "libtorch_cpu.so" in judged(prefix.path)[1]["warning", "library-missing", "torchao"]
+
+
+def test_the_remedy_follows_how_the_package_came_to_be_broken():
+    def remedy(*drift):
+        broken = Finding("library-missing", "error", "", subject="ext")
+        return remedy_for(Judgement((broken, *(Finding("drift", each, "", subject="ext") for each in drift))), ())
+
+    assert "Install what ext lacks" in remedy()
+    assert "pip uninstall ext" in remedy("warning")
+    assert remedy("error") is None
