@@ -111,8 +111,9 @@ def test_git_local_and_source_only_packages(project, vendor, private, tmp_path):
     address = f"git+{repository.as_uri()}@main#subdirectory=inner"
 
     result = project.json(UP, "--with", address, "--with", local, "--with", "plain", "--with", name)
-    assert [check["name"] for check in result["checks"][-4:]] == [
-        f"packages.{name}" for name in ("from-git", "mine", "plain", "ready")
+    # torch is a dependency of the local package.
+    assert [check["name"] for check in result["checks"][-5:]] == [
+        f"packages.{name}" for name in ("from-git", "mine", "plain", "ready", "torch")
     ]
     assert project.locked("wheels")["from-git"]["commit"] == first
     assert "./libs/mine" in project.read("envbuild.yaml")
