@@ -30,6 +30,8 @@ PRIVATE = (
     "test_code_that_runs_inside_is_python_3_6_and_stands_alone",
     # That a finding has four keys and no more. Keys may be added.
     "test_verdicts_and_fixes",
+    # That `resolve` does not import platformdirs.
+    "test_resolve_needs_no_heavy_dependency_and_no_network",
 )
 
 
