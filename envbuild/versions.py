@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from envbuild.shipped.smoke.checks import cudnn_text
+from envbuild.shipped.smoke.types import cudnn_text
 
 
 @dataclass(frozen=True, order=True)

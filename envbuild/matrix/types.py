@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from envbuild.binaries.types import Coverage
 from envbuild.codes import Code, Severity
 from envbuild.versions import Capability, CodeTarget, Driver, minor
+
+if TYPE_CHECKING:
+    from envbuild.binaries.types import Coverage
 
 # Each in order of preference.
 Evidence = Literal["measured", "vendor", "reported", "inferred"]

@@ -22,4 +22,5 @@ def test_resolve_loads_no_heavy_library_no_installer_and_no_back_end(project):
     assert "Chosen" in done.stdout
     loaded = json.loads(done.stdout.splitlines()[-1])
     assert HEAVY & {name.partition(".")[0] for name in loaded} == set()
-    assert [name for name in loaded if name.startswith(("envbuild.installers", "envbuild.backends."))] == []
+    unused = ("envbuild.installers", "envbuild.backends.", "envbuild.binaries", "envbuild.shipped.smoke.checks")
+    assert [name for name in loaded if name.startswith(unused)] == []

@@ -9,7 +9,7 @@ from typing import Any
 from envbuild.shipped.process import Outcome
 from envbuild.shipped.smoke import reference
 from envbuild.shipped.smoke.endings import events_of, why_it_stopped
-from envbuild.shipped.smoke.types import Check, Expected, Trial
+from envbuild.shipped.smoke.types import Check, Expected, Trial, cudnn_text
 
 # Two workers hold four batches between them, and 32 images of 224 x 224 are 19 MB.
 ENOUGH_SHARED_MEMORY = 128 << 20
@@ -91,12 +91,6 @@ def _import(event: "dict[str, Any]", expected: Expected) -> Check:
         wanted = f"a CUDA {expected.cuda} build" if expected.cuda else "a GPU build" if not cuda else "a CPU build"
         return Check("import", False, f"found {found}, instead of {wanted}")
     return Check("import", True, f"{found}, imported in {event['seconds']:.1f} s")
-
-
-def cudnn_text(number: int) -> str:
-    """Turn the number that cudnnGetVersion gives into a version, such as 8.9.7."""
-    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
-    return f"{major}.{rest // 100}.{rest % 100}"
 
 
 def _cudnn(number: "int | None", expected: Expected) -> Check:

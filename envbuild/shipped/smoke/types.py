@@ -94,3 +94,9 @@ class Report(NamedTuple):
     def to_json(self) -> "dict[str, Any]":
         """Return the object that `smoke --json` prints."""
         return {"status": self.status, "device": self.device, "checks": [check._asdict() for check in self.checks]}
+
+
+def cudnn_text(number: int) -> str:
+    """Turn the number that cudnnGetVersion gives into a version, such as 8.9.7."""
+    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
+    return f"{major}.{rest // 100}.{rest % 100}"
