@@ -32,8 +32,8 @@ from packaging.version import Version
 from uv import find_uv_bin
 
 from envbuild import resources
-from envbuild.matrix.load import read_matrix
 from envbuild.matrix.measured import Measurement, write_measured
+from envbuild.matrix.read import read_matrix
 from envbuild.network.settings import load_network
 
 PARTS = ("resolve", "scaling", "conda", "scan", "image")

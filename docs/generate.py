@@ -9,7 +9,7 @@ from envbuild import resources
 from envbuild.cli.main import app
 from envbuild.compat.request import Wanted
 from envbuild.compat.support import generations, support
-from envbuild.matrix.load import read_matrix
+from envbuild.matrix.read import read_matrix
 from envbuild.matrix.types import EVIDENCE
 
 NOTICE = "<!-- Written by docs/generate.py (`nox -s docs`). -->"

@@ -45,6 +45,7 @@ MOVED = {
     "locking.wheels:WheelTarget": "locking.solvers:WheelTarget",
     "locking.wheels:empty_wheel": "locking.uv:empty_wheel",
     "matrix.load:measured_range": "matrix.read:measured_range",
+    "matrix.load:read_matrix": "matrix.read:read_matrix",
     "matrix.refresh": "refresh",
     "matrix.refresh.fetch": "network.fetch",
     "matrix.types:SEVERITIES": "codes:SEVERITIES",

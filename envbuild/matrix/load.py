@@ -14,7 +14,6 @@ import packaging
 
 from envbuild import home, resources
 from envbuild.files import write_atomically
-from envbuild.matrix.read import read_matrix
 from envbuild.matrix.types import Matrix
 
 
@@ -39,6 +38,9 @@ def compiled_matrix(folder: Path, more: Path, copies: Path) -> Matrix:
         if own and check == _check(stamp + body):
             matrix: Matrix = pickle.loads(body)
             return matrix
+    # It loads the binary readers too, which most commands never need.
+    from envbuild.matrix.read import read_matrix
+
     matrix = read_matrix(folder, more)
     body = pickle.dumps(matrix)
     with suppress(OSError):

@@ -7,7 +7,8 @@ import pytest
 
 from envbuild import document, resources
 from envbuild.errors import InputError
-from envbuild.matrix.load import compiled_matrix, read_matrix
+from envbuild.matrix.load import compiled_matrix
+from envbuild.matrix.read import read_matrix
 from envbuild.network.settings import Network
 from envbuild.plan.recipe import Recipe
 from envbuild.render.containers import render_container

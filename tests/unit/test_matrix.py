@@ -4,7 +4,7 @@ import pytest
 
 from envbuild import resources
 from envbuild.errors import InputError
-from envbuild.matrix.load import read_matrix
+from envbuild.matrix.read import read_matrix
 
 
 def test_the_shipped_matrices_are_valid(project):
