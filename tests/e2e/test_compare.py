@@ -20,6 +20,7 @@ def two(project):
         project.run("down", name)
 
 
+@pytest.mark.long
 def test_a_planted_slowdown_between_two_projects(project, two):
     result = project.json(f"compare a b {QUICK} --max-slowdown 1.2", code=1, after=("sh", "work.sh"))
     (workload,) = result["workloads"]

@@ -26,6 +26,7 @@ def flags(fleet, vendor, buildkit, registry, base_image, engine):
         engine.images.remove(tag)
 
 
+@pytest.mark.long
 def test_bake_behind_a_password(fleet, flags, registry, tmp_path):
     (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password s3cret")
     baked = fleet.json(f"ci bake {flags}")

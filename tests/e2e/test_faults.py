@@ -72,6 +72,7 @@ def stop_at(project, line, stage, number, reached=lambda: True):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_a_signal_at_every_stage_of_conda(project, mirror, number):
     project.run(f"{UP} --backend conda")
     before = project.files()
@@ -131,6 +132,7 @@ QUICK = {("shaky-1.0", 429), ("shaky-1.0", "garble"), ("bzip2-", "drop"), ("bzip
         for case in product(("shaky-1.0", "bzip2-"), FAULTS)
     ],
 )
+@pytest.mark.long
 def test_a_mirror_that_keeps_failing(project, mirror, part, fault):
     code, cause = FAULTS[fault]
     project.run(f"{UP} --backend conda --no-smoke")
@@ -190,6 +192,7 @@ def test_damaged_cache_entries_are_fetched_again(project, mirror, harm):
     assert project.run("run -- bzip2 --help")
 
 
+@pytest.mark.long
 def test_a_full_disk_and_a_read_only_project(project, mirror):
     project.run(f"{UP} --backend conda")
     before = project.files()
@@ -239,6 +242,7 @@ class Relay:
                 end.shutdown(socket.SHUT_RDWR)
 
 
+@pytest.mark.long
 def test_the_engine_goes_away_during_a_build(project, mirror, base_image, tmp_path_factory):
     project.run(f"{UP} --backend conda")
     before, path = project.files(), str(tmp_path_factory.mktemp("r") / "s")

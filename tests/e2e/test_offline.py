@@ -54,6 +54,7 @@ def hashes(prefix):
     return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
+@pytest.mark.long
 def test_offline_from_a_warm_cache_gives_the_same_files(project, vendor, unplugged):
     source_package(project.root / "mine", "mine")
     first = hashes(project.json(f"{UP} --with ./mine")["prefix"])
@@ -134,6 +135,7 @@ def test_an_archive_writes_only_where_it_should(project, vendor, node, tmp_path)
     assert list(tmp_path.rglob("out.txt")) == []
 
 
+@pytest.mark.long
 def test_prune(node, vendor, project, base_image, engine):
     node.env["PIP_INDEX_URL"] = project.env["PIP_INDEX_URL"]
     (node.home / "config.yaml").write_text((project.home / "config.yaml").read_text())

@@ -26,6 +26,7 @@ def versions(project, *names):
     return [project.locked("wheels")[name]["version"] for name in names]
 
 
+@pytest.mark.long
 def test_an_old_release_gets_the_dependencies_of_its_time_and_a_package_the_newest(project):
     project.run("lock paddle==2.1.1 --gpu T4 --source pypi --os linux --arch x86_64 --with tqdm")
     pillow, protobuf, certifi, tqdm = versions(project, "pillow", "protobuf", "certifi", "tqdm")
@@ -83,6 +84,7 @@ def test_a_conda_package_cannot_bring_a_second_build(project, vendor):
     assert "torchvision" in error["message"]
 
 
+@pytest.mark.long
 def test_old_opencv_gets_gl_and_the_numpy_that_it_was_built_for(project, vendor):
     result = project.json(f"{UP} --with opencv-python==4.5.5.64")
     assert result["checks"][-1] == {"name": "packages.opencv-python", "passed": True, "detail": "cv2 imports"}

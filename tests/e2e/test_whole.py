@@ -178,6 +178,7 @@ def test_a_restoration_that_is_killed_loses_nothing(project, private):
     assert (result["restored"], list(drift(result)), project.prefixes()) == (["python"], ["tool"], [Path(prefix)])
 
 
+@pytest.mark.long
 def test_a_prefix_without_a_manifest_and_a_command_as_a_child(project, private, monkeypatch, capfd):
     prefix = Path(project.json(f"{FIRST} --backend conda --with dial --with helper")["prefix"])
     built = opened(project, monkeypatch)
