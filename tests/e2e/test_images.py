@@ -51,6 +51,7 @@ def inside(image, *command, flags=(), code=0):
     return done.stdout
 
 
+@pytest.mark.long
 def test_build_test_push_and_pull(fleet, private, vendor, engine, base_image, nvml, tmp_path):
     vendor.login = "me:0pen5esame"
     vendor.add(

@@ -99,6 +99,7 @@ def test_a_package_that_does_not_import_fails_the_build(project, private):
     assert "No module named 'not_there'" in result["checks"][-1]["detail"]
 
 
+@pytest.mark.long
 def test_git_local_and_source_only_packages(project, vendor, private, tmp_path):
     private("helper", "1.0")
     repository = tmp_path / "repository"
@@ -143,6 +144,7 @@ def test_git_local_and_source_only_packages(project, vendor, private, tmp_path):
     assert project.python("import from_git; print(from_git.VALUE)") == "2"
 
 
+@pytest.mark.long
 def test_an_extension_is_compiled_against_the_chosen_framework(project, vendor):
     compiled_package(project.root / "fast")
     assert project.json(f"{UP} --with ./fast")["status"] == "passed"

@@ -57,6 +57,7 @@ def test_under_conda_activate(threads, conda_tool):
     assert shown.split() == ["4", "5", "4"]
 
 
+@pytest.mark.long
 def test_in_an_image(threads, base_image):
     threads.write("frameworks: [torch==2.9.1]\nenv: {OMP_NUM_THREADS: 4, no_proxy: mine.test}\n")
     image = threads.json(f"{UP} --base-image {base_image}")["image"]

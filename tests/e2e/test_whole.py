@@ -257,6 +257,7 @@ def test_a_killed_pack_or_unpack_leaves_no_draft_for_good(project, private):
     assert list(project.home.glob("cache/files/*/.*.tmp")) == []
 
 
+@pytest.mark.long
 def test_containers_that_are_users_and_one_that_is_not(project, private, base_image, engine, monkeypatch, capfd):
     image = project.json(FIRST, "--base-image", base_image)["image"]
     runs_as_a_child(opened(project, monkeypatch), capfd)
