@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,6 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from envbuild.binaries.library import read_symbols
-from envbuild.binaries.types import Library
 from envbuild.inventory.types import Component, Inventory
 from envbuild.matrix.types import Framework, Matrix
 from envbuild.versions import normal_name
@@ -32,7 +31,7 @@ def with_links_checked(inventory: Inventory, root: Path, infos: Mapping[str, Pat
             if (linked := [library for library in each.libraries if framework.is_linked_by(library.needed)])
         }
         wanted = {
-            library.path: {name for name in _symbols(root, [library], defined=False) if framework.owns_symbol(name)}
+            library.path: set(filter(framework.owns_symbol, read_symbols(root / library.path, defined=False)))
             for linked in extensions.values()
             for library in linked
         }
@@ -40,7 +39,7 @@ def with_links_checked(inventory: Inventory, root: Path, infos: Mapping[str, Pat
         # An extension may define symbols in the framework's namespaces for its own other libraries.
         for library in (*(each for linked in extensions.values() for each in linked), *own):
             if missing:
-                missing.difference_update(_symbols(root, [library], defined=True))
+                missing.difference_update(read_symbols(root / library.path, defined=True))
         for index, linked in extensions.items():
             component = components[index]
             undefined = {each.path: tuple(sorted(found)) for each in linked if (found := wanted[each.path] & missing)}
@@ -51,11 +50,6 @@ def with_links_checked(inventory: Inventory, root: Path, infos: Mapping[str, Pat
                 built_for={**component.built_for, framework.name: releases},
             )
     return replace(inventory, components=tuple(components))
-
-
-def _symbols(root: Path, libraries: Iterable[Library], defined: bool) -> Iterable[str]:
-    for library in libraries:
-        yield from read_symbols(root / library.path, defined)
 
 
 def _required_releases(component: Component, infos: Mapping[str, Path], framework: Framework) -> str:

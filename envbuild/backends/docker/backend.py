@@ -133,7 +133,7 @@ class DockerBackend:
 
     def labels(self, location: str) -> Mapping[str, str]:
         """Return the image's labels."""
-        return (self.engine.image(location) or {}).get("Config", {}).get("Labels") or {}
+        return self.engine.labels(location)
 
     def sweep(self) -> None:
         """Remove the containers and scratch files of a build or test that was killed."""

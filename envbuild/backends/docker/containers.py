@@ -48,8 +48,7 @@ def gpu_options(environ: Mapping[str, str] = os.environ) -> dict[str, Any]:
 
 def _inherited(engine: Engine, image: str, variables: Mapping[str, str]) -> dict[str, str]:
     """Return those of this machine's variables that the image's `env:` leaves alone."""
-    labels = (engine.image(image) or {}).get("Config", {}).get("Labels") or {}
-    configured = labels.get(VARIABLES, "").split(",")
+    configured = engine.labels(image).get(VARIABLES, "").split(",")
     return {name: value for name, value in variables.items() if name not in configured}
 
 

@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -153,6 +153,10 @@ class Engine:
         if not self.cli or self.is_podman or os.environ.get("DOCKER_BUILDKIT") == "0":
             return False
         return process.run([self.cli, "buildx", "version"], timeout=20).code == 0
+
+    def labels(self, name: str) -> Mapping[str, str]:
+        """Return an image's labels, or none if the engine lacks it."""
+        return (self.image(name) or {}).get("Config", {}).get("Labels") or {}
 
     def image(self, name: str) -> dict[str, Any] | None:
         """Return the engine's description of an image, or None if it does not have it."""
