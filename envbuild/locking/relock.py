@@ -11,15 +11,13 @@ from envbuild.compat.fleet import Group, cover
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import Plan, avoided, shared_pythons
 from envbuild.errors import NoBuildError
-from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.locking.access import naming_refusals, require_logins
-from envbuild.locking.environment import RATTLER_AND_UV, Packages, lock_environment, solver_for
+from envbuild.locking.environment import RATTLER_AND_UV, Packages, solver_for
+from envbuild.locking.exact import lock_exactly, no_packages, packages_of
 from envbuild.locking.groups import plan_groups
 from envbuild.locking.inputs import LockInputs
-from envbuild.locking.scratch import scratch_python
-from envbuild.locking.snapshots import take
-from envbuild.locking.solvers import Solvers, UnreadableSourceError
+from envbuild.locking.solvers import Solvers
 from envbuild.locking.steering import steer
 from envbuild.locking.vendors import require_pages
 from envbuild.project.fit import earlier_choice
@@ -37,7 +35,7 @@ def new_lock(
     spec = inputs.project.spec
     groups = plan_groups(inputs, hosts, old)
     require_logins(inputs.network, spec.indexes, inputs.progress)
-    packages = _packages(inputs, old)
+    packages = packages_of(inputs, old)
     environments = []
     for group in groups:
         name, host = next(iter(group.hosts.items()))
@@ -52,21 +50,6 @@ def new_lock(
     return Lock(requested(spec), tuple(environments), old.base_images if old else (), FORMAT)
 
 
-def _packages(inputs: LockInputs, old: Lock | None) -> Packages:
-    spec = inputs.project.spec
-    commits = {wheel.origin: wheel.commit for env in (old.environments if old else ()) for wheel in env.wheels}
-    snapshots = []
-    for origin in spec.origins:
-        with inputs.progress.step(f"Reading {origin.address}"):
-            commit, variables = commits.get(origin.address), inputs.network.variables()
-            snapshots.append(take(origin, inputs.project.root, commit, inputs.network.offline, variables))
-    return Packages(spec.requirements, tuple(snapshots), spec.conda, toolchain=spec.toolchain, accept=spec.accept)
-
-
-def _no_packages(inputs: LockInputs) -> Packages:
-    return Packages(toolchain=inputs.project.spec.toolchain, accept=inputs.project.spec.accept)
-
-
 def _together(
     inputs: LockInputs, solvers: Solvers, group: Group, earlier: Environment | None
 ) -> tuple[Plan, Environment | None]:
@@ -77,7 +60,7 @@ def _together(
     request, tried = inputs.project.spec.request, group.plan
     for _ in range(_OLDER_RELEASES if len(tried.choices) > 1 else 0):
         try:
-            locked = _lock_plan(inputs, solvers, _no_packages(inputs), tried, group.hosts, earlier, other_pythons=False)
+            locked = _lock_plan(inputs, solvers, no_packages(inputs), tried, group.hosts, earlier, other_pythons=False)
         except NoBuildError:
             *first, last = request.frameworks
             last = last.narrowed(f"<{minor(tried.choices[-1].build.version)}")
@@ -103,7 +86,7 @@ def _lock_group(
 ) -> list[Environment]:
     """Lock one environment for a group, or several if the packages steer its hosts to different builds."""
     plan, bare = _together(inputs, solvers, group, earlier)
-    if bare and packages == _no_packages(inputs):
+    if bare and packages == no_packages(inputs):
         return [bare]
     if not (packages.wheels or packages.snapshots):
         return [_lock_plan(inputs, solvers, packages, plan, group.hosts, earlier)]
@@ -161,40 +144,11 @@ def _lock_plan(
     failures = []
     for python in [plan.python, *(older[:_OLDER_PYTHONS] if other_pythons and not inputs.project.spec.python else [])]:
         try:
-            return _lock_exactly(inputs, solvers, packages, replace(plan, python=python), hosts, earlier)
+            return lock_exactly(inputs, solvers, packages, replace(plan, python=python), hosts, earlier)
         except NoBuildError as error:
             failures.append(error)
             inputs.progress.note(f"  no solution with Python {python}")
     raise failures[0]
-
-
-def _lock_exactly(
-    inputs: LockInputs,
-    solvers: Solvers,
-    packages: Packages,
-    plan: Plan,
-    hosts: Mapping[str, Host],
-    earlier: Environment | None,
-) -> Environment:
-    matrix, request, progress = inputs.matrix, inputs.project.spec.request, inputs.progress
-
-    def lock(wanted: Packages) -> Environment:
-        with progress.step(
-            f"Locking {' and '.join(str(each.build) for each in plan.choices)} with Python {plan.python}"
-        ):
-            return lock_environment(
-                matrix, request, wanted, plan, hosts, inputs.network, progress, earlier, solvers=solvers
-            )
-
-    try:
-        return lock(packages)
-    except UnreadableSourceError as error:
-        if not error.missing_module or next(iter(hosts.values())).platform != this_system().platform:
-            raise
-    progress.note("A package's setup.py imports what it does not declare, so it is read again beside the framework.")
-    reader = Packages(conda=(*packages.conda, "setuptools", "wheel"), toolchain=False)
-    with scratch_python(inputs, lock(reader)) as python:
-        return lock(replace(packages, builder=python))
 
 
 def _mention_unjudged(inputs: LockInputs, environment: Environment) -> None:

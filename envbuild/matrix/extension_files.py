@@ -14,6 +14,7 @@ from envbuild.errors import one_of
 from envbuild.matrix import cells
 from envbuild.matrix.extensions import ANY_PLATFORM, CXX_ABIS, Extension, Fact, Prebuilt
 from envbuild.matrix.measured import read_rows, row_line, write_rows
+from envbuild.matrix.source_builds import SourceBuild, read_source_build
 from envbuild.matrix.types import PLATFORMS
 
 FOLDER = "extensions"
@@ -28,7 +29,7 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
     """Read the extensions in a folder of matrices. Rows in a later folder of `measured` replace earlier ones."""
     extensions = {}
     for path in sorted((folder / FOLDER).glob("*.yaml")):
-        top = document.load(path).fields(("framework", "releases", "version_files", "facts"))
+        top = document.load(path).fields(("framework", "releases", "version_files", "facts", "build"))
         files = [(wheels_file(each, path.stem), each is measured[0]) for each in measured]
         wheels = {wheel.key: wheel for file, is_shipped in files for wheel in read_wheels(file, is_shipped)}
         extensions[path.stem] = Extension(
@@ -38,6 +39,7 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
             version_files=top.each("version_files", str),
             facts=tuple(map(_fact, top.items("facts"))),
             wheels=tuple(wheels[key] for key in sorted(wheels, reverse=True)),
+            build=read_source_build(top["build"]) if "build" in top else SourceBuild(),
         )
     return extensions
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from envbuild.matrix.source_builds import SourceBuild
 from envbuild.versions import CodeTarget, minor
 
 # Which of libstdc++'s two layouts of std::string a library was compiled with. Two that differ cannot be linked.
@@ -81,6 +82,7 @@ class Extension:
     facts: tuple[Fact, ...] = ()
     # Newest first.
     wheels: tuple[Prebuilt, ...] = ()
+    build: SourceBuild = field(default_factory=SourceBuild)
 
     @cached_property
     def requires(self) -> Mapping[Version, SpecifierSet]:

@@ -1,0 +1,50 @@
+"""How a package is built from source, where its own files do not say so."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from string import Formatter
+
+from packaging.requirements import Requirement
+
+from envbuild.document import Node, boolean
+from envbuild.errors import one_of
+from envbuild.matrix import cells
+
+# What a variable's value may name, for cards of 8.6 and 9.0: `8.6;9.0`, `86;90` and `80;90`.
+PLACEHOLDERS = ("capabilities", "sm", "sm_majors")
+
+
+@dataclass(frozen=True)
+class SourceBuild:
+    """What one package's build needs, beside what every build gets."""
+
+    # They are set only for a build with CUDA.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # The build requirements that it does not declare.
+    requires: tuple[str, ...] = ()
+    # The GiB that one compiler job takes.
+    memory: float | None = None
+    # It compiles its CUDA code when that is first used, so the environment keeps nvcc.
+    at_first_use: bool = False
+
+
+def read_source_build(node: Node) -> SourceBuild:
+    """Read the `build` of an extension's file."""
+    row = node.fields((*SourceBuild.__dataclass_fields__, *cells.PROVENANCE))
+    cells.provenance(row)
+    return SourceBuild(
+        variables={name.text(): value.parse(template) for name, value in row.pairs("variables")},
+        requires=row.each("requires", lambda text: str(Requirement(text))),
+        memory=row.optional("memory", float),
+        at_first_use=bool(row.optional("at_first_use", boolean)),
+    )
+
+
+def template(text: str) -> str:
+    """Check that a variable's value has no unknown placeholder."""
+    for _, name, _, _ in Formatter().parse(text):
+        if name is not None:
+            one_of(name, PLACEHOLDERS, "placeholder")
+    return text
