@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
+from string import Formatter
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from envbuild import document
@@ -14,7 +16,7 @@ from envbuild.errors import one_of
 from envbuild.matrix import cells
 from envbuild.matrix.extensions import ANY_PLATFORM, CXX_ABIS, Extension, Fact, Prebuilt
 from envbuild.matrix.measured import read_rows, row_line, write_rows
-from envbuild.matrix.source_builds import SourceBuild, read_source_build
+from envbuild.matrix.source_builds import PLACEHOLDERS, SourceBuild
 from envbuild.matrix.types import PLATFORMS
 
 FOLDER = "extensions"
@@ -84,3 +86,23 @@ def write_wheels(path: Path, wheels: Iterable[Prebuilt]) -> None:
     """Write a file of an extension's measured wheels, sorted. Of two rows for one wheel, the later is kept."""
     latest = {wheel.key: wheel for wheel in wheels}
     write_rows(path, (row_line(latest[key], quoted=("requires",)) for key in sorted(latest)))
+
+
+def read_source_build(node: Node) -> SourceBuild:
+    """Read the `build` of an extension's file."""
+    row = node.fields((*SourceBuild.__dataclass_fields__, *cells.PROVENANCE))
+    cells.provenance(row)
+    return SourceBuild(
+        variables={name.text(): value.parse(template) for name, value in row.pairs("variables")},
+        requires=row.each("requires", lambda text: str(Requirement(text))),
+        memory=row.optional("memory", float),
+        at_first_use=bool(row.optional("at_first_use", boolean)),
+    )
+
+
+def template(text: str) -> str:
+    """Check that a variable's value has no unknown placeholder."""
+    for _, name, _, _ in Formatter().parse(text):
+        if name is not None:
+            one_of(name, PLACEHOLDERS, "placeholder")
+    return text

@@ -4,13 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from string import Formatter
-
-from packaging.requirements import Requirement
-
-from envbuild.document import Node, boolean
-from envbuild.errors import one_of
-from envbuild.matrix import cells
 
 # What a variable's value may name, for cards of 8.6 and 9.0: `8.6;9.0`, `86;90` and `80;90`.
 PLACEHOLDERS = ("capabilities", "sm", "sm_majors")
@@ -28,23 +21,3 @@ class SourceBuild:
     memory: float | None = None
     # It compiles its CUDA code when that is first used, so the environment keeps nvcc.
     at_first_use: bool = False
-
-
-def read_source_build(node: Node) -> SourceBuild:
-    """Read the `build` of an extension's file."""
-    row = node.fields((*SourceBuild.__dataclass_fields__, *cells.PROVENANCE))
-    cells.provenance(row)
-    return SourceBuild(
-        variables={name.text(): value.parse(template) for name, value in row.pairs("variables")},
-        requires=row.each("requires", lambda text: str(Requirement(text))),
-        memory=row.optional("memory", float),
-        at_first_use=bool(row.optional("at_first_use", boolean)),
-    )
-
-
-def template(text: str) -> str:
-    """Check that a variable's value has no unknown placeholder."""
-    for _, name, _, _ in Formatter().parse(text):
-        if name is not None:
-            one_of(name, PLACEHOLDERS, "placeholder")
-    return text
