@@ -115,7 +115,8 @@ def known_extensions():
         suitable = [each for each in extension.wheels if each.platform in ("linux-64", "any")]
         wheels = {each.version: each for each in sorted(suitable, key=lambda each: each.platform != "any")}
         rows = [extension_row(extension, wheels[version]) for version in sorted(wheels, reverse=True)]
-        parts += [f"## {name}", table(["Release", extension.framework, "CUDA", "C++ ABI", "GPU code"], rows)]
+        if rows:
+            parts += [f"## {name}", table(["Release", extension.framework, "CUDA", "C++ ABI", "GPU code"], rows)]
     return "\n\n".join(parts) + "\n"
 
 

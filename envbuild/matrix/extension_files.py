@@ -37,7 +37,7 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
         extensions[path.stem] = Extension(
             name=path.stem,
             framework=top["framework"].parse(lambda text: one_of(text, frameworks, "framework")),
-            releases=top["releases"].parse(SpecifierSet),
+            releases=top.optional("releases", SpecifierSet),
             version_files=top.each("version_files", str),
             facts=tuple(map(_fact, top.items("facts"))),
             wheels=tuple(wheels[key] for key in sorted(wheels, reverse=True)),

@@ -75,8 +75,8 @@ class Extension:
 
     name: str
     framework: str
-    # Those that `matrix refresh` reads.
-    releases: SpecifierSet
+    # Those that `matrix refresh` reads. None if PyPI has no wheels of it that are compiled against the framework.
+    releases: SpecifierSet | None = None
     # Files in its wheels that name the CUDA that built it.
     version_files: tuple[str, ...] = ()
     facts: tuple[Fact, ...] = ()

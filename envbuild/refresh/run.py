@@ -92,6 +92,8 @@ def refresh_extension(
     Every patch is read, since the judge takes a release that it does not know for one that does not exist.
     """
     extension, path, changes = matrix.extensions[name], wheels_file(folder, name), Changes()
+    if extension.releases is None:
+        return changes
     own = read_wheels(path)
     known = {row.key: row for row in (*read_wheels(wheels_file(resources.MATRICES / "measured", name)), *own)}
     with session_for(network) as session:

@@ -140,10 +140,11 @@ def test_rows_rule_nothing_out_where_they_may_not_speak_for_the_file(tmp_path, r
 
 
 BUILDS = [build for build in load_matrix().frameworks["torch"].builds if build.cuda and build.platform == "linux-64"]
+MEASURED = [name for name, extension in load_matrix().extensions.items() if extension.wheels]
 
 
 @settings(max_examples=60)
-@given(st.sampled_from(BUILDS), st.sampled_from(sorted(load_matrix().extensions)), st.sampled_from(["T4", "3090"]))
+@given(st.sampled_from(BUILDS), st.sampled_from(MEASURED), st.sampled_from(["T4", "3090"]))
 def test_the_resolver_and_the_lock_agree_on_the_best_release(build, name, card):
     matrix = load_matrix()
     pairing = Pairing(matrix, matrix.extensions[name], build, [host(card)])

@@ -1,0 +1,8 @@
+# docs/reference/matrices.md describes the format. This is tiny-cuda-nn's binding for torch.
+framework: torch
+build:
+  # It ignores TORCH_CUDA_ARCH_LIST, and imports pkg_resources, which setuptools 82 has dropped.
+  variables: {TCNN_CUDA_ARCHITECTURES: "{sm}"}
+  requires: [setuptools<82]
+  evidence: vendor
+  cite: bindings/torch/setup.py of April 2026
