@@ -12,7 +12,8 @@ from envbuild.compat.candidates import Candidate, candidates
 from envbuild.compat.extensions import predicted
 from envbuild.compat.findings import DOUBTS, Finding
 from envbuild.compat.request import Request, Wanted
-from envbuild.compat.resolve import Plan, resolve
+from envbuild.compat.resolve import Plan, objecting_ties, resolve
+from envbuild.compat.tie_rules import is_for_another_release
 from envbuild.errors import NoBuildError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
@@ -94,7 +95,7 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
         variants = ", ".join(str(c.build) for c in found if c.build.version == found[0].build.version)
         return f"No build of {wanted} for {host.os} matches {limits}. The newest are: {variants}."
     # The builds that came closest say the most.
-    asked.sort(key=lambda candidate: len(candidate.judgement.objections))
+    asked.sort(key=lambda c: (is_for_another_release(request.ties, c.build), len(c.judgement.objections)))
     lines = [f"  {c.build}: {c.judgement.objections[0].message}" for c in asked[:_REASONS_SHOWN]]
     if len(asked) > _REASONS_SHOWN:
         lines.append(f"  {len(asked) - _REASONS_SHOWN} more: `envbuild resolve --explain` lists them all.")
@@ -110,12 +111,12 @@ def _ways_out(
     options = list(_one_change(matrix, request, host, blocked))
     if not options:
         any_release = tuple(Wanted(wanted.name) for wanted in request.frameworks)
-        free = Request(any_release, packages=request.packages, published=request.published)
+        free = Request(any_release, packages=request.packages, published=request.published, ties=request.ties)
         if plan := resolve(matrix, free, host):
             options = [("The best build for this machine", _narrowed(request, plan, releases=True))]
     for title, other in options:
         yield f"{title}: {invocation.for_request(other)}"
-    if names := _objecting_extensions(matrix, request, host):
+    if names := sorted({*_objecting_extensions(matrix, request, host), *objecting_ties(matrix, request, host)}):
         yield f"If you do not need the part that fails, put `accept: [{', '.join(names)}]` in envbuild.yaml."
     if not drivers and not options and host.gpus:
         on_cpu = replace(request, cuda=None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from packaging.version import Version
@@ -12,6 +12,8 @@ from envbuild.compat.extensions import predicted
 from envbuild.compat.findings import Finding, Judgement, error
 from envbuild.compat.judge import judge
 from envbuild.compat.request import Request, Wanted
+from envbuild.compat.tie_rules import judge_ties
+from envbuild.compat.wishes import Unmet, unmet_wishes
 from envbuild.host.types import Host
 from envbuild.matrix.types import EVIDENCE, SOURCES, Build, Matrix, Supply
 from envbuild.versions import minor, starts_with
@@ -68,9 +70,42 @@ def candidates(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> 
 
     A release is judged only once the newer ones are passed over.
     """
-    builds = sorted(releases_for(matrix, wanted, host), key=lambda build: build.version, reverse=True)
+    return _judged(matrix, request, releases_for(matrix, wanted, host), host)
+
+
+def usable(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> Iterator[Candidate]:
+    """Yield the acceptable builds of a wanted framework, best first."""
+    # A package's ties rule out most builds, and cost little to judge.
+    builds = [
+        build
+        for build in releases_for(matrix, wanted, host)
+        if Judgement(tuple(judge_ties(matrix, request.ties, build, host, request.python))).acceptable(request.allow)
+    ]
+    return (each for each in _judged(matrix, request, builds, host) if each.judgement.acceptable(request.allow))
+
+
+def _judged(matrix: Matrix, request: Request, builds: Iterable[Build], host: Host) -> Iterator[Candidate]:
+    builds = sorted(builds, key=lambda build: build.version, reverse=True)
+    least = _least_unmet(matrix, request, builds, host)
+
+    def judged(build: Build) -> Candidate:
+        candidate = assess(matrix, request, build, host)
+        if not (least and candidate.judgement.acceptable(request.allow)):
+            return candidate
+        unmet = unmet_wishes(request, build).beyond(least)
+        return replace(candidate, judgement=Judgement((*candidate.judgement.findings, *unmet)))
+
     for _, release in groupby(builds, key=lambda build: build.version):
-        yield from sorted((assess(matrix, request, b, host) for b in release), key=lambda each: rank(each, host))
+        yield from sorted(map(judged, release), key=lambda each: rank(each, host))
+
+
+def _least_unmet(matrix: Matrix, request: Request, builds: Iterable[Build], host: Host) -> Unmet | None:
+    """Return what is left of the packages' wishes with the acceptable build that grants most. None if all do alike."""
+    ordered = sorted(((unmet_wishes(request, build), build) for build in builds), key=lambda pair: pair[0].cost)
+    if len({unmet.cost for unmet, _ in ordered}) < 2:
+        return None
+    left = (unmet for unmet, b in ordered if assess(matrix, request, b, host).judgement.acceptable(request.allow))
+    return next(left, None)
 
 
 def judge_for(
@@ -79,7 +114,8 @@ def judge_for(
     """Judge a build together with the request's packages, and with the best release of each known extension."""
     offers = predicted(matrix, request.published, build, [host], python)
     own = judge(matrix, build, host, cudnn, python, request.asked).findings
-    return Judgement((*own, *(finding for offer in offers for finding in offer.judgement.findings)))
+    tied = judge_ties(matrix, request.ties, build, host, python)
+    return Judgement((*own, *(finding for offer in offers for finding in offer.judgement.findings), *tied))
 
 
 def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: Version | None = None) -> Candidate:

@@ -80,8 +80,14 @@ def check(
     packages = sorted({*request.packages, *sources} - {offer.name for offer in offers})
     judgement = Judgement((*findings, *([unread_packages(packages)] if packages else [])))
     exact = replace(request, frameworks=(Wanted(build.framework, f"=={build.version}"),), cuda=build.cuda)
-    fix = None if judgement.verdict == "ok" else nearest_working(matrix, exact, host)
+    fix = None if judgement.verdict == "ok" else _fix(matrix, exact, host)
     return Checked(build, cudnn or build.cudnn, judgement, fix)
+
+
+def _fix(matrix: Matrix, request: Request, host: Host) -> Request | None:
+    """Return the nearest request that works, if possible one that leaves no doubt about a package's CUDA."""
+    strict = replace(request, ties=tuple(replace(tie, borrows_cuda=True) for tie in request.ties))
+    return (nearest_working(matrix, strict, host) if request.ties else None) or nearest_working(matrix, request, host)
 
 
 def _taken_as(offer: Offer) -> Finding:

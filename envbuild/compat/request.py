@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from envbuild.codes import Doubt
 from envbuild.compat.findings import DOUBTS
+from envbuild.compat.ties import Tie
 from envbuild.errors import one_of
 from envbuild.matrix.types import Framework, Matrix, Source
 from envbuild.versions import cuda_of_variant, dotted, normal_name
@@ -54,11 +55,18 @@ class Request:
     packages: Asked = field(default_factory=dict)
     # Those of them that the matrices' rows of extensions speak for: they come from PyPI, and are not accepted.
     published: Asked = field(default_factory=dict)
+    # What the names and the wheels of the packages that are not accepted show them to be built for.
+    ties: tuple[Tie, ...] = ()
 
     @cached_property
     def asked(self) -> Asked:
         """The versions that will do, of the packages and the frameworks alike."""
         return {**self.packages, **{wanted.name: wanted.specifier for wanted in self.frameworks}}
+
+    def indifferent(self, names: Collection[str] | None = None) -> Request:
+        """Return the request with no wish for a CUDA on behalf of these packages, or of any. What they need stays."""
+        ties = (replace(tie, steers=False) if names is None or tie.name in names else tie for tie in self.ties)
+        return replace(self, ties=tuple(ties))
 
     def to_arguments(self) -> list[str]:
         """Return the command-line words that ask for this, less the other packages."""

@@ -9,9 +9,10 @@ from itertools import takewhile
 
 from packaging.version import Version
 
-from envbuild.compat.candidates import PREFERENCES, Candidate, assess, candidates, judge_for, rank
-from envbuild.compat.findings import Finding
+from envbuild.compat.candidates import PREFERENCES, Candidate, assess, candidates, judge_for, rank, usable
+from envbuild.compat.findings import Finding, Judgement
 from envbuild.compat.request import Request
+from envbuild.compat.tie_rules import judge_ties
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix, Source
 from envbuild.versions import minor
@@ -45,13 +46,16 @@ def resolve(matrix: Matrix, request: Request, host: Host, earlier: Earlier | Non
     """Choose the best builds and Python for a host. Return None if there are none; `advice.no_answer` says why."""
     options: list[Iterable[Candidate]] = []
     for wanted in request.frameworks:
-        usable = (c for c in candidates(matrix, request, wanted, host) if c.judgement.acceptable(request.allow))
+        builds = usable(matrix, request, wanted, host)
         if earlier:
-            options.append(sorted(usable, key=earlier.distance))
+            options.append(sorted(builds, key=earlier.distance))
         else:
             # The first framework's builds are gone through once, the others' for each of those.
-            options.append(list(usable) if options else usable)
+            options.append(list(builds) if options else builds)
     choices = first_combination(matrix, request, host, options)
+    if not choices and len(options) > 1 and request != request.indifferent():
+        # The builds that the packages wish for may not go together where others do.
+        return resolve(matrix, request.indifferent(), host, earlier)
     return plan_of(matrix, request, [host], choices, earlier) if choices else None
 
 
@@ -142,14 +146,25 @@ def _why_not(loser: Candidate, winner: Candidate | None, request: Request, host:
 def avoided(matrix: Matrix, request: Request, host: Host, plan: Plan) -> list[tuple[Candidate, Finding]]:
     """Return the newer releases that would have been chosen but for the other packages, each with the reason."""
     found: dict[object, tuple[Candidate, Finding]] = {}
-    bare = replace(request, packages={}, published={})
+    bare = replace(request, packages={}, published={}, ties=())
     for wanted, winner in zip(request.frameworks, plan.choices, strict=True):
         newer = takewhile(partial(_is_newer, winner), candidates(matrix, request, wanted, host))
-        for loser in newer if request.packages else ():
+        for loser in newer if request != bare else ():
             lost = not loser.judgement.acceptable(request.allow)
             if lost and assess(matrix, bare, loser.build, host).judgement.acceptable(request.allow):
                 found.setdefault(loser.build.key[:2], (loser, loser.judgement.objections[0]))
     return list(found.values())
+
+
+def objecting_ties(matrix: Matrix, request: Request, host: Host) -> set[str]:
+    """Return the packages whose ties rule out the builds that would be chosen but for them."""
+    plan = resolve(matrix, replace(request, ties=()), host) if request.ties else None
+    return {
+        tie.name
+        for choice in (plan.choices if plan else ())
+        for tie in request.ties
+        if not Judgement(tuple(judge_ties(matrix, [tie], choice.build, host, request.python))).acceptable(request.allow)
+    }
 
 
 def _is_newer(one: Candidate, other: Candidate) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from envbuild.compat.advice import no_answer
 from envbuild.compat.fleet import Group, cover
+from envbuild.compat.request import Request
 from envbuild.compat.resolve import resolve, servable
 from envbuild.host.types import Host
 from envbuild.locking.inputs import LockInputs
@@ -23,16 +24,29 @@ def mention_assumed_drivers(inputs: LockInputs) -> None:
         )
 
 
-def plan_groups(inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None) -> list[Group]:
-    """Group the hosts into the fewest environments, each with its plan, or raise why a host has none."""
+def request_after(inputs: LockInputs, old: Lock | None) -> Request:
+    """Return the project's request. A package that is locked already moves the framework only if it has to."""
+    locked = {name for environment in (old.environments if old else ()) for name in environment.requested}
+    return inputs.project.spec.request.indifferent(locked)
+
+
+def plan_groups(
+    inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None, request: Request | None = None
+) -> list[Group]:
+    """Group the hosts into the fewest environments, each with its plan, or raise why a host has none.
+
+    `request` replaces the project's, where more has been learned of its packages.
+    """
     matrix, spec = inputs.matrix, inputs.project.spec
-    mention_assumed_drivers(inputs)
-    served = {name: servable(matrix, spec.request, host) for name, host in hosts.items()}
-    if groups := cover(matrix, spec.request, served, earlier_choice(*old.environments) if old else None):
+    if request is None:
+        mention_assumed_drivers(inputs)
+        request = request_after(inputs, old)
+    served = {name: servable(matrix, request, host) for name, host in hosts.items()}
+    if groups := cover(matrix, request, served, earlier_choice(*old.environments) if old else None):
         return groups
-    name, host = next((name, host) for name, host in served.items() if not resolve(matrix, spec.request, host))
+    name, host = next((name, host) for name, host in served.items() if not resolve(matrix, request, host))
     without_gpu = "Remove this target, or make it `cpu: true`." if spec.targets else None
-    failure = no_answer(matrix, spec.request, host, inputs.invocation, without_gpu)
+    failure = no_answer(matrix, request, host, inputs.invocation, without_gpu)
     if spec.targets:
         failure.message = f"Target {name}: {failure.message}"
     raise failure

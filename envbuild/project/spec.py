@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from envbuild.codes import Doubt
 from envbuild.compat.request import Request, Wanted, parse_allow, parse_cuda, parse_python, parse_wanted
+from envbuild.compat.ties import Tie, tie_of_file, tie_of_version
 from envbuild.document import Fields, Node, boolean
 from envbuild.host import describe
 from envbuild.host.cards import find_gpu, find_instance, implied_arch
@@ -68,7 +69,19 @@ class Spec:
             unforeseen.update([name] if requirement.marker or requirement.url else [])
         # Another index may have its own build of any package. Which file it will be shows only when it is locked.
         published = {name: packages[name] for name in packages.keys() - unforeseen if not self.indexes}
-        return Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, packages, published)
+        ties = tuple(tie for tie in map(_tie, self.packages) if tie and tie.name not in self.accept)
+        return Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, packages, published, ties)
+
+
+def _tie(package: str) -> Tie | None:
+    """Return what an entry of `packages` shows it to be built for. One with a marker may not be installed at all."""
+    if origin := parse_origin(package):
+        return tie_of_file(origin.place)
+    requirement = values.parse_requirement(package)
+    if requirement.marker or requirement.url:
+        return None if requirement.marker else tie_of_file(requirement.url or "")
+    pins = [each.version for each in requirement.specifier if each.operator in ("==", "===")]
+    return tie_of_version(values.package_name(package), pins)
 
 
 def read_spec(node: Node, matrix: Matrix) -> Spec:

@@ -1,0 +1,40 @@
+"""What the packages would rather have of a build. A wish rules a build out only where another grants it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from envbuild.compat.findings import Finding, error
+from envbuild.compat.request import Request
+from envbuild.compat.tie_rules import for_other_cuda
+from envbuild.matrix.types import Build
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """The wishes that a build does not grant, each as the finding that would rule it out. Weightier kinds are first."""
+
+    kinds: tuple[list[Finding], ...]
+
+    @property
+    def cost(self) -> tuple[int, ...]:
+        """The key that sorts builds by it, best first."""
+        return tuple(map(len, self.kinds))
+
+    def beyond(self, least: Unmet) -> list[Finding]:
+        """Return the findings that make it worse than the best build's, which are none if it is not."""
+        pairs = zip(self.kinds, least.kinds, strict=True)
+        return next((own for own, best in pairs if len(own) > len(best)), []) if self.cost > least.cost else []
+
+
+def unmet_wishes(request: Request, build: Build) -> Unmet:
+    """Return what the request's packages would rather have than this build."""
+    majors, minors = (
+        [_wish(tie.name, f"{tie.who} is built for CUDA {tie.cuda}, so a build for that is preferred.") for tie in ties]
+        for ties in for_other_cuda(request.ties, build)
+    )
+    return Unmet((majors, minors))
+
+
+def _wish(package: str, message: str) -> Finding:
+    return replace(error("package-conflict", message), subject=package)
