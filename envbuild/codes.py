@@ -63,6 +63,7 @@ Code = Literal[
     "slow-start",
     "slow-storage",
     "small-shm",
+    "source-build",
     "two-builds",
     "unknown",
     "unobtainable",

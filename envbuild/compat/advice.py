@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
 from envbuild.codes import Doubt
 from envbuild.compat.candidates import Candidate, candidates
-from envbuild.compat.extensions import predicted
+from envbuild.compat.extensions import Offer, predicted
 from envbuild.compat.findings import DOUBTS, Finding
 from envbuild.compat.request import Request, Wanted
 from envbuild.compat.resolve import Plan, objecting_ties, resolve
 from envbuild.compat.tie_rules import is_for_another_release
+from envbuild.compat.unbuilt import in_git
 from envbuild.errors import NoBuildError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
+from envbuild.versions import normal_name
 
 _REASONS_SHOWN = 5
 
@@ -34,11 +36,21 @@ class Invocation:
         """Return the command line that repeats this command with another request."""
         return command_line(["envbuild", *self.command.split(), *request.to_arguments(), *self.arguments])
 
+    def with_package(self, name: str, requirement: str) -> Invocation | None:
+        """Return the same command with another --with for a package, or None if it has none for that."""
+        pairs = pairwise(("", *self.arguments))
+        words = tuple(requirement if flag == "--with" and _names(word, name) else word for flag, word in pairs)
+        return replace(self, arguments=words) if words != self.arguments else None
+
     def without_gpu(self, host: Host) -> Invocation:
         """Return the same command for the same kind of machine with no GPU."""
         system = () if host.platform == this_system().platform else ("--os", host.os, "--arch", host.arch)
         packages = (word for pair in pairwise(self.arguments) if pair[0] == "--with" for word in pair)
         return replace(self, arguments=(*packages, "--cpu", *system))
+
+
+def _names(requirement: str, name: str) -> bool:
+    return normal_name(re.split(r"[^\w.-]", requirement.strip())[0]) == name
 
 
 def command_line(words: Sequence[str]) -> str:
@@ -96,6 +108,9 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
         return f"No build of {wanted} for {host.os} matches {limits}. The newest are: {variants}."
     # The builds that came closest say the most.
     asked.sort(key=lambda c: (is_for_another_release(request.ties, c.build), len(c.judgement.objections)))
+    first = asked[0].judgement.objections[0]
+    if first.subject and all(first in candidate.judgement.objections for candidate in asked):
+        return f"No build of {wanted} works on {host} with these packages. {first.message}"
     lines = [f"  {c.build}: {c.judgement.objections[0].message}" for c in asked[:_REASONS_SHOWN]]
     if len(asked) > _REASONS_SHOWN:
         lines.append(f"  {len(asked) - _REASONS_SHOWN} more: `envbuild resolve --explain` lists them all.")
@@ -105,7 +120,13 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
 def _ways_out(
     matrix: Matrix, request: Request, host: Host, blocked: Wanted, invocation: Invocation, without_gpu: str | None
 ) -> Iterator[str]:
-    drivers = _other_driver(matrix, request, host)
+    offers = _objecting_extensions(matrix, request, host)
+    objecting = [offer.name for offer in offers]
+    sources = {name: url for name in objecting if (url := _git_for(matrix, request, name))}
+    if sources:
+        yield _from_git(request, sources, invocation)
+    # No driver gives a package a wheel, or its source code for a card.
+    drivers = _other_driver(matrix, request, host) if all(offer.version for offer in offers) else None
     if drivers:
         yield drivers
     options = list(_one_change(matrix, request, host, blocked))
@@ -116,22 +137,37 @@ def _ways_out(
             options = [("The best build for this machine", _narrowed(request, plan, releases=True))]
     for title, other in options:
         yield f"{title}: {invocation.for_request(other)}"
-    if names := sorted({*_objecting_extensions(matrix, request, host), *objecting_ties(matrix, request, host)}):
+    if names := sorted({*objecting, *objecting_ties(matrix, request, host)} - sources.keys()):
         yield f"If you do not need the part that fails, put `accept: [{', '.join(names)}]` in envbuild.yaml."
-    if not drivers and not options and host.gpus:
+    if not (drivers or options or sources) and host.gpus:
         on_cpu = replace(request, cuda=None)
         if resolve(matrix, on_cpu, replace(host, gpus=())):
             yield without_gpu or f"Without the GPU: {invocation.without_gpu(host).for_request(on_cpu)}"
 
 
-def _objecting_extensions(matrix: Matrix, request: Request, host: Host) -> list[str]:
+def _git_for(matrix: Matrix, request: Request, name: str) -> str | None:
+    fact = in_git(matrix.extensions[name], request.published[name])
+    return fact.git if fact else None
+
+
+def _from_git(request: Request, sources: Mapping[str, str], invocation: Invocation) -> str:
+    """Return how to ask for these packages from git."""
+    for name, url in sources.items():
+        if not (changed := invocation.with_package(name, url)):
+            pairs = " and ".join(f"{url} in place of {name}" for name, url in sources.items())
+            return f"Under `packages:` in envbuild.yaml, put {pairs}."
+        invocation = changed
+    return f"To build from git: {invocation.for_request(request)}"
+
+
+def _objecting_extensions(matrix: Matrix, request: Request, host: Host) -> list[Offer]:
     """Return the known extensions that rule out the builds which would be chosen but for them."""
     plan = resolve(matrix, replace(request, published={}), host) if request.published else None
     builds = [choice.build for choice in plan.choices] if plan else []
     offers = (
         offer for build in builds for offer in predicted(matrix, request.published, build, [host], request.python)
     )
-    return [offer.name for offer in offers if not offer.judgement.acceptable(request.allow)]
+    return [offer for offer in offers if not offer.judgement.acceptable(request.allow)]
 
 
 def _other_driver(matrix: Matrix, request: Request, host: Host) -> str | None:

@@ -92,7 +92,7 @@ def _judged(matrix: Matrix, request: Request, builds: Iterable[Build], host: Hos
         candidate = assess(matrix, request, build, host)
         if not (least and candidate.judgement.acceptable(request.allow)):
             return candidate
-        unmet = unmet_wishes(request, build).beyond(least)
+        unmet = unmet_wishes(matrix, request, build, host).beyond(least)
         return replace(candidate, judgement=Judgement((*candidate.judgement.findings, *unmet)))
 
     for _, release in groupby(builds, key=lambda build: build.version):
@@ -101,7 +101,9 @@ def _judged(matrix: Matrix, request: Request, builds: Iterable[Build], host: Hos
 
 def _least_unmet(matrix: Matrix, request: Request, builds: Iterable[Build], host: Host) -> Unmet | None:
     """Return what is left of the packages' wishes with the acceptable build that grants most. None if all do alike."""
-    ordered = sorted(((unmet_wishes(request, build), build) for build in builds), key=lambda pair: pair[0].cost)
+    ordered = sorted(
+        ((unmet_wishes(matrix, request, build, host), build) for build in builds), key=lambda pair: pair[0].cost
+    )
     if len({unmet.cost for unmet, _ in ordered}) < 2:
         return None
     left = (unmet for unmet, b in ordered if assess(matrix, request, b, host).judgement.acceptable(request.allow))

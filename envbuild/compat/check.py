@@ -76,6 +76,7 @@ def check(
         findings += _how_it_was_picked(matrix, request, named, row, host)
     build = row or stranger
     offers = predicted(matrix, request.published, row, [host], request.python) if row else []
+    offers = [offer for offer in offers if offer.version or offer.judgement.verdict == "fails"]
     findings += [_taken_as(offer) for offer in offers if offer.judgement.verdict != "fails"]
     packages = sorted({*request.packages, *sources} - {offer.name for offer in offers})
     judgement = Judgement((*findings, *([unread_packages(packages)] if packages else [])))
@@ -92,6 +93,8 @@ def _fix(matrix: Matrix, request: Request, host: Host) -> Request | None:
 
 def _taken_as(offer: Offer) -> Finding:
     message = f"{offer.name} is judged as {offer.version}, by its row in the matrices. What it depends on is not."
+    if offer.row:
+        message = f"{offer}, is judged by its maker's list of wheels. The file is read when it is locked."
     return not_judged(message, offer.name)
 
 

@@ -216,7 +216,7 @@ def _as_extension(around: Surroundings, component: Component) -> Iterator[Findin
     extension, release = around.matrix.extensions.get(component.name or ""), component.release
     if not (extension and release and component.kind == "wheel" and extension.framework in around.frameworks):
         return
-    build = around.frameworks[extension.framework]
+    build = around.frameworks[str(extension.framework)]
     if cause := other_cuda(extension, release, component.cuda, build.cuda):
         yield error("abi-mismatch", f"{cause}; this one is for CUDA {build.cuda}.", "its version file")
     if component.is_published:

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.codes import VERDICTS, Severity
 from envbuild.compat.findings import Finding, Judgement, error, unknown
-from envbuild.compat.judge import applies, code_on_card
+from envbuild.compat.judge import code_on_card
 from envbuild.compat.request import Asked
+from envbuild.compat.tie_rules import abi_of
+from envbuild.compat.unbuilt import in_git, source_finding, unserved_cards
 from envbuild.host.types import Host
-from envbuild.matrix.extensions import ANY_PLATFORM, CxxAbi, Extension, Fact, Prebuilt
+from envbuild.matrix.extensions import ANY_PLATFORM, Extension, Fact, Prebuilt
+from envbuild.matrix.makers import CxxAbi, MakerRow
 from envbuild.matrix.types import Build, GpuCode, Matrix
-from envbuild.versions import minor, satisfiable
+from envbuild.versions import minor, satisfiable, starts_with
+
+# Where an extension comes from, best first: a wheel on PyPI, a wheel that its maker publishes, or its source.
+Route = Literal["pypi", "maker", "source"]
 
 
 @dataclass(frozen=True)
@@ -23,21 +30,36 @@ class Offer:
     """A release of an extension, and the judge's ruling on it beside one build of its framework."""
 
     name: str
-    version: Version
+    # None where the matrices do not list its releases, so that the solver picks one.
+    version: Version | None
     judgement: Judgement
     # Whether it is for this release of the framework, whatever else is wrong.
     is_for_the_release: bool
     # What its wheel needs, where that is known.
     glibc: Version | None = None
+    route: Route = "pypi"
+    # Of a maker's wheel: its row, and the CUDA that it was built with.
+    row: MakerRow | None = None
+    cuda: Version | None = None
 
     @property
-    def fit(self) -> tuple[bool, bool, int]:
+    def fit(self) -> tuple[bool, bool, int, int]:
         """The key that sorts offers by how well they fit, best first."""
         verdict = self.judgement.verdict
-        return verdict == "fails", not self.is_for_the_release, VERDICTS.index(verdict)
+        return verdict == "fails", not self.is_for_the_release, VERDICTS.index(verdict), _order(self.route)
+
+    def to_json(self) -> dict[str, str | None]:
+        """Return the offer as `resolve --json` has it."""
+        route = {} if self.route == "pypi" else {"from": self.route}
+        return {"name": self.name, "version": str(self.version) if self.version else None, **route}
 
     def __str__(self) -> str:
-        return f"{self.name} {self.version}"
+        route = f", from {self.row.site}" if self.row else ", from source" * (self.route == "source")
+        return f"{self.name} {self.version}{route}" if self.version else self.name + route
+
+
+def _order(route: Route) -> int:
+    return get_args(Route).index(route)
 
 
 @dataclass(frozen=True)
@@ -54,7 +76,7 @@ class Pairing:
 
     def offers(self, asked: SpecifierSet) -> list[Offer]:
         """Judge each known release that is asked for, best fit first, and then newest first."""
-        return sorted(map(self._offer, self._wheels(asked)), key=lambda offer: offer.fit)
+        return sorted([*map(self._offer, self._wheels(asked)), *self._off_pypi(asked)], key=lambda offer: offer.fit)
 
     def best(self, asked: SpecifierSet) -> Offer | None:
         """Return the offer that a lock would take, or the one that comes nearest. None if no release is known."""
@@ -62,11 +84,75 @@ class Pairing:
         # The rest cannot be installed beside this release of the framework.
         requires, release = self.extension.requires, self.build.version
         possible = [each for each in wheels if each.version not in requires or release in requires[each.version]]
-        best = min(map(self._offer, possible or wheels[:1]), key=lambda offer: offer.fit, default=None)
+        offers = list(map(self._offer, possible or wheels[:1]))
+        for offer in self._off_pypi(asked):
+            offers.append(offer)
+            # The rest are older, or its source.
+            if offer.judgement.verdict == "ok":
+                break
+        best = min(offers, key=lambda offer: offer.fit, default=None)
         if best and best.judgement.verdict == "fails" and not best.is_for_the_release and len(wheels) > 1:
             message = f"No known release of {best.name}{asked} is for this release of {self.build.framework}."
             return replace(best, judgement=Judgement((replace(error("abi-mismatch", message), subject=best.name),)))
         return best
+
+    def _off_pypi(self, asked: SpecifierSet) -> Iterator[Offer]:
+        """Yield the maker's wheels that fit, newest first, and then the source where PyPI has no wheel."""
+        # The data says nothing of a build that is named by its local version.
+        if "+" in str(asked) or (self.is_locked and not self.extension.is_compiled_on_install):
+            return
+        if not self.is_locked:
+            yield from (offer for offer in self._from_maker(asked) if offer.judgement.verdict != "fails")
+        if not self._wheels(asked):
+            yield from self._without_a_wheel(asked)
+
+    def _maker_rows(self, asked: SpecifierSet) -> list[tuple[Version, MakerRow, Version | None]]:
+        """Each release that its maker has compiled for this build, newest first, with its row and its CUDA."""
+        build = self.build
+        found = [
+            (release, row, cuda)
+            for row in self.extension.makers
+            # conda-forge's framework is compiled otherwise than the one that makers build against.
+            if build.platform in row.platforms and build.source in (row.sources or ("pypi", "vendor"))
+            if any(starts_with(build.version, each) for each in row.beside) and (not row.abis or self.abi in row.abis)
+            for cuda in row.cudas_for(build.cuda)
+            for release in row.releases
+            if release in asked
+        ]
+        return sorted(found, key=lambda each: each[0], reverse=True)
+
+    def _from_maker(self, asked: SpecifierSet) -> Iterator[Offer]:
+        name, build = self.extension.name, self.build
+        for release, row, cuda in (each for each in self._maker_rows(asked) if not each[1].fault):
+            # PyPI's wheel of the same release comes from the same workflow, so it has code for the same cards.
+            twin = next((each for each in self.extension.wheels if each.key == (release, build.platform)), None)
+            wheel = replace(
+                twin or Prebuilt(release, build.platform, "", "", glibc=row.glibc, machine_code=row.machine_code),
+                file=row.cite,
+                python=row.python or build.pythons,
+                python_from=None,
+                abi=None,
+                cuda=cuda,
+            )
+            findings = [*faults_of(self.extension, release, build.version), *self.of_file(wheel, "Its maker's")]
+            judgement = Judgement(tuple(replace(each, subject=name, is_tolerated=True) for each in findings))
+            yield Offer(name, release, judgement, True, wheel.glibc, "maker", row, cuda)
+
+    def _without_a_wheel(self, asked: SpecifierSet) -> Iterator[Offer]:
+        extension = self.extension
+        findings = list(unserved_cards(extension, asked, self.hosts))
+        is_source = extension.is_compiled_on_install or in_git(extension, asked)
+        if is_source and not (findings or self.is_locked):
+            findings.append(source_finding(extension, asked, self.build))
+            # pip would install that wheel, and the source need not do better.
+            findings += [
+                unknown(f"Its maker's wheel of {release} {row.fault}. Its source has not been tried.", row.cite)
+                for release, row, _ in self._maker_rows(asked)[:1]
+                if row.fault
+            ]
+        if findings:
+            judgement = Judgement(tuple(replace(each, subject=extension.name, is_tolerated=True) for each in findings))
+            yield Offer(extension.name, None, judgement, True, route="source" if is_source else "pypi")
 
     @property
     def _is_from_vendor(self) -> bool:
@@ -103,7 +189,7 @@ class Pairing:
         findings += faults_of(self.extension, wheel.version, version)
         findings += self._undeclared(who, wheel)
         if not self._is_from_vendor:
-            findings += self._file(who, wheel)
+            findings += self.of_file(wheel, "PyPI's")
         # As after a build, a package's other doubts show in the verdict, and rule nothing out.
         about = (replace(each, subject=name, is_tolerated=each not in ruling_out) for each in dict.fromkeys(findings))
         is_for_the_release = bool(releases and version in releases and version in (requires or releases))
@@ -124,20 +210,21 @@ class Pairing:
                     if not satisfiable(need.bounds[name] & f"<={last[name]}"):
                         yield error("package-conflict", f"{who} needs {name}{need.bounds[name]}, which PyPI lacks.")
 
-    def _file(self, who: str, wheel: Prebuilt) -> Iterator[Finding]:
-        """Yield what follows from the wheel that PyPI has."""
+    def of_file(self, wheel: Prebuilt, whose: str) -> Iterator[Finding]:
+        """Yield what follows from one wheel. `whose` says in the messages who has published it."""
+        who = f"{self.extension.name} {wheel.version}"
         build, rules = self.build, self.matrix.library_rules_for(self.extension.name)
         if not any(map(wheel.runs_on, [self.python] if self.python else build.pythons)):
             which = f"Python {minor(self.python)}" if self.python else "any Python that this build is for"
             yield error("python-mismatch", f"{who} has no wheel for {which}.", wheel.file)
         if wheel.cuda and not build.cuda:
-            yield self._broken(f"PyPI's {who} loads only beside a GPU build of {build.framework}", wheel.file)
+            yield self._broken(f"{whose} {who} loads only beside a GPU build of {build.framework}", wheel.file)
         elif cause := other_cuda(self.extension, wheel.version, wheel.cuda, build.cuda):
-            yield self._broken(f"PyPI's {cause}", wheel.file)
-        elif build.cuda and rules.gpu_code and not wheel.cuda:
-            yield error("cpu-build", f"PyPI's {who} has no GPU code, so its operators fail on the GPU.", wheel.file)
-        if wheel.abi not in (None, self._abi):
-            yield self._broken(f"PyPI's {who} has the {wheel.abi} C++ ABI, and this build the other", wheel.file)
+            yield self._broken(f"{whose} {cause}", wheel.file)
+        elif build.cuda and (rules.gpu_code or self.extension.gpu_only) and not wheel.cuda:
+            yield error("cpu-build", f"{whose} {who} has no GPU code, so its operators fail on the GPU.", wheel.file)
+        if wheel.abi not in (None, self.abi):
+            yield self._broken(f"{whose} {who} has the {wheel.abi} C++ ABI, and this build the other", wheel.file)
         code = GpuCode(wheel.machine_code, wheel.ptx, partial=False, ptx_isa=wheel.ptx_isa)
         for host in self.hosts:
             if wheel.glibc and host.glibc and host.glibc < wheel.glibc:
@@ -147,10 +234,9 @@ class Pairing:
                 yield from code_on_card(self.matrix, host, gpu, code, wheel.cuda, cite=wheel.file, who=who)
 
     @property
-    def _abi(self) -> CxxAbi:
-        conditions = self.matrix.frameworks[self.build.framework].cxx11_abi
-        is_new = any(applies(when, self.build, self.hosts[0], None, None, ()) for when in conditions)
-        return "cxx11" if is_new else "pre-cxx11"
+    def abi(self) -> CxxAbi:
+        """The C++ ABI of the framework's build."""
+        return abi_of(self.matrix, self.build, self.hosts[0])
 
 
 def for_another_release(extension: Extension, version: Version, fact: Fact, is_optional: bool) -> Finding:
@@ -194,6 +280,8 @@ def predicted(
     """Return the best offer of each package that is a known extension of this build's framework."""
     known = (matrix.extensions[name] for name in sorted(packages.keys() & matrix.extensions.keys()))
     pairings = (
-        Pairing(matrix, each, build, hosts, python, is_locked) for each in known if each.framework == build.framework
+        Pairing(matrix, each, build, hosts, python, is_locked)
+        for each in known
+        if each.framework in (build.framework, None)
     )
     return list(filter(None, (pairing.best(packages[pairing.extension.name]) for pairing in pairings)))

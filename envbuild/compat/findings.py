@@ -91,6 +91,11 @@ class Judgement:
         return any(finding.severity == "warning" for finding in self.findings)
 
     @property
+    def source_builds(self) -> list[Finding]:
+        """The findings that a package has to be compiled."""
+        return [finding for finding in self.findings if finding.code == "source-build"]
+
+    @property
     def objections(self) -> list[Finding]:
         """The findings that keep the verdict from being ok, errors first."""
         return sorted((f for f in self.findings if f.blocks), key=lambda f: (f.severity != "error", f.is_tolerated))

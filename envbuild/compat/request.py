@@ -57,6 +57,8 @@ class Request:
     published: Asked = field(default_factory=dict)
     # What the names and the wheels of the packages that are not accepted show them to be built for.
     ties: tuple[Tie, ...] = ()
+    # The packages that may as well be compiled, so that their prebuilt wheels steer nothing.
+    compilable: frozenset[str] = frozenset()
 
     @cached_property
     def asked(self) -> Asked:
@@ -64,9 +66,9 @@ class Request:
         return {**self.packages, **{wanted.name: wanted.specifier for wanted in self.frameworks}}
 
     def indifferent(self, names: Collection[str] | None = None) -> Request:
-        """Return the request with no wish for a CUDA on behalf of these packages, or of any. What they need stays."""
+        """Return the request with no wish for a build on behalf of these packages, or of any. What they need stays."""
         ties = (replace(tie, steers=False) if names is None or tie.name in names else tie for tie in self.ties)
-        return replace(self, ties=tuple(ties))
+        return replace(self, ties=tuple(ties), compilable=frozenset(self.published if names is None else names))
 
     def to_arguments(self) -> list[str]:
         """Return the command-line words that ask for this, less the other packages."""

@@ -85,7 +85,10 @@ def plan_of(
 
 def _works_with(python: Version, matrix: Matrix, request: Request, host: Host, choices: Sequence[Candidate]) -> bool:
     judgements = (judge_for(request, matrix, each.build, host, each.cudnn, python) for each in choices)
-    return all(judgement.acceptable(request.allow) for judgement in judgements)
+    return all(
+        judgement.acceptable(request.allow) and len(judgement.source_builds) <= len(choice.judgement.source_builds)
+        for judgement, choice in zip(judgements, choices, strict=True)
+    )
 
 
 def shared_pythons(choices: Sequence[Candidate]) -> set[Version]:

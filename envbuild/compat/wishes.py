@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from envbuild.compat.extensions import predicted
 from envbuild.compat.findings import Finding, error
 from envbuild.compat.request import Request
 from envbuild.compat.tie_rules import for_other_cuda
-from envbuild.matrix.types import Build
+from envbuild.host.types import Host
+from envbuild.matrix.types import Build, Matrix
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,28 @@ class Unmet:
         return next((own for own, best in pairs if len(own) > len(best)), []) if self.cost > least.cost else []
 
 
-def unmet_wishes(request: Request, build: Build) -> Unmet:
+def unmet_wishes(matrix: Matrix, request: Request, build: Build, host: Host) -> Unmet:
     """Return what the request's packages would rather have than this build."""
     majors, minors = (
         [_wish(tie.name, f"{tie.who} is built for CUDA {tie.cuda}, so a build for that is preferred.") for tie in ties]
         for ties in for_other_cuda(request.ties, build)
     )
-    return Unmet((majors, minors))
+    return Unmet((majors, _prebuilt_wheels(matrix, request, build, host), minors))
+
+
+def _prebuilt_wheels(matrix: Matrix, request: Request, build: Build, host: Host) -> list[Finding]:
+    """Compiling can take an hour, so an older build for which a package's maker has a wheel is preferred."""
+    asked = {
+        name: limits
+        for name, limits in request.published.items()
+        if name in matrix.extensions and matrix.extensions[name].makers and name not in request.compilable
+    }
+    advice = f"To have it compiled from source, pin the release of {build.framework}."
+    return [
+        _wish(offer.name, f"{offer.name} has no prebuilt wheel that is known to fit. {advice}")
+        for offer in predicted(matrix, asked, build, [host], request.python)
+        if offer.route == "source"
+    ]
 
 
 def _wish(package: str, message: str) -> Finding:

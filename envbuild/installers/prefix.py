@@ -20,7 +20,7 @@ from envbuild.filelocks import exclusive
 from envbuild.installers import integrity
 from envbuild.installers.activation import activated, python_of
 from envbuild.installers.failures import offline_failure, tool_failure
-from envbuild.installers.files import packed
+from envbuild.installers.files import fetched, packed
 from envbuild.installers.uv import run_uv, uv_platform, uv_variables
 from envbuild.network.settings import Network, patience, retries
 from envbuild.plan.recipe import Recipe
@@ -187,6 +187,10 @@ class Installer:
     def _run_uv(
         self, arguments: Sequence[str], wheels: Sequence[Wheel], network: Network, progress: Progress | None = None
     ) -> Outcome:
+        # uv would record a mirror's address in the prefix, with its login.
+        for wheel in (each for each in wheels if each.url and network.mirrored(each.url) != each.url):
+            if not network.offline:
+                fetched(wheel, network, self.progress)
         files = {wheel.name: path.as_uri() for wheel in wheels if (path := packed(wheel))}
         lines = requirement_lines(
             [replace(w, url=files.get(w.name, w.url)) for w in wheels], bool(network.extra_indexes)

@@ -247,7 +247,7 @@ def lock_environment(
         builds,
         earlier.conda if earlier and earlier.platform == host.platform else (),
         solvers.conda,
-        Fitter(matrix, builds, list(hosts.values()), packages.accept),
+        Fitter(matrix, builds, list(hosts.values()), packages.accept, request.published),
     )
     offers = [o for build in builds for o in predicted(matrix, request.published, build, job.fitter.hosts, plan.python)]
     glibc, (conda, solution) = solve_portably(job.solve, job.fitter.hosts, [offer.glibc for offer in offers])

@@ -1,18 +1,21 @@
-"""Keeps the wheel solver to the releases of known extensions that go with the chosen builds."""
+"""Keeps the wheel solver to the releases and the wheels of known extensions that go with the chosen builds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.extensions import Offer, Pairing
+from envbuild.compat.request import Asked
+from envbuild.compat.unbuilt import in_git
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
+from envbuild.locking.makers import Makers, Solve, Solved
 from envbuild.locking.solvers import PackageConflictError, Solution
 from envbuild.locking.wheels import WheelSolver
 from envbuild.matrix.types import Build, Matrix
@@ -28,45 +31,104 @@ class Fitter:
     hosts: Sequence[Host]
     # The packages that the user takes as they come.
     accept: Collection[str] = ()
+    # Those that the user has named, and that no address or other index may supply.
+    asked: Asked = field(default_factory=dict)
+    _makers: Makers = field(default_factory=Makers)
 
-    def solve(self, solver: WheelSolver, solve: Callable[[WheelSolver], Solution]) -> Solution:
+    def solve(self, solver: WheelSolver, solve: Solve) -> Solution:
         """Solve, and move each known extension in the answer to the best fit that the other packages allow."""
-        solution, settled = solve(solver), set(self.accept)
-        while wheel := next(self._known(solver, solution, settled), None):
+        solver, settled = self._with_makers_wheels(solver, solve)
+        solution = solve(solver)
+        while wheel := next(self._known(solver, solution, {*settled, *self.accept}), None):
             settled.add(wheel.name)
             solver, solution = self._settle(wheel, solver, solution, solve)
-        return solution
+        return replace(solution, wheels=list(map(self._makers.as_locked, solution.wheels)))
+
+    def _pairing(self, name: str, solver: WheelSolver) -> Pairing | None:
+        extension = self.matrix.extensions.get(name)
+        build = next((each for each in self.builds if extension and each.framework == extension.framework), None)
+        return Pairing(self.matrix, extension, build, self.hosts, solver.target.python) if extension and build else None
+
+    def _with_makers_wheels(self, solver: WheelSolver, solve: Solve) -> tuple[WheelSolver, set[str]]:
+        """Return a solver that has the makers' wheels of the named packages, and the names of those that it has.
+
+        This comes before the first solve, which would run their setup.py, or not find them at all.
+        """
+        waiting: dict[str, tuple[Pairing, list[Offer]]] = {}
+        for name, limits in sorted(self.asked.items()):
+            pairing = self._pairing(name, solver)
+            if pairing and (offers := pairing.offers(limits)) and offers[0].row:
+                waiting[name] = pairing, [offer for offer in offers if offer.row]
+        taken: set[str] = set()
+        excluded = solver.excluded
+        if waiting:
+            # A conflict among the other packages is reported as it is.
+            solve(replace(solver, excluded=[*excluded, *waiting]))
+        for name, (pairing, offers) in waiting.items():
+            alone = replace(solver, excluded=[*excluded, *(waiting.keys() - taken - {name})])
+            if found := self._makers.take(pairing, offers, alone, solve):
+                solver = replace(found[0], excluded=excluded)
+                taken.add(name)
+        return solver, taken
 
     def _known(self, solver: WheelSolver, solution: Solution, settled: Collection[str]) -> Iterator[Wheel]:
-        frameworks = {build.framework for build in self.builds}
-        names = {name for name, each in self.matrix.extensions.items() if each.framework in frameworks}
-        wheels = [wheel for wheel in solution.wheels if wheel.name in names and wheel.name not in settled]
+        wheels = [wheel for wheel in solution.wheels if wheel.name not in settled and self._pairing(wheel.name, solver)]
         return (wheel for wheel in solver.with_indexes(wheels) if wheel.is_published)
 
-    def _settle(
-        self, wheel: Wheel, solver: WheelSolver, solution: Solution, solve: Callable[[WheelSolver], Solution]
-    ) -> tuple[WheelSolver, Solution]:
+    def _settle(self, wheel: Wheel, solver: WheelSolver, solution: Solution, solve: Solve) -> Solved:
         """Return a solver that keeps one extension to a fitting release, and its answer."""
-        extension, version = self.matrix.extensions[wheel.name], Version(Version(wheel.version).public)
-        build = next(build for build in self.builds if build.framework == extension.framework)
-        offers = Pairing(self.matrix, extension, build, self.hosts, solver.target.python).offers(SpecifierSet())
+        pairing, version = self._pairing(wheel.name, solver), Version(Version(wheel.version).public)
+        assert pairing
+        if not pairing.extension.wheels:
+            # A wheel in place of its source is a mirror's own, and is judged from its files.
+            is_source = pairing.extension.is_compiled_on_install and not wheel.file.endswith(".whl")
+            return (is_source and self._instead_of_source(pairing, version, solver, solve)) or (solver, solution)
+        offers = pairing.offers(SpecifierSet())
         usable = [offer for offer in offers if offer.judgement.verdict != "fails"]
-        for _, alike in groupby(usable, key=lambda offer: offer.fit):
-            limits = _limits(list(alike), offers)
+        for _, group in groupby(usable, key=lambda offer: offer.fit):
+            alike = list(group)
+            if alike[0].row:
+                if found := self._makers.take(pairing, alike, solver, solve):
+                    return found
+                continue
+            limits = _limits(alike, offers)
             kept = solver.constrained([f"{wheel.name}{limits}"])
             if version in limits:
                 return kept, solution
             with suppress(PackageConflictError):
                 return kept, solve(kept)
-        if chosen := next((offer for offer in offers if offer.version == version), None):
-            raise _misfit(chosen, build, usable)
+        if chosen := next((offer for offer in offers if offer.version == version and not offer.row), None):
+            raise _misfit(chosen, pairing.build, [offer for offer in usable if not offer.row])
         # Nothing is known of the release that the packages insist on. It is judged from its files.
         return solver, solution
+
+    def _instead_of_source(
+        self, pairing: Pairing, version: Version, solver: WheelSolver, solve: Solve
+    ) -> Solved | None:
+        """Return an answer with a maker's wheel in place of the source that has been solved, or None if that stays."""
+        name, exactly = pairing.extension.name, SpecifierSet(f"=={version}")
+        prebuilt = [offer for offer in pairing.offers(self.asked.get(name, SpecifierSet())) if offer.row]
+        if prebuilt and name not in self.asked and (found := self._makers.take(pairing, prebuilt, solver, solve)):
+            return found
+        (source,) = (offer for offer in pairing.offers(exactly) if not offer.row)
+        if source.judgement.verdict == "fails":
+            fact = in_git(pairing.extension, exactly)
+            accept = f"If it is to be taken as it is, put `accept: [{name}]` in envbuild.yaml."
+            raise NoBuildError(
+                "package-conflict",
+                f"The packages bring {name} {version}. {source.judgement.objections[0].message}",
+                f'Ask for it from git: --with "{fact.git}". {accept}' if fact else accept,
+            )
+        # Where its maker has a wheel, it has been said why that is not used.
+        for finding in () if prebuilt else source.judgement.findings:
+            if finding.severity == "warning":
+                self._makers.warn(solver, finding.message)
+        return None
 
 
 def _limits(allowed: Sequence[Offer], every: Sequence[Offer]) -> SpecifierSet:
     """Return limits that admit these known releases only. If the newest is among them, later ones are admitted too."""
-    versions, known = {offer.version for offer in allowed}, {offer.version for offer in every}
+    versions, known = ({offer.version for offer in offers if offer.version} for offers in (allowed, every))
     low, high = min(versions), max(versions)
     limits = [f">={low}", *(f"!={each}" for each in known - versions if low < each < high)]
     return SpecifierSet(",".join(limits if high == max(known) else [*limits, f"<={high}"]))

@@ -42,6 +42,30 @@ def steer(
     Only releases that the hosts in `company` have a build of too are offered. Where none would satisfy the packages
     the result is `plan` itself, and locking that says why.
     """
+    # A maker's wheel is not on the index, and to read its source would take the framework.
+    off_index = {name for name in request.published if _has_makers_wheels_only(matrix, name)}
+    solver = replace(solver, excluded=off_index)
+    steered = _steer(matrix, request, host, plan, packages, solver, company, accept)
+    if not steered and request != request.indifferent() and (off_index or request.ties):
+        # What the packages would rather have gives way to what they need.
+        steered = _steer(matrix, request.indifferent(), host, plan, packages, solver, company, accept)
+    return steered or plan
+
+
+def _has_makers_wheels_only(matrix: Matrix, name: str) -> bool:
+    return name in matrix.extensions and bool(matrix.extensions[name].makers) and not matrix.extensions[name].wheels
+
+
+def _steer(
+    matrix: Matrix,
+    request: Request,
+    host: Host,
+    plan: Plan,
+    packages: Sequence[str],
+    solver: WheelSolver,
+    company: Sequence[Host],
+    accept: Collection[str],
+) -> Plan | None:
     usable = _usable(matrix, request, host)
     for other in company:
         releases = {build.key[:2] for build in _usable(matrix, request, other)}
@@ -58,10 +82,16 @@ def steer(
         except NoBuildError:
             break
         known = [wheel for name, wheel in wheels.items() if name in matrix.extensions and name not in accept]
-        published = _published(request, solver.with_indexes(known))
+        known = solver.with_indexes(known)
+        brought = [each for each in known if _has_makers_wheels_only(matrix, each.name) and each.is_published]
+        if brought:
+            # Now that they are known, their prebuilt wheels have a say in which releases are offered.
+            wishing = replace(request, published=_published(request, brought))
+            return steer(matrix, wishing, host, plan, packages, solver, company, accept)
+        published = _published(request, [each for each in known if matrix.extensions[each.name].wheels])
         if steered := resolve(matrix, replace(_narrowed(matrix, request, wheels, python), published=published), host):
             return steered
-    return plan
+    return None
 
 
 def _usable(matrix: Matrix, request: Request, host: Host) -> list[Build]:
@@ -90,7 +120,7 @@ def _solve(
             names |= {_anchor(framework), *matrix.frameworks[framework].wheels}
         solver = replace(solver, constraints=matrix.constraints)
         named = set(map(package_name, packages))
-        free = replace(solver, excluded=names).solve(packages, "packages").wheels
+        free = replace(solver, excluded={*solver.excluded, *names}).solve(packages, "packages").wheels
         newest = [f"{wheel.name}=={wheel.version}" for wheel in free if wheel.name in named]
         offering = replace(solver, pages=dict.fromkeys(names, folder.as_uri()))
         try:

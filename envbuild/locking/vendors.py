@@ -16,19 +16,27 @@ from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.host.types import Host
 from envbuild.installers.uv import run_uv
 from envbuild.locking.inputs import LockInputs
+from envbuild.locking.unhashed import Downloads
 from envbuild.matrix.types import SOURCES, Source
 from envbuild.network.reach import why_unreachable
 from envbuild.shipped.install.conda_packages import default_address
+
+_WITHOUT_MAKER = "To have its packages compiled from source, lock again: envbuild lock --upgrade"
 
 
 def require_pages(inputs: LockInputs, pages: Iterable[str], host: Host) -> None:
     """Raise, with a build that can be had instead, if one of the vendors' pages does not answer."""
     for page in () if inputs.network.offline else pages:
         address = inputs.network.mirrored(page)
+        # The page of a package's maker has no part in the choice of a framework, and its wheel may be in the cache.
+        is_makers = any(each.is_makers(page) and not each.wheels for each in inputs.matrix.extensions.values())
+        downloads = Downloads(address)
+        if is_makers and any(map(downloads.kept, downloads.names())):
+            continue
         if cause := why_unreachable(address, inputs.network):
             parts = urlsplit(page)
             mirror = f"name a mirror of {parts.scheme}://{parts.netloc} under vendor_mirrors in {home.config_file()}"
-            other = _alternative(inputs, host)
+            other = _WITHOUT_MAKER if is_makers else _alternative(inputs, host)
             raise OutsideError(
                 "vendor-unreachable",
                 f"The vendor's index {address} cannot be reached ({cause}).",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 from packaging.specifiers import SpecifierSet
@@ -51,6 +52,17 @@ def provenance(row: Fields) -> tuple[Evidence, str]:
     if evidence == "measured":
         raise row["evidence"].error("only `envbuild matrix refresh` writes measured rows")
     return evidence, row["cite"].text()
+
+
+def variants(nodes: list[Node], keys: Collection[str], inherited: Mapping[str, Node] | None = None) -> Iterator[Fields]:
+    """Yield the rows of a table in which a row's `variants` stand for it, each with the keys that it lacks itself."""
+    for node in nodes:
+        own = node.fields((*keys, "variants"))
+        merged = {**(inherited or {}), **{key: value for key, value in own.found.items() if key != "variants"}}
+        if "variants" in own:
+            yield from variants(own.items("variants"), keys, merged)
+        else:
+            yield Fields(node, merged)
 
 
 def condition(node: Node) -> Condition:

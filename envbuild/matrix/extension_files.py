@@ -11,15 +11,19 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from envbuild import document
-from envbuild.document import Node, boolean
+from envbuild.document import Fields, Node, boolean
 from envbuild.errors import one_of
 from envbuild.matrix import cells
-from envbuild.matrix.extensions import ANY_PLATFORM, CXX_ABIS, Extension, Fact, Prebuilt
+from envbuild.matrix.extensions import ANY_PLATFORM, Extension, Fact, Prebuilt
+from envbuild.matrix.makers import ADDRESS_PLACEHOLDERS, CXX_ABIS, MakerRow
 from envbuild.matrix.measured import read_rows, row_line, write_rows
 from envbuild.matrix.source_builds import PLACEHOLDERS, SourceBuild
 from envbuild.matrix.types import PLATFORMS
+from envbuild.versions import Capability
 
 FOLDER = "extensions"
+_KEYS = ("framework", "releases", "version_files", "gpu_only", "facts", "makers", "build")
+_MAKER_KEYS = (*MakerRow.__dataclass_fields__, *cells.PROVENANCE)
 
 
 def wheels_file(measured: Path, name: str) -> Path:
@@ -31,23 +35,25 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
     """Read the extensions in a folder of matrices. Rows in a later folder of `measured` replace earlier ones."""
     extensions = {}
     for path in sorted((folder / FOLDER).glob("*.yaml")):
-        top = document.load(path).fields(("framework", "releases", "version_files", "facts", "build"))
+        top = document.load(path).fields(_KEYS)
         files = [(wheels_file(each, path.stem), each is measured[0]) for each in measured]
         wheels = {wheel.key: wheel for file, is_shipped in files for wheel in read_wheels(file, is_shipped)}
         extensions[path.stem] = Extension(
             name=path.stem,
-            framework=top["framework"].parse(lambda text: one_of(text, frameworks, "framework")),
+            framework=top.optional("framework", lambda text: one_of(text, frameworks, "framework")),
             releases=top.optional("releases", SpecifierSet),
             version_files=top.each("version_files", str),
             facts=tuple(map(_fact, top.items("facts"))),
             wheels=tuple(wheels[key] for key in sorted(wheels, reverse=True)),
             build=read_source_build(top["build"]) if "build" in top else SourceBuild(),
+            makers=tuple(map(_maker_row, cells.variants(top.items("makers"), _MAKER_KEYS))),
+            gpu_only=bool(top.optional("gpu_only", boolean)),
         )
     return extensions
 
 
 def _fact(node: Node) -> Fact:
-    row = node.fields(("releases", "built_for", "same_cuda", "fault", "beside", *cells.PROVENANCE))
+    row = node.fields((*Fact.__dataclass_fields__, *cells.PROVENANCE))
     return Fact(
         releases=row["releases"].parse(SpecifierSet),
         cite=cells.provenance(row)[1],
@@ -55,6 +61,27 @@ def _fact(node: Node) -> Fact:
         same_cuda=bool(row.optional("same_cuda", boolean)),
         fault=row.optional("fault", str),
         beside=row.optional("beside", SpecifierSet),
+        floor=row.optional("floor", Capability.parse),
+        git=row.optional("git", str),
+        namesake=bool(row.optional("namesake", boolean)),
+    )
+
+
+def _maker_row(row: Fields) -> MakerRow:
+    return MakerRow(
+        address=row["address"].parse(lambda text: template(text, ADDRESS_PLACEHOLDERS)),
+        releases=tuple(item.parse(cells.version) for item in row["releases"].items()),
+        beside=tuple(item.parse(cells.version) for item in row["beside"].items()),
+        cuda=tuple(None if item.text() == "cpu" else item.parse(cells.version) for item in row["cuda"].items()),
+        platforms=tuple(item.parse(cells.platform) for item in row["platforms"].items()),
+        cite=cells.provenance(row)[1],
+        any_minor=bool(row.optional("any_minor", boolean)),
+        python=cells.pythons(row),
+        sources=row.each("sources", cells.source),
+        abis=row.each("abis", lambda text: one_of(text, CXX_ABIS, "C++ ABI")),
+        glibc=row.optional("glibc", cells.version),
+        machine_code=row.each("machine_code", cells.target),
+        fault=row.optional("fault", str),
     )
 
 
@@ -100,9 +127,9 @@ def read_source_build(node: Node) -> SourceBuild:
     )
 
 
-def template(text: str) -> str:
-    """Check that a variable's value has no unknown placeholder."""
+def template(text: str, placeholders: Collection[str] = PLACEHOLDERS) -> str:
+    """Check that a variable's value, or an address, has no unknown placeholder."""
     for _, name, _, _ in Formatter().parse(text):
         if name is not None:
-            one_of(name, PLACEHOLDERS, "placeholder")
+            one_of(name, placeholders, "placeholder")
     return text

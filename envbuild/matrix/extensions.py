@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from envbuild.matrix.makers import CxxAbi as CxxAbi
+from envbuild.matrix.makers import MakerRow
 from envbuild.matrix.source_builds import SourceBuild
-from envbuild.versions import CodeTarget, minor
-
-# Which of libstdc++'s two layouts of std::string a library was compiled with. Two that differ cannot be linked.
-CxxAbi = Literal["pre-cxx11", "cxx11"]
-CXX_ABIS: tuple[CxxAbi, ...] = get_args(CxxAbi)
+from envbuild.versions import Capability, CodeTarget, minor
 
 # The platform of a wheel that has no compiled code.
 ANY_PLATFORM = "any"
@@ -67,14 +64,21 @@ class Fact:
     # How they fail beside these releases of the framework, as the end of a sentence.
     fault: str | None = None
     beside: SpecifierSet | None = None
+    # The lowest compute capability that they have code for.
+    floor: Capability | None = None
+    # PyPI lacks them, and this is the requirement for their source.
+    git: str | None = None
+    # What PyPI has under the name is another package.
+    namesake: bool = False
 
 
 @dataclass(frozen=True)
 class Extension:
-    """A package that is compiled against a framework."""
+    """A package that is compiled against a framework, or that has GPU code of its own."""
 
     name: str
-    framework: str
+    # None if it links to none.
+    framework: str | None
     # Those that `matrix refresh` reads. None if PyPI has no wheels of it that are compiled against the framework.
     releases: SpecifierSet | None = None
     # Files in its wheels that name the CUDA that built it.
@@ -83,6 +87,18 @@ class Extension:
     # Newest first.
     wheels: tuple[Prebuilt, ...] = ()
     build: SourceBuild = field(default_factory=SourceBuild)
+    makers: tuple[MakerRow, ...] = ()
+    # It has nothing to run on the CPU, and its source does not build without CUDA.
+    gpu_only: bool = False
+
+    @property
+    def is_compiled_on_install(self) -> bool:
+        """Whether PyPI has at most its source, which is compiled against the framework as it is installed."""
+        return bool(self.framework) and self.releases is None and not self.build.at_first_use
+
+    def is_makers(self, address: str | None) -> bool:
+        """Tell whether a page or a file is where its maker publishes its wheels."""
+        return any((address or "").startswith(row.address.partition("{")[0]) for row in self.makers)
 
     @cached_property
     def requires(self) -> Mapping[Version, SpecifierSet]:

@@ -17,7 +17,7 @@ from envbuild.versions import Capability
 
 _BUILD_KEYS = (
     *("releases", "platforms", "source", "package", "variant", "page", "python", "glibc", "cuda", "cudnn"),
-    *("machine_code", "ptx", "partial", "lacks", "variants", *cells.PROVENANCE),
+    *("machine_code", "ptx", "partial", "lacks", *cells.PROVENANCE),
 )
 _TOP_KEYS = (
     *("title", "aliases", "rivals", "companions", "avx", "compiles_at_run_time", "opens_unversioned"),
@@ -51,7 +51,7 @@ def framework(
         cxx11_abi=tuple(map(_sourced_condition, top.items("cxx11_abi"))),
     )
     builds: dict[object, Build] = {}
-    for row in _leaves(top.items("builds"), {}):
+    for row in cells.variants(top.items("builds"), _BUILD_KEYS):
         for build in _curated(name, row):
             if build.key in builds:
                 raise row.node.error(f"{build} is listed twice for {build.platform}")
@@ -129,16 +129,6 @@ def build_of(
         sha256=row.sha256,
     )
     return _as_installed(framework, build, row.runtime)
-
-
-def _leaves(nodes: list[Node], inherited: dict[str, Node]) -> Iterator[Fields]:
-    for node in nodes:
-        own = node.fields(_BUILD_KEYS)
-        merged = inherited | {key: value for key, value in own.found.items() if key != "variants"}
-        if "variants" in own:
-            yield from _leaves(own.items("variants"), merged)
-        else:
-            yield Fields(node, merged)
 
 
 def _curated(name: str, row: Fields) -> Iterator[Build]:

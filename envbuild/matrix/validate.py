@@ -38,6 +38,10 @@ def problems(matrix: Matrix, measured_folders: list[Path]) -> Iterator[str]:
 
 
 def _extension(matrix: Matrix, extension: Extension) -> Iterator[str]:
+    if not extension.framework and (extension.makers or extension.releases is not None):
+        yield "`makers` and `releases` need a `framework`"
+    for cuda in {cuda for row in extension.makers for cuda in row.cuda if cuda and cuda not in matrix.toolkits}:
+        yield f"its maker has wheels for CUDA {cuda}, which cuda.yaml lacks"
     for wheel in extension.wheels:
         if not re.fullmatch("[0-9a-f]{64}", wheel.sha256):
             yield f"{wheel.file}: '{wheel.sha256}' is not a sha256"

@@ -19,7 +19,7 @@ def locate(session: requests.Session, network: Network, artifact: CondaPackage |
     if isinstance(artifact, CondaPackage):
         return f"{(network.conda_channel or default_address()).rstrip('/')}/{artifact.subdir}/{artifact.file}"
     if artifact.url:
-        return artifact.url
+        return network.mirrored(artifact.url)
     indexes = [*network.extra_indexes, network.index or pypi_simple.PYPI_SIMPLE_ENDPOINT]
     pages = [network.mirrored(artifact.page)] if artifact.page else [_page_of(i, artifact.name) for i in indexes]
     for page in pages:

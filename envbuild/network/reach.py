@@ -13,7 +13,13 @@ DEADLINE = 8
 
 def why_unreachable(url: str, network: Network | None = None) -> str | None:
     """Return why an address does not answer, or None if it does."""
-    answers: queue.Queue[str | None] = queue.Queue()
+    answer = status_of(url, network)
+    return answer if isinstance(answer, str) else f"HTTP {answer}" if answer >= 400 else None
+
+
+def status_of(url: str, network: Network | None = None) -> int | str:
+    """Return the HTTP status with which an address answers, or why it gives none."""
+    answers: queue.Queue[int | str] = queue.Queue()
     # In a thread, because no timeout of requests covers a name lookup that hangs.
     threading.Thread(target=lambda: answers.put(_try(url, network or Network())), daemon=True).start()
     try:
@@ -22,14 +28,14 @@ def why_unreachable(url: str, network: Network | None = None) -> str | None:
         return f"no answer in {DEADLINE} s"
 
 
-def _try(url: str, network: Network) -> str | None:
+def _try(url: str, network: Network) -> int | str:
     import requests
 
     from envbuild.network.fetch import session_for
 
     try:
         with session_for(network, 0) as session, session.get(url, stream=True, timeout=2 * DEADLINE) as response:
-            return None if response.ok else f"HTTP {response.status_code}"
+            return response.status_code
     except requests.exceptions.SSLError:
         return "its certificate is not trusted; name your CA bundle in SSL_CERT_FILE"
     except requests.exceptions.ProxyError:

@@ -17,8 +17,9 @@ from envbuild.compat.request import Asked
 from envbuild.compat.resolve import Earlier
 from envbuild.host.types import Host
 from envbuild.inventory.types import Inventory
+from envbuild.matrix.extensions import Extension
 from envbuild.matrix.types import Base, Build, Matrix
-from envbuild.project.lock import Environment, LockedBuild, recorded
+from envbuild.project.lock import Environment, LockedBuild, Wheel, recorded
 
 
 def earlier_choice(environment: Environment, *more: Environment) -> Earlier:
@@ -76,11 +77,18 @@ def locked_offers(matrix: Matrix, environment: Environment, host: Host, accept: 
         wheel.name: SpecifierSet(f"=={Version(wheel.version).public}")
         for wheel in environment.wheels
         if wheel.name in matrix.extensions and wheel.name not in accept
-        if wheel.is_published and wheel.file.endswith(".whl")
+        if _rows_speak_for(wheel, matrix.extensions[wheel.name])
     }
     builds = filter(None, (row_of(matrix, locked, environment.platform) for locked in environment.builds))
     judge_beside = partial(predicted, matrix, versions, hosts=[host], python=environment.python, is_locked=True)
     return [offer for build in builds for offer in judge_beside(build)]
+
+
+def _rows_speak_for(wheel: Wheel, extension: Extension) -> bool:
+    """A card floor holds for the source and its maker's wheels alike. A measured row is of PyPI's wheel alone."""
+    if extension.is_compiled_on_install:
+        return wheel.is_published or extension.is_makers(wheel.url)
+    return wheel.is_published and wheel.file.endswith(".whl") and not extension.is_makers(wheel.page)
 
 
 def policy_for(environment: Environment, accept: Collection[str]) -> Policy:

@@ -150,6 +150,11 @@ class Environment:
         """Return the vendors' pages that its wheels come from."""
         return sorted({wheel.page for wheel in self.wheels if wheel.page})
 
+    @property
+    def mirrorable(self) -> list[str]:
+        """Return the pages, and the addresses of single files, for which `vendor_mirrors` may name another."""
+        return [*self.pages, *(wheel.url for wheel in self.wheels if wheel.url)]
+
     def summary_json(self) -> dict[str, Any]:
         """Return its Python and its builds, as every command's JSON has them."""
         return {"python": str(self.python), "builds": [build.to_json() for build in self.builds]}

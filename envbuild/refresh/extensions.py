@@ -3,35 +3,22 @@
 from __future__ import annotations
 
 import re
-import tempfile
-import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import pypi_simple
 import requests
-from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from envbuild.binaries import Library, inspect_wheel
-from envbuild.binaries.library import read_symbols
-from envbuild.binaries.nvidia import cuda_major_of
-from envbuild.compat.units import units_of
-from envbuild.inventory.linking import releases_required
-from envbuild.matrix.declared import declared_extension_cuda
-from envbuild.matrix.extensions import ANY_PLATFORM, CxxAbi, Extension, Prebuilt
-from envbuild.matrix.types import Framework, Matrix
+from envbuild.locking.measuring import measure_wheel
+from envbuild.matrix.extensions import ANY_PLATFORM, Extension, Prebuilt
+from envbuild.matrix.types import Matrix
 from envbuild.network.fetch import downloaded
 from envbuild.progress import Progress
 from envbuild.refresh.listing import glibc_of_tag, platform_of_tag
-from envbuild.versions import minor
-
-# How a mangled name spells a reference to std::string in the old layout.
-_OLD_STRING = "RKSs"
 
 
 def listed_wheels(files: Iterable[pypi_simple.DistributionPackage]) -> Iterator[tuple[Prebuilt, str]]:
@@ -75,44 +62,5 @@ def measure_extension(
     matrix: Matrix, extension: Extension, listed: Prebuilt, url: str, session: requests.Session, progress: Progress
 ) -> Prebuilt:
     """Download a wheel, and return its row completed from its files."""
-    framework, rules = matrix.frameworks[extension.framework], matrix.library_rules_for(extension.name)
     with downloaded(session, url, listed.file, listed.sha256 or None, progress) as (path, sha256):
-        with path.open("rb") as file:
-            libraries = inspect_wheel(file, listed.file).libraries
-        units = units_of(libraries, rules)
-        main = next((unit.alternatives[0] for unit in units if unit.role == "needed"), None)
-        linked = [each for each in libraries if framework.is_linked_by(each.needed)]
-        with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-            metadata = _text(archive, [name for name in names if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)])
-            declared = declared_extension_cuda(_text(archive, [n for n in extension.version_files if n in names]))
-            abi = _abi(archive, linked, framework)
-    majors = [Version(str(cuda.major)) for each in linked for cuda in filter(None, map(cuda_major_of, each.needed))]
-    needed_glibc = [minor(each.glibc) for each in (linked if main else ()) if each.glibc]
-    row = replace(
-        listed,
-        sha256=sha256,
-        glibc=max(filter(None, (listed.glibc, *needed_glibc)), default=None),
-        requires=SpecifierSet(releases_required(metadata, framework)) or None,
-        abi=abi,
-        cuda=(declared or max(majors, default=None)) if linked else None,
-    )
-    if not (main and main.coverage):
-        return row
-    code = main.coverage
-    return replace(row, machine_code=code.machine, ptx=code.ptx, ptx_isa=code.ptx_isa if code.ptx else None)
-
-
-def _text(archive: zipfile.ZipFile, names: Sequence[str]) -> str:
-    return b"\n".join(map(archive.read, names)).decode("utf-8", "replace")
-
-
-def _abi(archive: zipfile.ZipFile, linked: Sequence[Library], framework: Framework) -> CxxAbi | None:
-    """Tell the layout of std::string by the symbols that the libraries take from the framework."""
-    for library in sorted((each for each in linked if each.format == "elf"), key=lambda each: each.size):
-        with tempfile.TemporaryDirectory(prefix="envbuild-") as folder:
-            symbols = read_symbols(Path(archive.extract(library.path, folder)), defined=False)
-            taken = " ".join(filter(framework.owns_symbol, symbols))
-        if "cxx11" in taken or _OLD_STRING in taken:
-            return "cxx11" if "cxx11" in taken else "pre-cxx11"
-    return None
+        return measure_wheel(matrix, extension, replace(listed, sha256=sha256), path)

@@ -12,7 +12,7 @@ from envbuild.network.settings import Network
 from envbuild.plan.scripts import post_install_script
 from envbuild.plan.steps import install_plan
 from envbuild.project.lock import CondaPackage, Environment
-from envbuild.render.text import Files, fill, requirement_lines, source_files
+from envbuild.render.text import Files, behind_mirrors, fill, requirement_lines, source_files
 from envbuild.shipped.install import conda_packages
 
 
@@ -30,7 +30,7 @@ def render_conda(
     plan = install_plan(environment)
     # Both forms take the wheels as one list.
     wheels = [wheel for wheel in environment.wheels if wheel.layer != "sources"]
-    requirements = options + requirement_lines(wheels, bool(network.extra_indexes))
+    requirements = options + requirement_lines(behind_mirrors(wheels, network), bool(network.extra_indexes))
     sources = source_files(environment, archives or {}, bool(network.extra_indexes))
     if sources:
         sources["sources.txt"] = "".join(f"{option}\n" for option in options) + str(sources["sources.txt"])

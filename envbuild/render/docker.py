@@ -24,7 +24,7 @@ from envbuild.render.image import (
     own_files,
     own_variables,
 )
-from envbuild.render.text import Files, conda_listing, fill, requirement_lines, source_files
+from envbuild.render.text import Files, behind_mirrors, conda_listing, fill, requirement_lines, source_files
 
 __all__ = ["HOME", "PREFIX", "WORKSPACE", "render_docker"]
 
@@ -101,7 +101,7 @@ def install_files(environment: Environment, network: Network, archives: Mapping[
                 files["conda_packages.py"] = installer_source("conda_packages")
                 files["conda.json"] = conda_listing(environment)
             case "framework" | "packages":
-                lines = requirement_lines(step.wheels, bool(network.extra_indexes))
+                lines = requirement_lines(behind_mirrors(step.wheels, network), bool(network.extra_indexes))
                 files[f"{step.name}.txt"] = "\n".join(lines) + "\n"
             case "post-install":
                 files["post_install.py"] = post_install_script(environment, {}, activation=False)

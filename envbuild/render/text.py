@@ -6,11 +6,13 @@ import hashlib
 import json
 import shlex
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envbuild import resources
+from envbuild.network.settings import Network
 from envbuild.project.lock import Environment, Wheel
 
 if TYPE_CHECKING:
@@ -55,6 +57,11 @@ def requirement_lines(wheels: Iterable[Wheel], other_indexes: bool = False) -> l
         f"{wheel.name}{f' @ {wheel.url}' if wheel.url else pin + wheel.version} --hash=sha256:{wheel.sha256}"
         for wheel in wheels
     ]
+
+
+def behind_mirrors(wheels: Iterable[Wheel], network: Network) -> list[Wheel]:
+    """Return the wheels, those that are locked by address with that of the user's mirror, less its login."""
+    return [replace(wheel, url=wheel.url and network.public().mirrored(wheel.url)) for wheel in wheels]
 
 
 def source_files(environment: Environment, archives: Mapping[str, Path], other_indexes: bool) -> Files:

@@ -82,7 +82,7 @@ def mention_apt(context: Context, lock: Lock) -> None:
 
 def mention_addresses(context: Context, environments: Iterable[Environment]) -> None:
     """Show the user's own addresses that files rendered for these environments may name."""
-    pages = [page for environment in environments for page in environment.pages]
+    pages = [page for environment in environments for page in environment.mirrorable]
     if private := context.network.addresses(pages):
         public = [without_credentials(address) for address in private]
         context.progress.note(

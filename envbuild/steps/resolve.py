@@ -64,7 +64,7 @@ class Resolution:
         data = {
             "python": str(self.python),
             "builds": list(map(_candidate_json, self.plan.choices)),
-            "extensions": [{"name": each.name, "version": str(each.version)} for each in self.extensions],
+            "extensions": [each.to_json() for each in self.extensions],
             "host": self.host.to_json(),
             "why": list(self.why),
             "avoided": [_candidate_json(loser) | {"reason": why.message} for loser, why in self.avoided],

@@ -93,11 +93,11 @@ def elf(
     names, strings = _Strings(), _Strings()
     headers = [bytes(64)]
 
-    def add(name: str, kind: int, data: bytes, flags: int = 2) -> int:
+    def add(name: str, kind: int, data: bytes, flags: int = 2, link: int = 0) -> int:
         body.extend(bytes(-len(body) % 8))
         offset = len(body)
         headers.append(
-            struct.pack("<IIQQQQIIQQ", names.add(name), kind, flags, base + offset, offset, len(data), 0, 0, 8, 0)
+            struct.pack("<IIQQQQIIQQ", names.add(name), kind, flags, base + offset, offset, len(data), link, 0, 8, 0)
         )
         body.extend(data)
         return offset
@@ -107,7 +107,9 @@ def elf(
     tags = [(1, strings.add(name)) for name in needed] + ([(14, strings.add(soname))] if soname else [])
     if symbols:
         indexes = {version: index for index, version in enumerate(dict.fromkeys(symbols.values()), start=2)}
-        add(".dynsym", 11, bytes(24) + b"".join(struct.pack("<IB19x", strings.add(name), 0x12) for name in symbols))
+        table = bytes(24) + b"".join(struct.pack("<IB19x", strings.add(name), 0x12) for name in symbols)
+        # Its names are in .dynstr, three sections on.
+        add(".dynsym", 11, table, link=len(headers) + 3)
         add(".gnu.version", 0x6FFFFFFF, struct.pack(f"<2x{len(symbols)}H", *(indexes[v] for v in symbols.values())))
         need = struct.pack("<HHIII", 1, len(indexes), strings.add("libc.so.6"), 16, 0)
         for version, index in indexes.items():

@@ -68,7 +68,7 @@ class Builder:
         if network.offline:
             cause = f"This image is built in containers that need the network: {self.reason}."
             raise OutsideError("offline", cause, "Build it where there is a network, or use --backend conda.")
-        if mode is None and network.uses_loopback(self.recipe.environment.pages):
+        if mode is None and network.uses_loopback(self.recipe.environment.mirrorable):
             progress.note("A mirror or proxy is on this machine itself, so the build uses the host's network.")
             mode = "host"
         if self.name:
