@@ -72,9 +72,9 @@ def test_it_says_what_has_steered():
         ("torch==2.16.0", "xformers==0.0.35", {}, "abi-mismatch", "needs a torch for CUDA 12"),
         ("torch==2.10.0", "xformers==0.0.36", {}, "package-conflict", "needs mslk>0, which PyPI lacks"),
         (
-            "torch==2.3.0",
-            "xformers==0.0.26.post1",
-            {"source": "conda-forge", "cuda": "12.0"},
+            "torch==2.5.1",
+            "xformers==0.0.29",
+            {"source": "conda-forge", "cuda": "12.6"},
             "abi-mismatch",
             "the pre-cxx11 C++ ABI",
         ),
