@@ -68,6 +68,44 @@ compilers:
   evidence: vendor
   cite: pytorch/pytorch#196977; crt/host_config.h of CUDA 11.7 to 13.5; conda-forge's list of packages
 
+# What a build from source is given.
+building:
+  cite:
+    - redistrib_11.8.0.json of NVIDIA's archives, as NixOS/nixpkgs@c061569c keeps it
+    - crt/host_config.h of CUDA 11.7 to 13.5 (Microsoft's compiler; _MSC_VER 1939 is toolset 14.39)
+    - the headers in the wheel of torch 2.6.0; torch/utils/cpp_extension.py in 2.1.2 and 2.2.0 (pkg_resources)
+    - torchsort 0.1.10, whose one .cu file takes 2.3 to 3.1 GiB to compile
+  # {below} is the first major version of gcc that is too new, by `compilers`. conda-forge's nvcc may set a lower limit.
+  languages:
+    c: ["gcc <{below}", "gxx <{below}", binutils, make, patchelf]
+    cmake: [cmake <4]
+    fortran: ["gfortran <{below}"]
+    rust: [rust]
+  nvcc: [cuda-nvcc-impl]
+  # For -lcuda.
+  with_nvcc: [cuda-driver-dev]
+  archives_for: ">=11,<12"
+  archives:
+    linux-64:
+      - {name: cuda-nvcc, version: 11.8.89, sha256: 7ee8450dbcc16e9fe5d2a7b567d6dec220c5894a94ac6640459e06231e3b39a5,
+         url: "https://developer.download.nvidia.com/compute/cuda/redist/cuda_nvcc/linux-x86_64/cuda_nvcc-linux-x86_64-11.8.89-archive.tar.xz"}
+      - {name: cuda-cudart, version: 11.8.89, sha256: 56129e0c42df03ecb50a7bb23fc3285fa39af1a818f8826b183cf793529098bb,
+         url: "https://developer.download.nvidia.com/compute/cuda/redist/cuda_cudart/linux-x86_64/cuda_cudart-linux-x86_64-11.8.89-archive.tar.xz"}
+      - {name: cuda-cccl, version: 11.8.89, sha256: 99d77d9e4c75d5e4663e473577f1871e65bca4ea0b9023f544a3556f0c1776c7,
+         url: "https://developer.download.nvidia.com/compute/cuda/redist/cuda_cccl/linux-x86_64/cuda_cccl-linux-x86_64-11.8.89-archive.tar.xz"}
+  headers:
+    cublas: [cublas, ATen/cuda/, THC/]
+    curand: [curand]
+    cusolver: [cusolver, ATen/cuda/, THC/]
+    cusparse: [cusparse, ATen/cuda/, THC/]
+  undeclared: [cffi, cython, numpy, packaging, psutil, pybind11, setuptools-scm]
+  # What is compiled against NumPy 1 does not load beside NumPy 2.
+  replaced: {oldest-supported-numpy: numpy}
+  constraints:
+    - {framework: torch, releases: <2.2, constraint: setuptools<70}
+  memory: 3
+  msvc: {"<12.4": ">=14.10,<14.40", "<13": ">=14.10,<14.50", "<13.2": ">=14.20,<14.50", "<13.6": ">=14.20,<14.60"}
+
 # What packages do with their libraries, where the files do not show it. Without a row, the library with most of the
 # kernels is needed, and any other with GPU code is taken for a fast path.
 libraries:

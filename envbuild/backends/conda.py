@@ -340,4 +340,4 @@ def _content(recipe: Recipe) -> str:
     whole = replace(recipe.environment, name="", hosts={})
     script = post_install_script(whole, dict(sorted(recipe.variables.items())))
     sources = source_files(whole, recipe.archives, False).get("sources.txt")
-    return digest(whole, script, sources)
+    return digest(whole, script, sources, *whole.build_keys)

@@ -80,6 +80,9 @@ def lock(
     for env in locked.environments:
         typer.echo(f"{env}: {len(env.conda)} conda packages and {len(env.wheels)} wheels")
         views.print_table([("for", f"{name}:", str(each)) for name, each in env.hosts.items()], "  ")
+        if env.sources:
+            built = "; ".join(map(str, env.compiled)) or ", ".join(each.name for each in env.sources)
+            typer.echo(f"  built from source{f', with {env.toolchain}' if env.toolchain else ''}: {built}")
 
 
 def render(

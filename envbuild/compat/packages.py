@@ -389,5 +389,6 @@ class PackageJudge:
     def _without_gpu_code(self) -> Iterator[Finding]:
         units = self._units
         has_code = any(library.coverage for unit in units for library in unit.alternatives)
-        if self._rules.gpu_code and units and not has_code and self.around.cuda and self.around.host.gpus:
+        is_meant_to = self.component.expects_gpu_code or (self._rules.gpu_code and units)
+        if is_meant_to and not has_code and self.around.cuda and self.around.host.gpus:
             yield error("cpu-build", f"{self._name} was built without its GPU code, so its operators fail on the GPU.")

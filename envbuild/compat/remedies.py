@@ -9,7 +9,7 @@ from envbuild.compat.findings import Judgement
 
 _CURES: dict[Code, str] = {
     "abi-mismatch": "Ask for the release of {} that was built for this framework",
-    "cpu-build": "Install a GPU build of {}",
+    "cpu-build": "Install a GPU build of {}, or for a source, set the variable that turns its CUDA on under `build:`",
     "damaged-library": "Install {} again",
     "driver-too-old": "Upgrade the driver, or ask for a build of {} for an older CUDA",
     "glibc-too-new": "Ask for a newer release of {}, or use an image with an older glibc",

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from envbuild.errors import OutsideError
@@ -37,9 +38,15 @@ def activated(prefix: Path) -> dict[str, str]:
     scripts = sorted((prefix / "etc/conda/activate.d").glob("*.bat" if windows else "*.sh"))
     if not scripts:
         return env
+    env = variables_after(scripts, env)
+    return env | _exact_variables(prefix) if windows else env
+
+
+def variables_after(scripts: Sequence[Path], env: Mapping[str, str], arguments: str = "") -> dict[str, str]:
+    """Return the variables that a shell has after running these scripts. Only Windows' are given `arguments`."""
     command: str | list[str]
-    if windows:
-        steps = [*(f'call "{script}"' for script in scripts), f'"{sys.executable}" -I -c "{_DUMP}"']
+    if os.name == "nt":
+        steps = [*(f'call "{script}" {arguments}' for script in scripts), f'"{sys.executable}" -I -c "{_DUMP}"']
         command = f'cmd.exe /d /v:off /s /c "{" & ".join(steps)}"'
     else:
         steps = [
@@ -49,13 +56,12 @@ def activated(prefix: Path) -> dict[str, str]:
         command = [shutil.which("bash") or "/bin/sh", "-c", "\n".join(steps)]
     done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
     try:
-        env = dict(json.loads(done.stdout.splitlines()[-1]))
+        return dict(json.loads(done.stdout.splitlines()[-1]))
     except (ValueError, IndexError) as error:
         output = last_lines(done.stderr.decode(errors="replace"))
         raise OutsideError(
             "activation-failed", f"An activation script in {scripts[0].parent} failed:\n{output}"
         ) from error
-    return env | _exact_variables(prefix) if windows else env
 
 
 def _exact_variables(prefix: Path) -> dict[str, str]:

@@ -62,7 +62,7 @@ def tool_failure(what: str, output: str, network_fix: str = NETWORK_FIX) -> Outs
     if re.search(r"read-only file system|permission denied", tail, re.IGNORECASE):
         return OutsideError("disk", f"{what} cannot write{shown}", "Check that path and its permissions.")
     if re.search(_NO_COMPILER, output):
-        fix = "Add a compiler to envbuild.yaml, as `conda: [cxx-compiler]`, and cuda-nvcc for CUDA code."
+        fix = "Run `envbuild lock`, which adds the compilers to a lock from an earlier envbuild."
         return OutsideError("no-compiler", f"A package is built from source, and finds no compiler{shown}", fix)
     if re.search(_OFFLINE, tail):
         return OutsideError("network", f"{what} could not reach its packages{shown}", network_fix)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,10 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
 
 from envbuild.binaries.library import read_symbols
 from envbuild.inventory.types import Component, Inventory
 from envbuild.matrix.types import Framework, Matrix
+from envbuild.shipped.building.job import NOTE
 from envbuild.versions import normal_name
 
 
@@ -54,6 +57,9 @@ def with_links_checked(inventory: Inventory, root: Path, infos: Mapping[str, Pat
 
 def _required_releases(component: Component, infos: Mapping[str, Path], framework: Framework) -> str:
     metadata = infos[component.name] / "METADATA" if component.kind == "wheel" and component.name else None
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if metadata:
+            return f"=={Version(json.loads(metadata.with_name(NOTE).read_bytes())['frameworks'][framework.name])}"
     text = metadata.read_text("utf-8", "replace") if metadata and metadata.is_file() else ""
     return releases_required(text, framework)
 

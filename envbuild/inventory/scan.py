@@ -21,6 +21,7 @@ from envbuild.inventory.types import Component, Inventory
 from envbuild.inventory.windows import with_machine_dlls, with_windows_search
 from envbuild.matrix.declared import declared_cuda, declared_cudnn, declared_extension_cuda
 from envbuild.matrix.types import Matrix
+from envbuild.shipped.building.job import NOTE
 
 
 def scan(path: Path, matrix: Matrix, earlier: Inventory | None = None) -> Inventory:
@@ -98,7 +99,8 @@ def _is_stand_in(owner: Owner) -> bool:
 def _is_self_built(owner: Owner) -> bool:
     """It was installed from a source, or from a wheel that no index would take. Its own tag does not tell."""
     origin = _note(owner, "direct_url.json")
-    return bool(origin) and not re.search(rb"(manylinux[\w.]+|win_amd64|-any)\.whl", origin)
+    is_unpublished = bool(origin) and not re.search(rb"(manylinux[\w.]+|win_amd64|-any)\.whl", origin)
+    return is_unpublished or bool(_note(owner, NOTE))
 
 
 def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: dict[str, Component]) -> Component:
@@ -123,6 +125,7 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
         is_editable=bool(re.search(rb'"editable": *true', _note(owner, "direct_url.json"))),
         stamp=stamp,
         is_self_built=_is_self_built(owner),
+        expects_gpu_code=b'"expects_gpu_code": true' in _note(owner, NOTE),
     )
 
     def beside_its_record(name: str) -> bytes:

@@ -47,6 +47,8 @@ class Component:
     stamp: str = ""
     # Its wheel was compiled on someone's machine, so what is known of the published one does not hold for it.
     is_self_built: bool = False
+    # envbuild has built it from a source with CUDA kernels.
+    expects_gpu_code: bool = False
 
     @property
     def is_published(self) -> bool:

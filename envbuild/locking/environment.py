@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from packaging.version import Version
 
@@ -22,7 +21,7 @@ from envbuild.locking.exclude_newer import cutoff, versions_on
 from envbuild.locking.extensions import Fitter
 from envbuild.locking.glibc import highest_glibc, solve_portably
 from envbuild.locking.snapshots import Snapshot
-from envbuild.locking.solvers import Solution, Solvers, SolvesConda, SolvesWheels, WheelTarget
+from envbuild.locking.solvers import Reader, Solution, Solvers, SolvesConda, SolvesWheels, WheelTarget
 from envbuild.locking.toolchain import Tools, tools_for
 from envbuild.locking.uv import Uv
 from envbuild.locking.wheels import WheelSolver
@@ -42,11 +41,13 @@ class Packages:
     wheels: tuple[str, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
     conda: tuple[str, ...] = ()
-    # A Python with the frameworks, where a package's requirements cannot be read without them.
-    builder: Path | None = None
+    # Where a git or local package's requirements cannot be read without the frameworks.
+    builder: Reader | None = None
     # As in envbuild.yaml.
     toolchain: bool | None = None
     accept: tuple[str, ...] = ()
+    # The wheels of the frameworks that are asked for.
+    frameworks: frozenset[str] = frozenset()
 
 
 def solver_for(
@@ -58,7 +59,14 @@ def solver_for(
 ) -> WheelSolver:
     """Return a wheel solver for the newest system that all these hosts can run."""
     target = WheelTarget(python, hosts[0].platform, highest_glibc(hosts))
-    return WheelSolver(target, network, snapshots=packages.snapshots, builder=packages.builder, engine=engine)
+    return WheelSolver(
+        target,
+        network,
+        snapshots=packages.snapshots,
+        builder=packages.builder,
+        frameworks=packages.frameworks,
+        engine=engine,
+    )
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ class _Job:
         platform = self.solver.target.platform
         # What `toolchain: true` asks for is known before any solve, and so is whether it can be had.
         if not self.tools.specs:
-            wanted = tools_for(self.matrix.compilers, self.packages.toolchain, (), platform, glibc, self.cuda)
+            wanted = tools_for(self.matrix, self.packages.toolchain, (), platform, glibc, self.cuda)
             if wanted.specs:
                 return replace(self, tools=wanted).solve(glibc)
         conda, solution = self._fitted(glibc)
@@ -95,12 +103,12 @@ class _Job:
         more_conda = [spec for need in needs for spec in need.conda]
         constraints = [text for need in needs for text in need.constraints]
         if any(wheel.layer == "sources" and not wheel.file.endswith(".whl") for wheel in solution.wheels):
-            # For a build that must see the framework, and so cannot have an environment of its own.
-            more_conda += ["setuptools", "wheel"]
+            # Old sources import setuptools as they run, and compiled ones need the compiler's C++ library.
+            more_conda += ["setuptools", "wheel", *["libstdcxx"] * bool(glibc)]
         wheels = [text for need in needs for text in need.wheels]
         pairs = ((more_conda, self.parts.conda), (constraints, self.parts.constraints), (wheels, self.packages.wheels))
         names = {package.name for package in conda} | {wheel.name for wheel in solution.wheels}
-        tools = tools_for(self.matrix.compilers, self.packages.toolchain, names, platform, glibc, self.cuda)
+        tools = tools_for(self.matrix, self.packages.toolchain, names, platform, glibc, self.cuda)
         if set(tools.specs) <= set(self.tools.specs) and all(set(more) <= set(asked) for more, asked in pairs):
             return conda, solution
         packages = replace(self.packages, wheels=(*self.packages.wheels, *wheels))
@@ -163,7 +171,9 @@ class _Job:
         )
         base = solver.solve_framework(self.parts.wheels)
         if not (self.packages.wheels or self.packages.snapshots):
-            return base
+            return replace(
+                base, wheels=[w if w.file.endswith(".whl") else replace(w, layer="sources") for w in base.wheels]
+            )
         names = {wheel.name for wheel in base.wheels}
         # A git or local package can take the place of one of these.
         binary = {wheel.name for wheel in base.wheels if wheel.file.endswith(".whl")}
@@ -172,9 +182,9 @@ class _Job:
         everything = self.fitter.solve(solver.constrained(base.yanked), lambda s: s.solve_packages(wanted, binary))
 
         def layer(wheel: Wheel) -> str:
-            if wheel.name in names and not wheel.origin:
-                return "framework"
-            return wheel.layer if wheel.file.endswith(".whl") else "sources"
+            if not wheel.file.endswith(".whl"):
+                return "sources"
+            return "framework" if wheel.name in names and not wheel.origin else wheel.layer
 
         return replace(everything, wheels=[replace(wheel, layer=layer(wheel)) for wheel in everything.wheels])
 

@@ -4,16 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 from envbuild.compat.resolve import Plan
+from envbuild.errors import NoBuildError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
-from envbuild.locking.environment import Packages, lock_environment
+from envbuild.installers.files import fetched
+from envbuild.locking.builds import BuildLocker
+from envbuild.locking.environment import Packages, lock_environment, solver_for
 from envbuild.locking.inputs import LockInputs
-from envbuild.locking.scratch import scratch_python
-from envbuild.locking.snapshots import take
+from envbuild.locking.scratch import scratch_reader
+from envbuild.locking.snapshots import archives_of, take
 from envbuild.locking.solvers import Solvers, UnreadableSourceError
-from envbuild.project.lock import Environment, Lock
+from envbuild.locking.toolchain import compile_at_first_use
+from envbuild.plan.survey import Survey, survey
+from envbuild.project.lock import Environment, Lock, Wheel
+
+# Stands for the git and local packages, while their names are not known.
+_ALL_SOURCES = "your-package"
 
 
 def packages_of(inputs: LockInputs, old: Lock | None) -> Packages:
@@ -25,12 +35,14 @@ def packages_of(inputs: LockInputs, old: Lock | None) -> Packages:
         with inputs.progress.step(f"Reading {origin.address}"):
             commit, variables = commits.get(origin.address), inputs.network.variables()
             snapshots.append(take(origin, inputs.project.root, commit, inputs.network.offline, variables))
-    return Packages(spec.requirements, tuple(snapshots), spec.conda, toolchain=spec.toolchain, accept=spec.accept)
+    return replace(no_packages(inputs), wheels=spec.requirements, snapshots=tuple(snapshots), conda=spec.conda)
 
 
 def no_packages(inputs: LockInputs) -> Packages:
     """Return the project's settings without any of its packages."""
-    return Packages(toolchain=inputs.project.spec.toolchain, accept=inputs.project.spec.accept)
+    spec = inputs.project.spec
+    frameworks = frozenset(name for each in spec.frameworks for name in inputs.matrix.frameworks[each.name].wheels)
+    return Packages(toolchain=spec.toolchain, accept=spec.accept, frameworks=frameworks)
 
 
 def lock_exactly(
@@ -52,12 +64,58 @@ def lock_exactly(
                 matrix, request, wanted, plan, hosts, inputs.network, progress, earlier, solvers=solvers
             )
 
+    def with_builds(environment: Environment, surveys: Mapping[str, Survey]) -> Environment:
+        spec = inputs.project.spec
+        solver = solver_for(list(hosts.values()), plan.python, Packages(), inputs.network, solvers.wheels)
+        solver = replace(solver, target=replace(solver.target, glibc=environment.glibc), progress=progress)
+        with progress.step("Locking the tools that build from source"):
+            locker = BuildLocker(matrix, environment, solver, solvers.conda, spec.build, spec.conda, spec.apt, earlier)
+            return locker.locked(surveys)
+
     try:
-        return lock(packages)
+        environment = lock(packages)
     except UnreadableSourceError as error:
-        if not error.missing_module or next(iter(hosts.values())).platform != this_system().platform:
+        if not (
+            error.archive and (error.missing_module or survey(error.archive).needs_surroundings(packages.frameworks))
+        ):
             raise
-    progress.note("A package's setup.py imports what it does not declare, so it is read again beside the framework.")
-    reader = Packages(conda=(*packages.conda, "setuptools", "wheel"), toolchain=False)
-    with scratch_python(inputs, lock(reader)) as python:
-        return lock(replace(packages, builder=python))
+        if (platform := next(iter(hosts.values())).platform) != this_system().platform:
+            error.fix = f"Its setup.py runs only beside the framework, so lock on a {platform} machine."
+            raise
+        progress.note("A package's setup.py needs the framework, so that is installed in order to read it.")
+        sources = (each.archive for each in packages.snapshots if each.archive.suffix != ".whl")
+        bare = lock(Packages(conda=packages.conda, toolchain=False))
+        bare = replace(bare, wheels=(*bare.wheels, Wheel(_ALL_SOURCES, "0", "source.tar.gz", "", "sources")))
+        needs = reduce(or_, map(survey, sources))
+        with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs})) as reader:
+            try:
+                environment = lock(replace(packages, builder=reader))
+            except UnreadableSourceError as failure:
+                raise _unreadable(failure, needs, bare) from None
+    _mention_missing_nvcc(inputs, environment)
+    if not environment.sources:
+        return environment
+    network = inputs.network
+    archives = archives_of(environment.sources, inputs.project.root, network.offline, network.variables())
+    files = {each.name: archives.get(each.file) or fetched(each, network, progress) for each in environment.sources}
+    return with_builds(environment, {name: survey(path) for name, path in files.items()})
+
+
+def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Environment) -> NoBuildError:
+    """Return the error for a setup.py that fails even beside the framework."""
+    fix = "Mend its setup.py, or ask for the release of the framework that it was written for."
+    if needs.uses_cuda and not environment.uses_gpu:
+        fix = "It has CUDA code, and this environment is for the CPU. Lock for a card, as with `--gpu 3090`."
+    elif failure.missing_module:
+        fix = "Declare what it imports in its pyproject.toml, under `build-system.requires`."
+    return NoBuildError("source-package", failure.message, fix)
+
+
+def _mention_missing_nvcc(inputs: LockInputs, environment: Environment) -> None:
+    names = compile_at_first_use(inputs.matrix, [each.name for each in environment.wheels])
+    has_nvcc = any(each.name == inputs.matrix.compilers.nvcc for each in environment.conda)
+    if names and environment.uses_gpu and not has_nvcc:
+        inputs.progress.note(
+            f"Warning: {' and '.join(names)} will compile CUDA code at first use, and this environment keeps no nvcc. "
+            f"The machine that runs it needs the toolkit of CUDA {environment.cuda}."
+        )

@@ -17,7 +17,7 @@ from envbuild.locking.environment import RATTLER_AND_UV, Packages, solver_for
 from envbuild.locking.exact import lock_exactly, no_packages, packages_of
 from envbuild.locking.groups import plan_groups
 from envbuild.locking.inputs import LockInputs
-from envbuild.locking.solvers import Solvers
+from envbuild.locking.solvers import Solvers, UnreadableSourceError
 from envbuild.locking.steering import steer
 from envbuild.locking.vendors import require_pages
 from envbuild.project.fit import earlier_choice
@@ -146,6 +146,9 @@ def _lock_plan(
         try:
             return lock_exactly(inputs, solvers, packages, replace(plan, python=python), hosts, earlier)
         except NoBuildError as error:
+            # Another Python has the same compilers, and would only install the framework again for the same setup.py.
+            if error.code in ("no-toolchain", "source-package") and not isinstance(error, UnreadableSourceError):
+                raise
             failures.append(error)
             inputs.progress.note(f"  no solution with Python {python}")
     raise failures[0]

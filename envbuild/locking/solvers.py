@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from envbuild.errors import NoBuildError
 from envbuild.installers.uv import uv_platform
+from envbuild.locking.declared import Declared
 from envbuild.locking.snapshots import Snapshot
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
@@ -72,6 +73,14 @@ class Solution:
 
 
 @dataclass(frozen=True)
+class Reader:
+    """A Python with the frameworks, and the variables with which it runs a setup.py as a build would."""
+
+    python: Path
+    variables: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class WheelProblem:
     """Everything that bears on a choice of wheels, but for the requirements themselves."""
 
@@ -88,11 +97,15 @@ class WheelProblem:
     before: date | None = None
     # Requirements on these are ignored.
     excluded: Collection[str] = ()
-    # A Python with the framework, for packages whose setup.py imports it.
-    builder: Path | None = None
+    # For git and local packages whose setup.py does not run by itself.
+    builder: Reader | None = None
     progress: Progress = field(default_factory=Progress)
     # These may be younger than `before`.
     undated: Collection[str] = ()
+    # The frameworks' wheels. None is downloaded only to read a source, since it would not be the chosen build.
+    frameworks: Collection[str] = ()
+    # By name and version, the sources that were read without running them. The solver adds to it, for later solves.
+    declared: dict[tuple[str, str], Declared] = field(default_factory=dict)
 
 
 class PackageConflictError(NoBuildError):
@@ -112,11 +125,18 @@ class PackageConflictError(NoBuildError):
 
 
 class UnreadableSourceError(NoBuildError):
-    """A package has no wheel, and its source did not give its requirements, perhaps for a `missing_module`."""
+    """A package has no wheel, and its source did not give its requirements, perhaps for a `missing_module`.
 
-    def __init__(self, message: str, fix: str, missing_module: bool) -> None:
+    `requirement` names one that is from an index or an address, and `archive` is that of a git or local package.
+    """
+
+    def __init__(
+        self, message: str, fix: str, missing_module: bool, requirement: str | None = None, archive: Path | None = None
+    ) -> None:
         super().__init__("source-package", message, fix)
         self.missing_module = missing_module
+        self.requirement = requirement
+        self.archive = archive
 
 
 class SolvesWheels(Protocol):

@@ -68,9 +68,11 @@ def _why_unfit(inputs: LockInputs, lock: Lock, host: Host | None) -> str | None:
 
 def why_incomplete(inputs: LockInputs, lock: Lock) -> str | None:
     """Return what a new lock would add to one that is not stale, or None. Such a lock is still built as it is."""
-    compilers, toolchain = inputs.matrix.compilers, inputs.project.spec.toolchain
-    lacking = any(lacks_compilers(compilers, toolchain, environment) for environment in lock.environments)
-    return "it has Triton, and not the compilers that Triton needs" if lacking else None
+    if any(lacks_compilers(inputs.matrix, inputs.project.spec.toolchain, each) for each in lock.environments):
+        return "it lacks the compilers that its packages need as they run"
+    if any(each.sources and not each.locks_its_builds for each in lock.environments):
+        return "it does not say with which tools its sources are built"
+    return None
 
 
 def _lacking(inputs: LockInputs, environment: Environment) -> Iterator[str]:
@@ -112,7 +114,8 @@ def restated(inputs: LockInputs, lock: Lock, host: Host | None) -> Lock | None:
 
 def unless_unchanged(new: Lock, old: Lock | None) -> Lock:
     """Return `old` if `new` differs from it only in its format, so that the file and its sha256 stay."""
-    return old if old and new.in_format_1() == old else new
+    locks_builds = any(each.locks_its_builds for each in new.environments)
+    return old if old and not locks_builds and new.in_format_1() == old else new
 
 
 def environment_for(inputs: LockInputs, lock: Lock, host: Host) -> Environment:

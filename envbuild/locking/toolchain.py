@@ -9,7 +9,9 @@ from packaging.version import Version
 
 from envbuild.errors import InputError
 from envbuild.matrix.compilers import Compilers
+from envbuild.matrix.types import Matrix
 from envbuild.project.lock import Environment
+from envbuild.project.values import conda_name
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Tools:
 
 
 def tools_for(
-    compilers: Compilers,
+    matrix: Matrix,
     toolchain: bool | None,
     packages: Collection[str],
     platform: str,
@@ -30,6 +32,7 @@ def tools_for(
     cuda: Version | None,
 ) -> Tools:
     """Return the compilers for an environment that has these packages, as `toolchain:` says or by default."""
+    compilers = matrix.compilers
     if toolchain and platform == "win-64":
         raise InputError(
             "no-toolchain",
@@ -43,18 +46,29 @@ def tools_for(
             f"Choose a build for CUDA {compilers.nvcc_for}, or remove that line. "
             f"For C and C++ alone: `conda: [{', '.join(compilers.conda)}]`.",
         )
-    if not (_are_needed(compilers, packages, platform) if toolchain is None else toolchain):
+    is_full = toolchain or (toolchain is None and platform != "win-64" and compile_at_first_use(matrix, packages))
+    if not (is_full or (toolchain is None and _are_needed(compilers, packages, platform))):
         return Tools()
     # What is compiled against a newer C library than the machine's does not load.
-    specs = (*compilers.conda, f"sysroot_{platform} <={glibc}", *([compilers.nvcc] if toolchain and cuda else []))
-    return Tools(specs, tuple(f"{name} {compilers.major_beside(cuda)}.*" for name in compilers.conda))
+    specs = [*compilers.conda, f"sysroot_{platform} <={glibc}"]
+    if is_full:
+        specs += ["ninja", "setuptools"]
+    if is_full and cuda and cuda in compilers.nvcc_for:
+        # NVIDIA's wheels have their headers, and conda-forge's libraries keep them apart.
+        specs += [compilers.nvcc, *(f"lib{name}-dev" for name in matrix.building.headers if f"lib{name}" in packages)]
+    return Tools(tuple(specs), tuple(f"{name} {compilers.major_beside(cuda)}.*" for name in compilers.conda))
 
 
-def lacks_compilers(compilers: Compilers, toolchain: bool | None, environment: Environment) -> bool:
+def compile_at_first_use(matrix: Matrix, packages: Collection[str]) -> list[str]:
+    """Return those of the packages that compile their CUDA code when it is first used."""
+    return sorted(name for name in packages if name in matrix.extensions and matrix.extensions[name].build.at_first_use)
+
+
+def lacks_compilers(matrix: Matrix, toolchain: bool | None, environment: Environment) -> bool:
     """Tell whether a locked environment is without the compilers that a new lock would give it."""
     names = {each.name for each in environment.conda} | {each.name for each in environment.wheels}
-    is_needed = toolchain is None and _are_needed(compilers, names, environment.platform)
-    return is_needed and not names.issuperset(compilers.conda)
+    wanted = tools_for(matrix, None, names, environment.platform, environment.glibc, environment.cuda).specs
+    return toolchain is None and not names.issuperset(map(conda_name, wanted))
 
 
 def _are_needed(compilers: Compilers, packages: Collection[str], platform: str) -> bool:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -19,10 +20,14 @@ from packaging.version import Version
 
 from envbuild.errors import EnvbuildError, OutsideError
 from envbuild.installers.failures import not_found_in, tool_failure
+from envbuild.installers.files import fetched, keep
 from envbuild.installers.uv import run_uv
+from envbuild.locking.declared import Declared, declared_in
 from envbuild.locking.snapshots import Snapshot, take
 from envbuild.locking.solvers import PackageConflictError, Solution, UnreadableSourceError, WheelProblem
 from envbuild.locking.unhashed import index_for
+from envbuild.network.fetch import session_for
+from envbuild.plan.survey import survey
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import ARCHIVES, Origin
 from envbuild.project.values import package_name
@@ -30,6 +35,7 @@ from envbuild.redaction import without_credentials
 from envbuild.shipped.process import last_lines
 from envbuild.toml import tomllib
 
+_FAILED = re.compile(r"Failed to (?:download and )?build\s+`([^`]+)`")
 _YANKED = re.compile(r"([\w.-]+)(?:\{[^}]*\})?==([\w.+!]+) was yanked")
 
 
@@ -40,7 +46,12 @@ class Uv:
         self, problem: WheelProblem, requirements: Sequence[str], layer: str, wheels_only: Collection[str]
     ) -> Solution:
         """Return the wheels that meet the requirements, each with the file that suits the target best."""
-        return _solve(problem, requirements, layer, wheels_only)
+        while True:
+            try:
+                return _solve(problem, requirements, layer, wheels_only)
+            except UnreadableSourceError as error:
+                if not (error.requirement and _read_without_running(problem, error.requirement)):
+                    raise
 
     def indexes_of(self, problem: WheelProblem, wheels: Sequence[Wheel]) -> Mapping[str, str]:
         """Return, by name, the extra index of each wheel that is from one. uv's pylock.toml does not tell."""
@@ -61,13 +72,47 @@ class Uv:
         return {package: _plain(index) for package, index in found if _plain(index) not in defaults}
 
 
+def _read_without_running(problem: WheelProblem, requirement: str) -> bool:
+    """Add what a source declares to the problem, if only a build's surroundings let it run. Return whether it has."""
+    name, version = package_name(requirement), requirement.partition("==")[2]
+    url = Requirement(requirement).url
+    if url:
+        with session_for(problem.network) as session:
+            archive = keep(session, url, unquote(urlsplit(url).path).rpartition("/")[2], None, problem.progress)
+    elif (name, version) in problem.declared:
+        return False
+    else:
+        # Told that it requires nothing, uv says which file it means.
+        alone = replace(problem, snapshots=(), constraints=(), declared={(name, version): Declared(version)})
+        archive = fetched(_solve(alone, [requirement], "sources", ()).wheels[0], problem.network, problem.progress)
+    declared = declared_in(archive) if survey(archive).needs_surroundings(problem.frameworks) else None
+    if declared is None or (name, version or declared.version) in problem.declared:
+        return False
+    problem.declared[name, version or declared.version] = declared
+    return True
+
+
+def _settings(problem: WheelProblem) -> str:
+    tables = (
+        f"[[dependency-metadata]]\nname = {json.dumps(name)}\nversion = {json.dumps(version)}\n"
+        f"requires-dist = {json.dumps(each.requires)}\nprovides-extra = {json.dumps(each.extras)}\n"
+        for (name, version), each in problem.declared.items()
+    )
+    return "\n".join(tables)
+
+
 def _plain(index: str) -> str:
     return without_credentials(index).rstrip("/")
 
 
 def _target_options(problem: WheelProblem) -> list[str]:
     return [
-        *("--python", str(problem.builder or sys.executable), "--python-version", str(problem.target.python)),
+        *(
+            "--python",
+            str(problem.builder.python if problem.builder else sys.executable),
+            "--python-version",
+            str(problem.target.python),
+        ),
         *("--python-platform", problem.target.uv_platform),
         *(["--no-build-isolation"] if problem.builder else []),
     ]
@@ -85,6 +130,8 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             "pyproject.toml": _project(problem, requirements, pages),
             "constraints.txt": "\n".join([*problem.constraints, *stand_ins]),
             "excludes.txt": "\n".join(problem.excluded),
+            "unbuildable.txt": "\n".join(f"{name}<0" for name in sorted(problem.frameworks)),
+            "settings.toml": _settings(problem),
             # uv prefers the versions that it finds in its output file.
             "pylock.toml": _preferences(problem.preferred),
         }
@@ -93,13 +140,15 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
         arguments = [
             *("pip", "compile", "archives.txt", "pyproject.toml", "--constraints", "constraints.txt"),
             *("--output-file", "pylock.toml", "--excludes", "excludes.txt", "--generate-hashes", "--quiet"),
+            *("--build-constraints", "unbuildable.txt", "--config-file", "settings.toml"),
             *_target_options(problem),
             *(f"--only-binary={package}" for package in sorted(wheels_only)),
             *([f"--exclude-newer={problem.before}T00:00:00Z"] if problem.before else []),
             # Vendors' pages give no dates, and some releases have been uploaded again.
             *(f"--exclude-newer-package={package}=false" for package in (*pinned, *problem.undated) if problem.before),
         ]
-        outcome = run_uv(arguments, problem.network, folder)
+        variables = {**(problem.builder.variables if problem.builder else {}), "UV_NO_CONFIG": "0"}
+        outcome = run_uv(arguments, problem.network, folder, variables=variables)
         if outcome.code:
             raise _failure(problem, outcome.output)
         packages = tomllib.loads((folder / "pylock.toml").read_text("utf-8")).get("packages", [])
@@ -159,10 +208,14 @@ def _project(problem: WheelProblem, requirements: Sequence[str], pages: Mapping[
 
 
 def _failure(problem: WheelProblem, output: str) -> EnvbuildError:
+    failed = _FAILED.search(output)
+    archive = next((s.archive for s in problem.snapshots if failed and s.archive.as_uri() in failed[1]), None)
     for snapshot in problem.snapshots:
         output = output.replace(snapshot.archive.as_uri(), snapshot.origin.address)
     text = last_lines(output, 25)
-    if "No solution found" in output and not re.search("could not be queried|network was disabled", output):
+    is_reached = not re.search("could not be queried|network was disabled", output)
+    lacks_tools = bool(failed) and "No solution found" in output and is_reached
+    if "No solution found" in output and is_reached and not failed:
         return PackageConflictError(
             f"The packages have no solution for Python {problem.target.python} on {problem.target.platform}:\n{text}",
             "Correct or loosen the packages that the message names, or try another --python.",
@@ -170,11 +223,13 @@ def _failure(problem: WheelProblem, output: str) -> EnvbuildError:
             missing=not_found_in(output),
             yanked=["==".join(pin) for pin in _YANKED.findall(" ".join(output.split()))],
         )
-    if "Failed to build" in output or "The build backend returned an error" in output:
+    if lacks_tools or "Failed to build" in output or "The build backend returned an error" in output:
         return UnreadableSourceError(
             f"A package has no wheel, and its source could not be read:\n{text}",
             "Ask for a version that has a wheel, or take the package from conda-forge under `conda:`.",
             missing_module="ModuleNotFoundError" in output,
+            requirement=failed[1] if failed and re.match(r"[\w.-]+(==| @ http)", failed[1]) else None,
+            archive=archive,
         )
     return tool_failure("uv", output)
 

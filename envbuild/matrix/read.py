@@ -13,6 +13,7 @@ from envbuild.codes import CODES, SEVERITIES
 from envbuild.document import Fields, Node, boolean
 from envbuild.errors import InputError, one_of
 from envbuild.matrix import cells, rows
+from envbuild.matrix.building import Building, read_building
 from envbuild.matrix.compilers import Compilers
 from envbuild.matrix.extension_files import read_extensions
 from envbuild.matrix.measured import Measurement, read_measured, traceable
@@ -56,7 +57,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "sonames", "supplies", "ceilings"))
     cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies", "needs"))
     python = files["python"].fields(("preferred", "wheel_names"))
-    packages = files["packages"].fields((*_PACKAGE_LIMITS, "needs", "compilers", "libraries", "importing"))
+    packages = files["packages"].fields((*_PACKAGE_LIMITS, "needs", "compilers", "building", "libraries", "importing"))
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
         name: rows.framework(name, node, toolkits, measured(name))
@@ -105,6 +106,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         instances=tuple(map(_instance, document.load(clouds).items())) if clouds.exists() else (),
         library_rules=tuple(map(_library_rules, packages.items("libraries"))),
         compilers=_compilers(packages["compilers"]) if "compilers" in packages else Compilers(),
+        building=read_building(packages["building"]) if "building" in packages else Building(),
         extensions=read_extensions(folder, [folder / "measured", *filter(None, [more])], frameworks),
     )
 

@@ -14,6 +14,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.codes import Code, Severity
+from envbuild.matrix.building import Building
 from envbuild.matrix.compilers import Compilers
 from envbuild.matrix.extensions import Extension
 from envbuild.versions import Capability, CodeTarget, Driver, minor
@@ -416,6 +417,7 @@ class Matrix:
     library_rules: tuple[LibraryRules, ...] = ()
     compilers: Compilers = field(default_factory=Compilers)
     extensions: Mapping[str, Extension] = field(default_factory=dict)
+    building: Building = field(default_factory=Building)
 
     def library_rules_for(self, package: str | None) -> LibraryRules:
         """Return what is known of a package's libraries, which for most is nothing."""

@@ -23,3 +23,11 @@ class Recipe:
     # For an image: more labels, and those that can be had only from its prefix, where that is filled on this machine.
     labels: Mapping[str, str] = field(default_factory=dict)
     describe: Callable[[Path], Mapping[str, str]] = lambda _: {}
+    # By a package's name, the user's variables for its build.
+    build_variables: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @property
+    def variables_by_build(self) -> dict[str, dict[str, str]]:
+        """For each package that is built, the project's variables and then its own."""
+        names = (each.name for each in self.environment.compiled)
+        return {name: {**self.variables, **self.build_variables.get(name, {})} for name in names}

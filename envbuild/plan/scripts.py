@@ -28,4 +28,9 @@ def post_install_script(environment: Environment, variables: Mapping[str, str], 
     }
     arguments = "".join(f"    {name}={value!a},\n" for name, value in settings.items())
     hook = f"START_HOOK = r'''\n{installer_source('start_hook')}'''"
-    return f"{installer_source('post_install')}\n\n{hook}\n\nmain(\n    hook=START_HOOK,\n{arguments})\n"
+    script = f"{installer_source('post_install')}\n\n{hook}\n\nmain(\n    hook=START_HOOK,\n{arguments})\n"
+    if environment.glibc and any(package.name == "cuda-nvcc-tools" for package in environment.conda):
+        # What compiles at its first use looks for one folder with nvcc and all the headers.
+        cuda_home = (resources.PACKAGE / "shipped/building/cuda_home.py").read_text("utf-8")
+        script += f"\n\n{cuda_home}\n\nkeep_cuda_home(overrides={activation and 'CUDA_HOME' not in variables})\n"
+    return script

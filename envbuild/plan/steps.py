@@ -46,4 +46,4 @@ def prefix_digest(recipe: Recipe) -> str:
     environment = replace(recipe.environment, name="", hosts={})
     script = post_install_script(environment, dict(sorted(recipe.variables.items())))
     archives = {name: sha256_of(path) for name, path in sorted(recipe.archives.items())}
-    return digest(environment, script, archives)
+    return digest(environment, script, archives, *environment.build_keys)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -66,9 +66,21 @@ def judge_locked(
         findings = _judge(matrix, environment, host, packages).findings
         offers = locked_offers(matrix, environment, host, accept)
         findings += tuple(finding for offer in offers for finding in offer.judgement.findings)
+        findings += tuple(_built_for_other_cards(matrix, environment, host, accept))
     else:
         findings = judge_inventory(matrix, inventory, host, policy_for(environment, accept)).findings
     return Judgement((*_glibc_too_old(environment, host), *findings, *notes))
+
+
+def _built_for_other_cards(
+    matrix: Matrix, environment: Environment, host: Host, accept: Collection[str]
+) -> Iterator[Finding]:
+    for compiled in environment.compiled:
+        targets = compiled.architectures
+        for gpu in host.gpu_kinds if targets.machine and compiled.name not in accept else ():
+            if not targets.run_on(gpu.capability, matrix):
+                message = f"{compiled.name} is compiled for compute capability {targets}, and not for the {gpu}."
+                yield replace(error("no-kernel-image", message), subject=compiled.name)
 
 
 def locked_offers(matrix: Matrix, environment: Environment, host: Host, accept: Collection[str]) -> list[Offer]:

@@ -9,13 +9,16 @@ from typing import Any, Literal
 from packaging.version import Version
 
 from envbuild.codes import Doubt
+from envbuild.compat.architectures import Architectures
 from envbuild.compat.findings import DOUBTS
+from envbuild.digests import digest
 from envbuild.host.types import Gpu, Host
 from envbuild.matrix.types import Source
 from envbuild.project.origins import parse_origin
 from envbuild.project.spec import Spec
 from envbuild.project.values import parse_requirement
 from envbuild.redaction import without_credentials
+from envbuild.versions import minor
 
 # What the frameworks need; the wheels that only the user's packages do; and what is built from source, last.
 LAYERS = ("framework", "packages", "sources")
@@ -97,15 +100,37 @@ class Compiled:
     # Those that envbuild sets for the build. The user's own are covered by the key, and are not written.
     variables: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def architectures(self) -> Architectures:
+        """The GPUs that it is compiled for."""
+        return Architectures.named_in(self.variables)
+
+    def __str__(self) -> str:
+        return self.name + (f" for compute capability {self.architectures}" if self.architectures.machine else "")
+
 
 @dataclass(frozen=True)
 class Toolchain:
     """The compilers, headers and build tools with which an environment's sources are built."""
 
     conda: tuple[CondaPackage, ...] = ()
+    # NVIDIA's archives of nvcc, where conda-forge does not have it.
     wheels: tuple[Wheel, ...] = ()
     # The names of the packages among these that stay in the finished environment.
     kept: tuple[str, ...] = ()
+
+    def _version_of(self, name: str) -> str | None:
+        parts: list[CondaPackage | Wheel] = [*self.conda, *self.wheels]
+        return next((each.version for each in parts if each.name in (name, f"{name}-impl")), None)
+
+    @property
+    def cuda(self) -> Version | None:
+        """The CUDA version of its nvcc, if it has one."""
+        return minor(Version(version)) if (version := self._version_of("cuda-nvcc")) else None
+
+    def __str__(self) -> str:
+        named = ((name.removeprefix("cuda-"), self._version_of(name)) for name in ("cuda-nvcc", "gcc", "rust"))
+        return " and ".join(f"{name} {version}" for name, version in named if version)
 
 
 @dataclass(frozen=True)
@@ -144,6 +169,26 @@ class Environment:
     def uses_gpu(self) -> bool:
         """Tell whether any of its frameworks is a CUDA build."""
         return any(build.cuda for build in self.builds)
+
+    @property
+    def cuda(self) -> Version | None:
+        """The newest CUDA among its builds."""
+        return max((build.cuda for build in self.builds if build.cuda), default=None)
+
+    @property
+    def sources(self) -> list[Wheel]:
+        """The packages that have no wheel, and are built."""
+        return [wheel for wheel in self.wheels if not wheel.file.endswith(".whl")]
+
+    @property
+    def locks_its_builds(self) -> bool:
+        """Whether it has sources, and says how each is built. Earlier envbuilds did not say."""
+        return bool(self.compiled) and all(each.key for each in self.compiled)
+
+    @property
+    def build_keys(self) -> tuple[str, ...]:
+        """The keys of its builds from source, for a digest that must stay as it was where there are none."""
+        return tuple(each.key for each in self.compiled if each.key)
 
     @property
     def pages(self) -> list[str]:
@@ -196,12 +241,12 @@ class Lock:
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that `lock --json` prints."""
-        heads = [
-            {"name": each.name, "platform": each.platform, "hosts": list(each.hosts)} for each in self.environments
-        ]
-        return {
-            "environments": [head | each.summary_json() for head, each in zip(heads, self.environments, strict=True)]
-        }
+
+        def summary(each: Environment) -> dict[str, Any]:
+            head = {"name": each.name, "platform": each.platform, "hosts": list(each.hosts)}
+            return head | each.summary_json() | {"compiled": [wheel.name for wheel in each.sources]}
+
+        return {"environments": list(map(summary, self.environments))}
 
     @property
     def addresses(self) -> set[str]:
@@ -236,12 +281,14 @@ def recorded(host: Host) -> Host:
 def requested(spec: Spec) -> dict[str, tuple[str, ...]]:
     """Return the part of envbuild.yaml that a lock answers, in a form that ignores spelling and idle order.
 
-    Variables are left out: they change no package, and people keep tokens in them.
+    Variables are left out: they change no package, and people keep tokens in them. Of those for a build,
+    a digest is kept.
     """
     request: dict[str, Sequence[str]] = {
         "accept": sorted(set(spec.accept)),
         "allow": sorted(set(spec.allow)),
         "apt": sorted(set(spec.apt)),
+        "build": sorted(f"{name} {digest(sorted(each.items()))}" for name, each in spec.build.items() if each),
         "conda": sorted(set(spec.conda)),
         "cuda": [str(spec.cuda)] if spec.cuda else [],
         "frameworks": [str(wanted) for wanted in spec.frameworks],

@@ -45,6 +45,8 @@ class Spec:
     accept: tuple[str, ...] = ()
     # Whether the environment has compilers. None: those that its packages need as they run.
     toolchain: bool | None = None
+    # By a package's normalized name, the variables for its build from source.
+    build: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -102,12 +104,17 @@ def read_spec(node: Node, matrix: Matrix) -> Spec:
         conda=row.each("conda", lambda text: values.conda_package(text, matrix)),
         apt=row.each("apt", values.apt_package),
         indexes=row.each("indexes", values.web_address),
-        env={key.parse(values.variable_name): value.parse(values.one_line) for key, value in row.pairs("env")},
+        env=_variables(row),
         targets={key.parse(values.target_name): _target(value, matrix) for key, value in row.pairs("targets")},
         registry=row.optional("registry", values.repository),
         accept=tuple(dict.fromkeys(row.each("accept", values.bare_name))),
         toolchain=row.optional("toolchain", boolean),
+        build={name.parse(values.bare_name): _variables(each.fields(("env",))) for name, each in row.pairs("build")},
     )
+
+
+def _variables(row: Fields) -> dict[str, str]:
+    return {key.parse(values.variable_name): value.parse(values.one_line) for key, value in row.pairs("env")}
 
 
 def _package(text: str, matrix: Matrix) -> str:

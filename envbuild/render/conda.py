@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import rattler
@@ -12,6 +12,7 @@ from envbuild.network.settings import Network
 from envbuild.plan.scripts import post_install_script
 from envbuild.plan.steps import install_plan
 from envbuild.project.lock import CondaPackage, Environment
+from envbuild.render.builds import build_files
 from envbuild.render.text import Files, behind_mirrors, fill, requirement_lines, source_files
 from envbuild.shipped.install import conda_packages
 
@@ -22,6 +23,7 @@ def render_conda(
     variables: Mapping[str, str],
     network: Network,
     archives: Mapping[str, Path] | None = None,
+    build_variables: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Files:
     """Return environment.yml, explicit.txt and the files that finish either of them, by their names."""
     network = network.public()
@@ -45,8 +47,13 @@ def render_conda(
         # conda cannot be made to run pip with --no-deps, and pip would fetch what the framework stands in for.
         "pip_section": not environment.stands_in_for,
         "channel": (network.conda_channel or conda_packages.default_address()).rstrip("/"),
-        "ordered": _in_install_order(environment),
+        "ordered": _in_install_order(environment.conda),
     }
+    if environment.toolchain:
+        sources |= build_files(environment, build_variables or {}, network, archives or {}, options)
+        del sources["toolchain.json"]
+        ordered = _in_install_order(environment.toolchain.conda)
+        sources["toolchain.txt"] = fill("conda/toolchain.txt.j2", **values | {"ordered": ordered})
     return {
         "environment.yml": fill("conda/environment.yml.j2", **values),
         "explicit.txt": fill("conda/explicit.txt.j2", **values),
@@ -56,7 +63,7 @@ def render_conda(
     }
 
 
-def _in_install_order(environment: Environment) -> list[CondaPackage]:
-    by_name = {package.name: package for package in environment.conda}
-    records = [conda_packages.record(vars(package)) for package in environment.conda]
+def _in_install_order(packages: Sequence[CondaPackage]) -> list[CondaPackage]:
+    by_name = {package.name: package for package in packages}
+    records = [conda_packages.record(vars(package)) for package in packages]
     return [by_name[record.name.normalized] for record in rattler.PackageRecord.sort_topologically(list(records))]

@@ -25,6 +25,7 @@ def render_context(recipe: Recipe, base_image: str, secrets: bool = False) -> Fi
         recipe.archives,
         recipe.labels,
         secrets,
+        recipe.variables_by_build,
     )
 
 
@@ -63,7 +64,7 @@ def _devcontainer(recipe: Recipe, name: str) -> str:
 
 def _apptainer(recipe: Recipe, base_image: str, name: str) -> Files:
     environment = recipe.environment
-    files = install_files(environment, recipe.network, recipe.archives)
+    files = install_files(environment, recipe.network, recipe.archives, recipe.variables_by_build)
     own = own_files(recipe.lock, environment, recipe.variables)
     files |= {f"envbuild/{path}": text for path, text in own.items()}
     # In a file, because Apptainer would read {{ }} and % in the definition as its own.

@@ -12,6 +12,7 @@ from envbuild.network.settings import Network, ca_variables
 from envbuild.plan.scripts import installer_source, post_install_script
 from envbuild.plan.steps import UV_INSTALL_FLAGS, install_plan
 from envbuild.project.lock import Environment, Lock
+from envbuild.render.builds import build_files
 from envbuild.render.image import (
     ENTRYPOINT,
     HOME,
@@ -57,6 +58,7 @@ def render_docker(
     archives: Mapping[str, Path] | None = None,
     labels: Mapping[str, str] | None = None,
     secrets: bool = False,
+    build_variables: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Files:
     """Return a Dockerfile and its context, by their paths.
 
@@ -85,14 +87,19 @@ def render_docker(
             labels=labels or {},
         ),
         **{f"envbuild/{name}": text for name, text in own_files(lock, environment, variables).items()},
-        **install_files(environment, network, archives or {}),
+        **install_files(environment, network, archives or {}, build_variables or {}),
     }
     if secrets:
         files["Dockerfile"] = _READS_SETTINGS.sub(lambda _: _MOUNTS, str(files["Dockerfile"]))
     return files
 
 
-def install_files(environment: Environment, network: Network, archives: Mapping[str, Path]) -> Files:
+def install_files(
+    environment: Environment,
+    network: Network,
+    archives: Mapping[str, Path],
+    build_variables: Mapping[str, Mapping[str, str]],
+) -> Files:
     """Return the files that the steps of the install plan read in a container."""
     files: Files = {**_network_files(network, environment)}
     for step in install_plan(environment):
@@ -107,7 +114,10 @@ def install_files(environment: Environment, network: Network, archives: Mapping[
                 files["post_install.py"] = post_install_script(environment, {}, activation=False)
             case "sources":
                 files |= source_files(environment, archives, bool(network.extra_indexes))
-                files["source_packages.py"] = installer_source("source_packages")
+                if environment.locks_its_builds:
+                    files |= build_files(environment, build_variables, network, archives)
+                else:
+                    files["source_packages.py"] = installer_source("source_packages")
     return files
 
 

@@ -29,10 +29,11 @@ def gpus_to_test(
     """Empty where the GPU that it was built for is absent: another card proves nothing about that one."""
     if local_host is None or not environment.uses_gpu:
         return frozenset()
+    packages = [wheel.name for wheel in environment.wheels]
     stands_in = (
         host.capabilities <= local_host.capabilities
         # Only the frameworks decide. The packages have been judged from their files.
-        and judge_locked(matrix, environment, local_host, accept=matrix.extensions).verdict != "fails"
+        and judge_locked(matrix, environment, local_host, accept=packages).verdict != "fails"
     )
     return local_host.capabilities if host.detected or stands_in else frozenset()
 

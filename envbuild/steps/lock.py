@@ -71,7 +71,7 @@ def recipe_of(context: Context, lock: Lock, environment: Environment, with_git: 
     wheels = [wheel for wheel in environment.wheels if with_git or not wheel.commit]
     archives = archives_of(wheels, context.project.root, context.offline, context.network.variables())
     variables = {**environment.variables, **context.project.spec.env}
-    return Recipe(lock, environment, variables, context.network, archives)
+    return Recipe(lock, environment, variables, context.network, archives, build_variables=context.project.spec.build)
 
 
 def mention_apt(context: Context, lock: Lock) -> None:

@@ -8,18 +8,21 @@ import tarfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from envbuild import home
 from envbuild.backends.choice import BuildOptions, base_image_for, is_containerized
 from envbuild.backends.state import Store, short_name
 from envbuild.errors import InputError
 from envbuild.filelocks import drafted
+from envbuild.installers.built_wheels import slot_of
 from envbuild.installers.files import fetched
 from envbuild.locking.solvers import WheelTarget
 from envbuild.locking.wheels import WheelSolver
+from envbuild.plan.builds import uses_system_compiler
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
 from envbuild.project.fit import base_of
@@ -126,12 +129,36 @@ def _artifacts(context: Context, recipe: Recipe) -> dict[str, Path]:
     files = dict(zip((each.file for each in remote), _fetch(context, remote), strict=True)) | dict(recipe.archives)
     every: list[CondaPackage | Wheel] = [*environment.conda, *environment.wheels]
     members = {f"files/{each.sha256}/{each.file}": files[each.file] for each in every}
+    if environment.locks_its_builds:
+        return members | _builds(context, recipe)
     solver = WheelSolver(WheelTarget(environment.python, environment.platform, environment.glibc), context.network)
     sources = [files[wheel.file] for wheel in environment.wheels if not wheel.file.endswith(".whl")]
     for requirements in dict.fromkeys(map(_build_requirements, sources)):
         tools = _fetch(context, solver.solve(requirements, "tools", wheels_only=[":all:"]).wheels)
         members |= {f"files/tools/{path.name}": path for path in tools}
     return members
+
+
+def _builds(context: Context, recipe: Recipe) -> dict[str, Path]:
+    """The wheels that have been built here, and for any other source, the tools that build it."""
+    environment = recipe.environment
+    members: dict[str, Path] = {}
+    tools: list[CondaPackage | Wheel] = []
+    for compiled in environment.compiled:
+        is_portable = not uses_system_compiler(compiled, recipe.variables_by_build[compiled.name])
+        built = slot_of(recipe, compiled, context.progress).files if is_portable else []
+        members |= {path.relative_to(home.cache_folder()).as_posix(): path for path in built}
+        if not built:
+            context.progress.note(
+                f"{compiled.name} has not been built here, so the archive gets the tools to build it."
+            )
+            tools += compiled.requires
+    if tools and environment.toolchain:
+        tools += environment.toolchain.conda
+        tools += [replace(each, url=context.network.mirrored(each.url or "")) for each in environment.toolchain.wheels]
+    tools = list(dict.fromkeys(tools))
+    paths = _fetch(context, tools) if tools else []
+    return members | {f"files/{each.sha256}/{each.file}": path for each, path in zip(tools, paths, strict=True)}
 
 
 def _pyprojects(archive: Path) -> Iterator[bytes]:
@@ -146,7 +173,7 @@ def _pyprojects(archive: Path) -> Iterator[bytes]:
 
 
 def _build_requirements(archive: Path) -> tuple[str, ...]:
-    """They are not locked, so these are today's."""
+    """For a lock that does not name them, so these are today's."""
     system = tomllib.loads(next(_pyprojects(archive), b"").decode()).get("build-system", {})
     return (*system.get("requires", ["setuptools"]), "wheel")
 

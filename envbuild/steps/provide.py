@@ -38,11 +38,13 @@ class Provided:
 def build_checked(context: Context, backend: Backend, recipe: Recipe, location: str, host: Host) -> None:
     """Build the recipe, after finding out what would stop that halfway."""
     # They load the HTTP libraries, which an `up` with nothing to build does not need.
+    from envbuild.installers.sources import require_msvc
     from envbuild.locking.access import naming_refusals
     from envbuild.locking.vendors import require_pages
     from envbuild.steps.space import warn_of_a_full_disk
 
     require_pages(context, recipe.environment.pages, host)
+    require_msvc(recipe, context.progress)
     warn_of_a_full_disk(recipe, backend, context.progress)
     with naming_refusals(recipe.network):
         backend.build(recipe, location, context.progress)

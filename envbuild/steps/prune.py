@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,16 +14,18 @@ from typing import Any
 from envbuild import home
 from envbuild.backends import BACKENDS
 from envbuild.backends.base import InUseError, Item, stays
+from envbuild.backends.built import lock_of
 from envbuild.backends.choice import open_backend
 from envbuild.backends.state import Store
 from envbuild.errors import OutsideError
 from envbuild.filelocks import remove_abandoned_drafts
 from envbuild.files import remove_folder, walk
+from envbuild.installers import built_wheels
 from envbuild.progress import Progress
 from envbuild.trash import discard, trashed
 
 # The cache may be a folder of the user's choosing, so only these are taken for envbuild's.
-_CACHES = ("conda", "uv", "files", "repodata", "sources", "refresh", "seals", "images", "matrices", "locks")
+_CACHES = ("conda", "uv", "files", "repodata", "sources", "refresh", "seals", "images", "matrices", "locks", "scratch")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def prune(keep_cache: bool, dry_run: bool, progress: Progress) -> Pruned:
     if not dry_run:
         remove_abandoned_drafts()
     with ExitStack() as held:
-        for store in map(Store, sorted(home.data_folder().glob("projects/*-" + "[0-9a-f]" * 8))):
+        stores = list(map(Store, sorted(home.data_folder().glob("projects/*-" + "[0-9a-f]" * 8))))
+        for store in stores:
             if held.enter_context(store.if_idle()):
                 items += _of_project(store, progress)
             else:
@@ -64,10 +67,19 @@ def prune(keep_cache: bool, dry_run: bool, progress: Progress) -> Pruned:
         for path in () if keep_cache else (home.cache_folder() / name for name in _CACHES):
             if path.is_dir() and not path.is_symlink():
                 items.append(Item("cache", str(path), "it is fetched again when needed", partial(discard, path)))
+        items += () if keep_cache else _built_wheels(stores)
         for path in trashed():
             items.append(Item("cache", str(path), "a job had these files loaded", partial(_remove_if_unloaded, path)))
         items = _measured(items)
         return Pruned(items if dry_run else [item for item in items if _removed(item, progress)], dry_run)
+
+
+def _built_wheels(stores: Iterable[Store]) -> Iterator[Item]:
+    """Those of a project's environment stay, since they can take hours to build again."""
+    states = (state for store in stores if (state := store.read()) and Path(state.project).exists())
+    used = {built_wheels.folder_of(each) for state in states for each in lock_of(state).environments[0].compiled}
+    for path in sorted({*(home.cache_folder() / built_wheels.FOLDER).glob("*-" + "[0-9a-f]" * 20)} - used):
+        yield Item("cache", str(path), "no project has this build", partial(discard, path))
 
 
 def _remove_if_unloaded(folder: Path) -> None:

@@ -84,7 +84,14 @@ def render(context: Context, kind: str, folder: Path | None, base_image: str | N
         mention_apt(context, lock)
         if base != context.matrix.bases[0]:
             context.progress.note(f"Warning: this release starts only on a system as old as {base.image}.")
-        files = render_conda(short_name(project.root), environment, recipe.variables, context.network, recipe.archives)
+        files = render_conda(
+            short_name(project.root),
+            environment,
+            recipe.variables,
+            context.network,
+            recipe.archives,
+            recipe.variables_by_build,
+        )
     elif environment.platform == "win-64":
         raise InputError(
             "wrong-platform",

@@ -22,7 +22,7 @@ from envbuild.project.lockfile import parse_lock
 FORMAT = 1
 MANIFEST = "envbuild-pack.json"
 
-_ARTIFACT = re.compile(r"files/([0-9a-f]{64}|tools)/\w[\w.+!-]*")
+_ARTIFACT = re.compile(r"(files/([0-9a-f]{64}|tools)|wheels/\w[\w.-]*/[0-9a-f]{12})/\w[\w.+!-]*")
 _PROJECT_FILE = re.compile(r"project/((?!\.)[^/\\:]+/)*(?!\.)[^/\\:]+")
 
 
@@ -62,7 +62,7 @@ def _missing_files(archive: zipfile.ZipFile, path: Path, root: Path) -> dict[Pat
 
 
 def _artifacts(archive: zipfile.ZipFile, progress: Progress) -> None:
-    """Each is checked against the lock's sha256 when it is installed."""
+    """Each is checked against the lock's sha256 when it is installed, and a built wheel against its own."""
     for member in (each for each in archive.infolist() if _ARTIFACT.fullmatch(each.filename)):
         kept = home.cache_folder() / member.filename
         if kept.is_file() and _checksum(kept) == member.CRC:

@@ -29,6 +29,7 @@ from envbuild.digests import digest
 from envbuild.host.system import this_system
 from envbuild.installers.files import fetched
 from envbuild.installers.prefix import Installer
+from envbuild.plan.builds import uses_system_compiler
 from envbuild.plan.recipe import Recipe
 from envbuild.plan.steps import Step, install_plan
 from envbuild.progress import Progress
@@ -73,7 +74,10 @@ def why_not(recipe: Recipe, progress: Progress) -> str | None:
         return "this machine cannot run the environment's Python"
     if sys.platform == "linux" and (Path("/etc/NIXOS").exists() or os.statvfs(folder).f_flag & os.ST_NOEXEC):
         return f"this machine does not run downloaded programs from {folder}"
-    for wheel in (each for each in environment.wheels if not each.file.endswith(".whl")):
+    for compiled in environment.compiled:
+        if uses_system_compiler(compiled, recipe.variables_by_build[compiled.name]):
+            return f"{compiled.name} is built with the compiler of the image's system"
+    for wheel in () if environment.locks_its_builds else environment.sources:
         archive = recipe.archives.get(wheel.file) or fetched(wheel, recipe.network, progress)
         if any(map(_TO_COMPILE.search, _names(archive))):
             return f"{wheel.name} has code to compile for the image's system"
