@@ -77,7 +77,7 @@ building:
     - torchsort 0.1.10, whose one .cu file takes 2.3 to 3.1 GiB to compile
   # {below} is the first major version of gcc that is too new, by `compilers`. conda-forge's nvcc may set a lower limit.
   languages:
-    c: ["gcc <{below}", "gxx <{below}", binutils, make, patchelf]
+    c: ["gcc <{below}", "gxx <{below}", binutils, make, ninja, patchelf]
     cmake: [cmake <4]
     fortran: ["gfortran <{below}"]
     rust: [rust]

@@ -37,8 +37,10 @@ def needs_of_source(matrix: Matrix, environment: Environment, found: Survey, nvc
         names = (name for language in sorted(found.languages) for name in building.languages[language])
         conda += [name.replace("{below}", str(newest + 1)) for name in names]
         conda.append(f"sysroot_{environment.platform} <={min(environment.glibc, _PORTABLE)}")
+    elif found.has_extension:
+        wheels.append("ninja")
     if not (nvcc_for and cuda):
-        return Needs(tuple(conda))
+        return Needs(tuple(conda), tuple(wheels))
     own = {wheel.name.removesuffix(f"-cu{cuda.major}") for wheel in environment.wheels}
     for library, starts in building.headers.items():
         if f"nvidia-{library}" not in own and any(header.startswith(starts) for header in found.includes):

@@ -126,7 +126,7 @@ class BuildLocker:
 
     def _requirements(self, name: str, found: Survey, needs: Needs) -> list[str]:
         building = self.matrix.building
-        texts = [*found.requires, *self._data(name).requires, *needs.wheels, *["ninja"] * bool(found.languages)]
+        texts = [*found.requires, *self._data(name).requires, *needs.wheels]
         texts += [each for each in building.undeclared if each in found.imports]
         requirements = []
         for text in texts:

@@ -75,18 +75,16 @@ def lock_exactly(
     try:
         environment = lock(packages)
     except UnreadableSourceError as error:
-        if not (
-            error.archive and (error.missing_module or survey(error.archive).needs_surroundings(packages.frameworks))
-        ):
+        sources = (each.archive for each in packages.snapshots if each.archive.suffix != ".whl")
+        needs = reduce(or_, map(survey, sources), Survey())
+        if error.requirement or not (error.missing_module or needs.needs_surroundings(packages.frameworks)):
             raise
         if (platform := next(iter(hosts.values())).platform) != this_system().platform:
             error.fix = f"Its setup.py runs only beside the framework, so lock on a {platform} machine."
             raise
         progress.note("A package's setup.py needs the framework, so that is installed in order to read it.")
-        sources = (each.archive for each in packages.snapshots if each.archive.suffix != ".whl")
         bare = lock(Packages(conda=packages.conda, toolchain=False))
         bare = replace(bare, wheels=(*bare.wheels, Wheel(_ALL_SOURCES, "0", "source.tar.gz", "", "sources")))
-        needs = reduce(or_, map(survey, sources))
         with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs})) as reader:
             try:
                 environment = lock(replace(packages, builder=reader))

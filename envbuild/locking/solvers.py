@@ -127,16 +127,13 @@ class PackageConflictError(NoBuildError):
 class UnreadableSourceError(NoBuildError):
     """A package has no wheel, and its source did not give its requirements, perhaps for a `missing_module`.
 
-    `requirement` names one that is from an index or an address, and `archive` is that of a git or local package.
+    `requirement` names it, unless it is a git or local package.
     """
 
-    def __init__(
-        self, message: str, fix: str, missing_module: bool, requirement: str | None = None, archive: Path | None = None
-    ) -> None:
+    def __init__(self, message: str, fix: str, missing_module: bool, requirement: str | None = None) -> None:
         super().__init__("source-package", message, fix)
         self.missing_module = missing_module
         self.requirement = requirement
-        self.archive = archive
 
 
 class SolvesWheels(Protocol):

@@ -209,13 +209,12 @@ def _project(problem: WheelProblem, requirements: Sequence[str], pages: Mapping[
 
 def _failure(problem: WheelProblem, output: str) -> EnvbuildError:
     failed = _FAILED.search(output)
-    archive = next((s.archive for s in problem.snapshots if failed and s.archive.as_uri() in failed[1]), None)
     for snapshot in problem.snapshots:
         output = output.replace(snapshot.archive.as_uri(), snapshot.origin.address)
     text = last_lines(output, 25)
     is_reached = not re.search("could not be queried|network was disabled", output)
-    lacks_tools = bool(failed) and "No solution found" in output and is_reached
-    if "No solution found" in output and is_reached and not failed:
+    lacks_tools = "Failed to resolve requirements from" in " ".join(output.split()) and is_reached
+    if "No solution found" in output and is_reached and not lacks_tools:
         return PackageConflictError(
             f"The packages have no solution for Python {problem.target.python} on {problem.target.platform}:\n{text}",
             "Correct or loosen the packages that the message names, or try another --python.",
@@ -229,7 +228,6 @@ def _failure(problem: WheelProblem, output: str) -> EnvbuildError:
             "Ask for a version that has a wheel, or take the package from conda-forge under `conda:`.",
             missing_module="ModuleNotFoundError" in output,
             requirement=failed[1] if failed and re.match(r"[\w.-]+(==| @ http)", failed[1]) else None,
-            archive=archive,
         )
     return tool_failure("uv", output)
 

@@ -108,7 +108,7 @@ def _survey(archive: Path, _date: int) -> Survey:
     nested = {path.parent for path in scripts if path.name in ("setup.py", "pyproject.toml") and path.parent.name}
     own = [path for path in paths if nested.isdisjoint(path.parents)]
     top = {path.name: text for path, text in scripts.items() if not path.parent.name}
-    entry = "\n".join(text for name, text in top.items() if name != "Makefile")
+    entry = "\n".join(text for name, text in top.items() if name != "Makefile" and "cmake" not in name.lower())
     has_extension = bool(_EXTENSION.search(entry))
     may_compile = has_extension or any(name.endswith(".py") for name in top)
     # Its other scripts count only if the build may lead to them.
