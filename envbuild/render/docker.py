@@ -87,7 +87,7 @@ def render_docker(
             labels=labels or {},
         ),
         **{f"envbuild/{name}": text for name, text in own_files(lock, environment, variables).items()},
-        **install_files(environment, network, archives or {}, build_variables or {}),
+        **install_files(environment, network, archives or {}, build_variables),
     }
     if secrets:
         files["Dockerfile"] = _READS_SETTINGS.sub(lambda _: _MOUNTS, str(files["Dockerfile"]))
@@ -98,7 +98,7 @@ def install_files(
     environment: Environment,
     network: Network,
     archives: Mapping[str, Path],
-    build_variables: Mapping[str, Mapping[str, str]],
+    build_variables: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Files:
     """Return the files that the steps of the install plan read in a container."""
     files: Files = {**_network_files(network, environment)}
@@ -115,7 +115,7 @@ def install_files(
             case "sources":
                 files |= source_files(environment, archives, bool(network.extra_indexes))
                 if environment.locks_its_builds:
-                    files |= build_files(environment, build_variables, network, archives)
+                    files |= build_files(environment, build_variables or {}, network, archives)
                 else:
                     files["source_packages.py"] = installer_source("source_packages")
     return files

@@ -53,6 +53,7 @@ sources: pypi
 allow: [jit]
 accept: [flash-attn]
 toolchain: false
+build: {mmcv: {env: {MMCV_WITH_OPS: 1}}}
 packages: [paddleseg==2.8.0, numpy>=1.24,<2]
 conda:
 apt: git

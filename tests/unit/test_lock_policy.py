@@ -32,8 +32,10 @@ TORCH = "frameworks: [torch==2.9.1]\nsources: [vendor]\n"
 
 
 def only_python(specs, platform, glibc, cuda, network, earlier=(), constraints=()):
-    version = next(spec for spec in specs if spec.startswith("python ")).split()[1].replace("*", "5")
-    return (CondaPackage("python", version, "0", 0, platform, f"python-{version}-0.conda", "a" * 64, 1, None, ()),)
+    """Answer with Python alone, or for a toolchain with its first package."""
+    name, version = next((spec for spec in specs if spec.startswith("python ")), f"{specs[0].split()[0]} 1").split()[:2]
+    version = version.replace("*", "5")
+    return (CondaPackage(name, version, "0", 0, platform, f"{name}-{version}-0.conda", "a" * 64, 1, None, ()),)
 
 
 @dataclass
@@ -300,6 +302,8 @@ def test_glibc_is_raised_just_enough_before_a_source_archive_is_taken(bench, mac
         archive.addfile(member, io.BytesIO(text))
     bench.index.add("/simple/engine", ("engine-1.0.tar.gz", packed.getvalue()))
     bench.publish("engine", "1.0", tag="py3-none-manylinux_2_31_x86_64")
+    for tool in ("setuptools", "wheel"):
+        bench.publish(tool, "80")
     (environment,) = bench.lock(TORCH + "packages: [engine]", machine=host(glibc=machine)).environments
     assert str(environment.glibc) == level
     assert next(each.file for each in environment.wheels if each.name == "engine").endswith(file)
