@@ -95,7 +95,7 @@ class _Job:
         platform = self.solver.target.platform
         # What `toolchain: true` asks for is known before any solve, and so is whether it can be had.
         if not self.tools.specs:
-            wanted = tools_for(self.matrix, self.packages.toolchain, (), platform, glibc, self.cuda)
+            wanted = tools_for(self.matrix.compilers, self.packages.toolchain, (), platform, glibc, self.cuda)
             if wanted.specs:
                 return replace(self, tools=wanted).solve(glibc)
         conda, solution = self._fitted(glibc)
@@ -108,7 +108,7 @@ class _Job:
         wheels = [text for need in needs for text in need.wheels]
         pairs = ((more_conda, self.parts.conda), (constraints, self.parts.constraints), (wheels, self.packages.wheels))
         names = {package.name for package in conda} | {wheel.name for wheel in solution.wheels}
-        tools = tools_for(self.matrix, self.packages.toolchain, names, platform, glibc, self.cuda)
+        tools = tools_for(self.matrix.compilers, self.packages.toolchain, names, platform, glibc, self.cuda)
         if set(tools.specs) <= set(self.tools.specs) and all(set(more) <= set(asked) for more, asked in pairs):
             return conda, solution
         packages = replace(self.packages, wheels=(*self.packages.wheels, *wheels))

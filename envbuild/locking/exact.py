@@ -18,7 +18,6 @@ from envbuild.locking.inputs import LockInputs
 from envbuild.locking.scratch import scratch_reader
 from envbuild.locking.snapshots import archives_of, take
 from envbuild.locking.solvers import Solvers, UnreadableSourceError
-from envbuild.locking.toolchain import compile_at_first_use
 from envbuild.plan.survey import Survey, survey
 from envbuild.project.lock import Environment, Lock, Wheel
 
@@ -110,7 +109,7 @@ def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Envi
 
 
 def _mention_missing_nvcc(inputs: LockInputs, environment: Environment) -> None:
-    names = compile_at_first_use(inputs.matrix, [each.name for each in environment.wheels])
+    names = sorted(inputs.matrix.compilers.nvcc_needed_by.intersection(each.name for each in environment.wheels))
     has_nvcc = any(each.name == inputs.matrix.compilers.nvcc for each in environment.conda)
     if names and environment.uses_gpu and not has_nvcc:
         inputs.progress.note(

@@ -68,7 +68,7 @@ def _why_unfit(inputs: LockInputs, lock: Lock, host: Host | None) -> str | None:
 
 def why_incomplete(inputs: LockInputs, lock: Lock) -> str | None:
     """Return what a new lock would add to one that is not stale, or None. Such a lock is still built as it is."""
-    if any(lacks_compilers(inputs.matrix, inputs.project.spec.toolchain, each) for each in lock.environments):
+    if any(lacks_compilers(inputs.matrix.compilers, inputs.project.spec.toolchain, each) for each in lock.environments):
         return "it lacks the compilers that its packages need as they run"
     if any(each.sources and not each.locks_its_builds for each in lock.environments):
         return "it does not say with which tools its sources are built"

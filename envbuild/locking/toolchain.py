@@ -9,7 +9,6 @@ from packaging.version import Version
 
 from envbuild.errors import InputError
 from envbuild.matrix.compilers import Compilers
-from envbuild.matrix.types import Matrix
 from envbuild.project.lock import Environment
 from envbuild.project.values import conda_name
 
@@ -24,7 +23,7 @@ class Tools:
 
 
 def tools_for(
-    matrix: Matrix,
+    compilers: Compilers,
     toolchain: bool | None,
     packages: Collection[str],
     platform: str,
@@ -32,7 +31,6 @@ def tools_for(
     cuda: Version | None,
 ) -> Tools:
     """Return the compilers for an environment that has these packages, as `toolchain:` says or by default."""
-    compilers = matrix.compilers
     if toolchain and platform == "win-64":
         raise InputError(
             "no-toolchain",
@@ -46,7 +44,8 @@ def tools_for(
             f"Choose a build for CUDA {compilers.nvcc_for}, or remove that line. "
             f"For C and C++ alone: `conda: [{', '.join(compilers.conda)}]`.",
         )
-    is_full = toolchain or (toolchain is None and platform != "win-64" and compile_at_first_use(matrix, packages))
+    at_first_use = platform != "win-64" and not compilers.nvcc_needed_by.isdisjoint(packages)
+    is_full = at_first_use if toolchain is None else toolchain
     if not (is_full or (toolchain is None and _are_needed(compilers, packages, platform))):
         return Tools()
     # What is compiled against a newer C library than the machine's does not load.
@@ -55,19 +54,14 @@ def tools_for(
         specs += ["ninja", "setuptools"]
     if is_full and cuda and cuda in compilers.nvcc_for:
         # NVIDIA's wheels have their headers, and conda-forge's libraries keep them apart.
-        specs += [compilers.nvcc, *(f"lib{name}-dev" for name in matrix.building.headers if f"lib{name}" in packages)]
+        specs += [compilers.nvcc, *(f"{name}-dev" for name in compilers.with_headers if name in packages)]
     return Tools(tuple(specs), tuple(f"{name} {compilers.major_beside(cuda)}.*" for name in compilers.conda))
 
 
-def compile_at_first_use(matrix: Matrix, packages: Collection[str]) -> list[str]:
-    """Return those of the packages that compile their CUDA code when it is first used."""
-    return sorted(name for name in packages if name in matrix.extensions and matrix.extensions[name].build.at_first_use)
-
-
-def lacks_compilers(matrix: Matrix, toolchain: bool | None, environment: Environment) -> bool:
+def lacks_compilers(compilers: Compilers, toolchain: bool | None, environment: Environment) -> bool:
     """Tell whether a locked environment is without the compilers that a new lock would give it."""
     names = {each.name for each in environment.conda} | {each.name for each in environment.wheels}
-    wanted = tools_for(matrix, None, names, environment.platform, environment.glibc, environment.cuda).specs
+    wanted = tools_for(compilers, None, names, environment.platform, environment.glibc, environment.cuda).specs
     return toolchain is None and not names.issuperset(map(conda_name, wanted))
 
 

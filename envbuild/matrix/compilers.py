@@ -21,6 +21,10 @@ class Compilers:
     nvcc: str = ""
     # The versions of CUDA for which conda-forge has it.
     nvcc_for: SpecifierSet = field(default_factory=SpecifierSet)
+    # The extensions that compile their CUDA code when it is first used.
+    nvcc_needed_by: frozenset[str] = frozenset()
+    # conda-forge's CUDA libraries whose headers, which such code includes, are in a package of their own.
+    with_headers: tuple[str, ...] = ()
 
     def major_beside(self, cuda: Version | None) -> int:
         """Return the major version of the compilers that go with a CUDA, or with none."""

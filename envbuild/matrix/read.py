@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -16,6 +16,7 @@ from envbuild.matrix import cells, rows
 from envbuild.matrix.building import Building, read_building
 from envbuild.matrix.compilers import Compilers
 from envbuild.matrix.extension_files import read_extensions
+from envbuild.matrix.extensions import Extension
 from envbuild.matrix.measured import Measurement, read_measured, traceable
 from envbuild.matrix.types import (
     Architecture,
@@ -66,6 +67,8 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     }
     clouds = folder / "clouds/instances.yaml"
     cudnn_wheels = [row for row in {each.key: each for each in measured("cudnn")}.values() if row.machine_code]
+    building = read_building(packages["building"]) if "building" in packages else Building()
+    extensions = read_extensions(folder, [folder / "measured", *filter(None, [more])], frameworks)
     return Matrix(
         architectures={a.capability: a for a in map(_architecture, gpus.items("architectures"))},
         cards=_cards(gpus),
@@ -105,9 +108,9 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
         importing={kind.text(): tuple(i.text() for i in names.items()) for kind, names in packages.pairs("importing")},
         instances=tuple(map(_instance, document.load(clouds).items())) if clouds.exists() else (),
         library_rules=tuple(map(_library_rules, packages.items("libraries"))),
-        compilers=_compilers(packages["compilers"]) if "compilers" in packages else Compilers(),
-        building=read_building(packages["building"]) if "building" in packages else Building(),
-        extensions=read_extensions(folder, [folder / "measured", *filter(None, [more])], frameworks),
+        compilers=_compilers(packages["compilers"], building, extensions) if "compilers" in packages else Compilers(),
+        building=building,
+        extensions=extensions,
     )
 
 
@@ -191,8 +194,8 @@ def _package_need(node: Node) -> PackageNeed:
     )
 
 
-def _compilers(node: Node) -> Compilers:
-    row = node.fields((*Compilers.__dataclass_fields__, *cells.PROVENANCE))
+def _compilers(node: Node, building: Building, extensions: Mapping[str, Extension]) -> Compilers:
+    row = node.fields(("needed_by", "conda", "majors", "nvcc", "nvcc_for", *cells.PROVENANCE))
     cells.provenance(row)
     return Compilers(
         needed_by=row.each("needed_by", str),
@@ -200,6 +203,8 @@ def _compilers(node: Node) -> Compilers:
         majors={cuda.parse(SpecifierSet): major.parse(int) for cuda, major in row["majors"].pairs()},
         nvcc=row["nvcc"].text(),
         nvcc_for=row["nvcc_for"].parse(SpecifierSet),
+        nvcc_needed_by=frozenset(name for name, each in extensions.items() if each.build.at_first_use),
+        with_headers=tuple(f"lib{name}" for name in building.headers),
     )
 
 
