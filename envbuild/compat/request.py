@@ -70,6 +70,10 @@ class Request:
         ties = (replace(tie, steers=False) if names is None or tie.name in names else tie for tie in self.ties)
         return replace(self, ties=tuple(ties), compilable=frozenset(self.published if names is None else names))
 
+    def knowing(self, ties: Sequence[Tie]) -> Request:
+        """Return the request with these ties in place of any for the same packages."""
+        return replace(self, ties=tuple({tie.name: tie for tie in (*self.ties, *ties)}.values()))
+
     def to_arguments(self) -> list[str]:
         """Return the command-line words that ask for this, less the other packages."""
         flags = [("--python", self.python), ("--cuda", self.cuda)]

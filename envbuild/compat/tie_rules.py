@@ -47,8 +47,8 @@ def _release(matrix: Matrix, tie: Tie, build: Build, host: Host) -> Iterator[Fin
     if tie.framework != build.framework:
         return
     if is_for_another_release([tie], build):
-        known = {minor(each.version) for each in matrix.frameworks[build.framework].builds}
-        meant = " or ".join(map(str, [each for each in tie.releases if each in known] or tie.releases[-1:]))
+        newest = minor(max(matrix.frameworks[build.framework].released, default=build.version))
+        meant = " or ".join(map(str, [each for each in tie.releases if each <= newest] or tie.releases[-1:]))
         # As for a known extension: a few such pairs do work.
         yield unknown(f"{tie.who} is compiled for {build.framework} {meant}; beside another it may not load, or crash.")
     if tie.abi and build.platform != "win-64" and tie.abi != abi_of(matrix, build, host):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from envbuild.compat.advice import describe_avoided
 from envbuild.compat.fleet import Group, cover
@@ -13,11 +14,14 @@ from envbuild.compat.resolve import Plan, avoided, shared_pythons
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.access import naming_refusals, require_logins
+from envbuild.locking.behind import far_behind
 from envbuild.locking.environment import RATTLER_AND_UV, Packages, solver_for
 from envbuild.locking.exact import lock_exactly, no_packages, packages_of
-from envbuild.locking.groups import plan_groups
+from envbuild.locking.groups import plan_groups, request_after
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.solvers import Solvers, UnreadableSourceError
+from envbuild.locking.listed import Listings
+from envbuild.locking.mending import Mender
 from envbuild.locking.steering import steer
 from envbuild.locking.vendors import require_pages
 from envbuild.project.fit import earlier_choice
@@ -36,31 +40,64 @@ def new_lock(
     groups = plan_groups(inputs, hosts, old)
     require_logins(inputs.network, spec.indexes, inputs.progress)
     packages = packages_of(inputs, old)
-    environments = []
+    request, listings, environments = request_after(inputs, old), Listings(inputs.network), []
     for group in groups:
         name, host = next(iter(group.hosts.items()))
         before = old.environments if old else ()
         earlier = next((env for env in before if name in env.hosts), before[0] if before else None)
-        for line in describe_avoided(avoided(inputs.matrix, spec.request, host, group.plan)):
+        for line in describe_avoided(avoided(inputs.matrix, request, host, group.plan)):
             inputs.progress.note(f"Avoiding {line}")
+        solve = partial(_lock_as_wished, inputs, solvers, packages, earlier)
         with naming_refusals(inputs.network):
-            environments += _lock_group(inputs, solvers, packages, group, earlier)
+            locked = Mender(inputs, listings, solve, earlier).lock(request, group)
+        for line in dict.fromkeys(line for each in locked for line in far_behind(inputs, listings, each, earlier)):
+            inputs.progress.note(f"Warning: {line}")
+        environments += locked
     for environment in environments:
         _mention_unjudged(inputs, environment)
     return Lock(requested(spec), tuple(environments), old.base_images if old else (), FORMAT)
 
 
-def _together(
-    inputs: LockInputs, solvers: Solvers, group: Group, earlier: Environment | None
-) -> tuple[Plan, Environment | None]:
+@dataclass(frozen=True)
+class _Job:
+    inputs: LockInputs
+    solvers: Solvers
+    packages: Packages
+    earlier: Environment | None
+    # The project's, with what has been learned of its packages.
+    request: Request
+
+
+def _lock_as_wished(
+    inputs: LockInputs,
+    solvers: Solvers,
+    packages: Packages,
+    earlier: Environment | None,
+    request: Request,
+    group: Group,
+) -> list[Environment]:
+    """Lock a group, and give up a CUDA that a package only prefers if the packages have no solution with it."""
+    job = _Job(inputs, solvers, packages, earlier, request)
+    try:
+        return _lock_group(job, group)
+    except NoBuildError:
+        job = replace(job, request=request.indifferent())
+        groups = cover(inputs.matrix, job.request, group.hosts) if job.request != request else None
+        if not groups or groups == [group]:
+            raise
+    inputs.progress.note("The packages have no solution with the preferred CUDA, so the others are tried.")
+    return [environment for each in groups for environment in _lock_group(job, each)]
+
+
+def _together(job: _Job, group: Group) -> tuple[Plan, Environment | None]:
     """Step the last framework down until the frameworks' own dependencies, such as NCCL or protobuf, agree.
 
     With the plan comes its environment, without the user's packages, if that had to be locked to find out.
     """
-    request, tried = inputs.project.spec.request, group.plan
+    inputs, request, tried = job.inputs, job.request, group.plan
     for _ in range(_OLDER_RELEASES if len(tried.choices) > 1 else 0):
         try:
-            locked = _lock_plan(inputs, solvers, no_packages(inputs), tried, group.hosts, earlier, other_pythons=False)
+            locked = _lock_plan(replace(job, packages=no_packages(inputs)), tried, group.hosts, other_pythons=False)
         except NoBuildError:
             *first, last = request.frameworks
             last = last.narrowed(f"<{minor(tried.choices[-1].build.version)}")
@@ -81,29 +118,29 @@ def _mention_change(inputs: LockInputs, who: str, plan: Plan, before: Plan) -> N
             inputs.progress.note(f"{who} call for {what} instead of {old.build.version}.")
 
 
-def _lock_group(
-    inputs: LockInputs, solvers: Solvers, packages: Packages, group: Group, earlier: Environment | None
-) -> list[Environment]:
+def _lock_group(job: _Job, group: Group) -> list[Environment]:
     """Lock one environment for a group, or several if the packages steer its hosts to different builds."""
-    plan, bare = _together(inputs, solvers, group, earlier)
+    inputs, packages, earlier = job.inputs, job.packages, job.earlier
+    plan, bare = _together(job, group)
     if bare and packages == no_packages(inputs):
         return [bare]
     if not (packages.wheels or packages.snapshots):
-        return [_lock_plan(inputs, solvers, packages, plan, group.hosts, earlier)]
+        return [_lock_plan(job, plan, group.hosts)]
     if earlier and set(earlier_choice(earlier).builds) == {choice.build.key for choice in plan.choices}:
         # A locked release is left only for a package that cannot be had with it.
         with suppress(NoBuildError):
-            return [_lock_plan(inputs, solvers, packages, plan, group.hosts, earlier, other_pythons=False)]
-    steered = _steered(inputs, solvers, packages, Group(plan, group.hosts))
+            return [_lock_plan(job, plan, group.hosts, other_pythons=False)]
+    steered = _steered(job, Group(plan, group.hosts))
     for each in steered:
         _mention_change(inputs, "The packages", each.plan, plan)
-    return [_lock_plan(inputs, solvers, packages, each.plan, each.hosts, earlier) for each in steered]
+    return [_lock_plan(job, each.plan, each.hosts) for each in steered]
 
 
-def _steered(inputs: LockInputs, solvers: Solvers, packages: Packages, group: Group) -> list[Group]:
+def _steered(job: _Job, group: Group) -> list[Group]:
     """Plan the newest release that the packages accept and every host has a build of; failing that, host by host."""
-    matrix, request, hosts = inputs.matrix, inputs.project.spec.request, list(group.hosts.values())
-    solver = solver_for(hosts, group.plan.python, packages, inputs.network, solvers.wheels)
+    inputs, packages = job.inputs, job.packages
+    matrix, request, hosts = inputs.matrix, job.request, list(group.hosts.values())
+    solver = solver_for(hosts, group.plan.python, packages, inputs.network, job.solvers.wheels)
 
     def ask(request: Request, host: Host, *company: Host) -> Plan:
         with inputs.progress.step("Asking the packages which release they accept"):
@@ -127,24 +164,16 @@ def _steered(inputs: LockInputs, solvers: Solvers, packages: Packages, group: Gr
     return [each for groups in found for each in groups] if all(found) else [group]
 
 
-def _lock_plan(
-    inputs: LockInputs,
-    solvers: Solvers,
-    packages: Packages,
-    plan: Plan,
-    hosts: Mapping[str, Host],
-    earlier: Environment | None,
-    other_pythons: bool = True,
-) -> Environment:
+def _lock_plan(job: _Job, plan: Plan, hosts: Mapping[str, Host], other_pythons: bool = True) -> Environment:
     """Lock a plan, trying older Pythons where the packages need one and the user has asked for none."""
-    builds = [choice.build for choice in plan.choices]
+    inputs, builds = job.inputs, [choice.build for choice in plan.choices]
     pages = [build.page.replace("{package}", build.package) for build in builds if build.page]
     require_pages(inputs, pages, next(iter(hosts.values())))
     older = sorted((python for python in shared_pythons(plan.choices) if python < plan.python), reverse=True)
     failures = []
     for python in [plan.python, *(older[:_OLDER_PYTHONS] if other_pythons and not inputs.project.spec.python else [])]:
         try:
-            return lock_exactly(inputs, solvers, packages, replace(plan, python=python), hosts, earlier)
+            return lock_exactly(inputs, job.solvers, job.packages, replace(plan, python=python), hosts, job.earlier)
         except NoBuildError as error:
             # Another Python has the same compilers, and would only install the framework again for the same setup.py.
             if error.code in ("no-toolchain", "source-package") and not isinstance(error, UnreadableSourceError):

@@ -1,0 +1,97 @@
+"""Chooses the framework again where a locked wheel turns out to be built for another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from envbuild.compat.advice import no_answer
+from envbuild.compat.findings import Judgement
+from envbuild.compat.fleet import Group, cover
+from envbuild.compat.request import Request
+from envbuild.compat.resolve import resolve
+from envbuild.compat.tie_rules import for_other_cuda, judge_ties
+from envbuild.compat.ties import Tie, tie_of_file
+from envbuild.errors import NoBuildError
+from envbuild.host.types import Host
+from envbuild.locking.inputs import LockInputs
+from envbuild.locking.learning import faults_on, tie_from, wheels_to_read
+from envbuild.locking.listed import Listings
+from envbuild.locking.readings import readings_of
+from envbuild.matrix.types import Build
+from envbuild.project.fit import earlier_choice, row_of
+from envbuild.project.lock import Environment
+
+# Another framework can bring another release of the package, which is read in its turn.
+_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Mender:
+    """Locks a group of hosts, reads the wheels that the matrices do not know, and locks again if that mends a clash."""
+
+    inputs: LockInputs
+    listings: Listings
+    # Locks a group for a request, without reading any wheel.
+    solve: Callable[[Request, Group], list[Environment]]
+    earlier: Environment | None
+
+    def lock(self, request: Request, group: Group, rounds: int = _ROUNDS) -> list[Environment]:
+        """Return the group's environments, or raise for a wheel that cannot work beside any build that is asked for."""
+        return [
+            mended
+            for each in self.solve(request, group)
+            for mended in self._mended(request, each, {name: group.hosts[name] for name in each.hosts}, rounds)
+        ]
+
+    def _mended(
+        self, request: Request, environment: Environment, hosts: Mapping[str, Host], rounds: int
+    ) -> list[Environment]:
+        matrix, note = self.inputs.matrix, self.inputs.progress.note
+        readings = list(readings_of(self.inputs, self.listings, wheels_to_read(self.inputs, environment, self.earlier)))
+        ties = [tie_from(matrix, environment, wheel, reading) for wheel, reading in readings]
+        builds = list(filter(None, (row_of(matrix, each, environment.platform) for each in environment.builds)))
+        clashes = {tie: cause for tie in ties if (cause := self._clash(request, tie, builds, hosts))}
+        # A wish that the name shows has had its say in the plan.
+        news = [tie for tie in ties if tie.name not in {each.name for each in request.ties}]
+        wishes = [f"{t.who} is built for CUDA {t.cuda}." for build in builds for t in for_other_cuda(news, build)[0]]
+        informed = request.knowing(ties)
+        if causes := [*clashes.values(), *wishes]:
+            groups = cover(matrix, informed, hosts, earlier_choice(self.earlier) if self.earlier else None) or []
+            others = [choice.build for group in groups for choice in group.plan.choices]
+            if rounds and others and others != builds:
+                note(
+                    f"{causes[0]} Taking {' and '.join(map(str, others))} instead of {' and '.join(map(str, builds))}."
+                )
+                try:
+                    return [each for group in groups for each in self.lock(informed, group, rounds - 1)]
+                except NoBuildError:
+                    note("  no solution with that")
+        # Any other package may find its CUDA on the machine, or be used without the part that needs it.
+        named = {wheel.name for wheel, _ in readings if tie_of_file(wheel.file)}
+        if certain := {tie: cause for tie, cause in clashes.items() if tie.framework or tie.name in named}:
+            raise self._refusal(informed, certain, hosts)
+        for (wheel, reading), tie in zip(readings, ties, strict=True):
+            for cause in [clashes[tie]] if tie in clashes else faults_on(matrix, reading, list(hosts.values()))[:1]:
+                note(f"Warning: {cause} `envbuild up` will fail on that, without `accept: [{wheel.name}]`.")
+        return [environment]
+
+    def _clash(self, request: Request, tie: Tie, builds: Sequence[Build], hosts: Mapping[str, Host]) -> str | None:
+        """Return why a package does not work beside these builds, or None."""
+        matrix = self.inputs.matrix
+        findings = (f for b in builds for host in hosts.values() for f in judge_ties(matrix, [tie], b, host, None))
+        judgement = Judgement(tuple(findings))
+        return None if judgement.acceptable(request.allow) else judgement.objections[0].message
+
+    def _refusal(self, request: Request, clashes: Mapping[Tie, str], hosts: Mapping[str, Host]) -> NoBuildError:
+        matrix = self.inputs.matrix
+        for host in hosts.values():
+            if not resolve(matrix, request, host):
+                return no_answer(matrix, request, host, self.inputs.invocation)
+        names = ", ".join(tie.name for tie in clashes)
+        return NoBuildError(
+            "package-conflict",
+            f"{' '.join(clashes.values())} The packages have no solution beside the builds that it would work with.",
+            f"Ask for another release of {names}. If you do not need the part that fails, put `accept: [{names}]` in "
+            "envbuild.yaml.",
+        )
