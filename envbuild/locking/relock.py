@@ -19,9 +19,9 @@ from envbuild.locking.environment import RATTLER_AND_UV, Packages, solver_for
 from envbuild.locking.exact import lock_exactly, no_packages, packages_of
 from envbuild.locking.groups import plan_groups, request_after
 from envbuild.locking.inputs import LockInputs
-from envbuild.locking.solvers import Solvers, UnreadableSourceError
 from envbuild.locking.listed import Listings
 from envbuild.locking.mending import Mender
+from envbuild.locking.solvers import Solvers, UnreadableSourceError
 from envbuild.locking.steering import steer
 from envbuild.locking.vendors import require_pages
 from envbuild.project.fit import earlier_choice

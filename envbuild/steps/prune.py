@@ -25,7 +25,20 @@ from envbuild.progress import Progress
 from envbuild.trash import discard, trashed
 
 # The cache may be a folder of the user's choosing, so only these are taken for envbuild's.
-_CACHES = ("conda", "uv", "files", "repodata", "sources", "refresh", "seals", "images", "matrices", "locks", "scratch")
+_CACHES = (
+    "conda",
+    "uv",
+    "files",
+    "repodata",
+    "sources",
+    "refresh",
+    "seals",
+    "images",
+    "matrices",
+    "locks",
+    "scratch",
+    "readings",
+)
 
 
 @dataclass(frozen=True)
