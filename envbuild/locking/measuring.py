@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,18 +11,15 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from envbuild.binaries import Library, inspect_wheel
-from envbuild.binaries.library import read_symbols
+from envbuild.binaries import inspect_wheel
 from envbuild.binaries.nvidia import cuda_major_of
 from envbuild.compat.units import units_of
+from envbuild.inventory.abi import abi_in
 from envbuild.inventory.linking import releases_required
 from envbuild.matrix.declared import declared_extension_cuda
-from envbuild.matrix.extensions import CxxAbi, Extension, Prebuilt
-from envbuild.matrix.types import Framework, Matrix
+from envbuild.matrix.extensions import Extension, Prebuilt
+from envbuild.matrix.types import Matrix
 from envbuild.versions import minor
-
-# How a mangled name spells a reference to std::string in the old layout.
-_OLD_STRING = "RKSs"
 
 
 def measure_wheel(matrix: Matrix, extension: Extension, listed: Prebuilt, path: Path) -> Prebuilt:
@@ -39,7 +35,7 @@ def measure_wheel(matrix: Matrix, extension: Extension, listed: Prebuilt, path: 
         names = archive.namelist()
         metadata = _text(archive, [name for name in names if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)])
         declared = declared_extension_cuda(_text(archive, [n for n in extension.version_files if n in names]))
-        abi = _abi(archive, linked, framework)
+        abi = abi_in(archive, linked, framework)
     majors = [Version(str(cuda.major)) for each in linked for cuda in filter(None, map(cuda_major_of, each.needed))]
     needed_glibc = [minor(each.glibc) for each in (linked if main else ()) if each.glibc]
     row = replace(
@@ -57,14 +53,3 @@ def measure_wheel(matrix: Matrix, extension: Extension, listed: Prebuilt, path: 
 
 def _text(archive: zipfile.ZipFile, names: Sequence[str]) -> str:
     return b"\n".join(map(archive.read, names)).decode("utf-8", "replace")
-
-
-def _abi(archive: zipfile.ZipFile, linked: Sequence[Library], framework: Framework) -> CxxAbi | None:
-    """Tell the layout of std::string by the symbols that the libraries take from the framework."""
-    for library in sorted((each for each in linked if each.format == "elf"), key=lambda each: each.size):
-        with tempfile.TemporaryDirectory(prefix="envbuild-") as folder:
-            symbols = read_symbols(Path(archive.extract(library.path, folder)), defined=False)
-            taken = " ".join(filter(framework.owns_symbol, symbols))
-        if "cxx11" in taken or _OLD_STRING in taken:
-            return "cxx11" if "cxx11" in taken else "pre-cxx11"
-    return None
