@@ -86,6 +86,21 @@ def _python(tie: Tie, build: Build, python: Version | None) -> Iterator[Finding]
         yield error("python-mismatch", f"{tie.who} is built for Python {tie.python}.")
 
 
+def outdated_by(ties: Iterable[Tie], build: Build) -> list[Tie]:
+    """Return the ties of the packages that were compiled before this release of their framework existed."""
+    return [
+        t for t in ties if t.steers and t.framework == build.framework and t.latest and t.latest < minor(build.version)
+    ]
+
+
+def describe_age(tie: Tie) -> str:
+    """Return the sentence that says why a package wants a release no later than its `latest`."""
+    return (
+        f"{tie.who} was compiled when {tie.framework} {tie.latest} was the newest, against a C++ interface that "
+        "changes with each release."
+    )
+
+
 def for_other_cuda(ties: Iterable[Tie], build: Build) -> tuple[list[Tie], list[Tie]]:
     """Return the ties that ask for another major version of CUDA than a build's, and those for another minor one."""
     majors, minors = [], []

@@ -38,8 +38,10 @@ class Tie:
     borrows_cuda: bool | None = None
     # Whether its CUDA is in its version. Such wheels are made for each minor version, to go with the framework's.
     is_variant: bool = False
-    # Whether a build for its CUDA is preferred where another would not be refused.
+    # Whether a build for its CUDA, and no later than `latest`, is preferred where another would not be refused.
     steers: bool = True
+    # The newest minor release that it can be compiled for, going by its date. Only where its label names none.
+    latest: Version | None = None
 
 
 def tie_of(name: str, label: str = "", python: Version | None = None, version: str = "") -> Tie | None:

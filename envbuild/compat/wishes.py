@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from envbuild.compat.extensions import predicted
 from envbuild.compat.findings import Finding, error
 from envbuild.compat.request import Request
-from envbuild.compat.tie_rules import for_other_cuda
+from envbuild.compat.tie_rules import describe_age, for_other_cuda, outdated_by
 from envbuild.host.types import Host
 from envbuild.matrix.types import Build, Matrix
 
@@ -35,7 +35,8 @@ def unmet_wishes(matrix: Matrix, request: Request, build: Build, host: Host) -> 
         [_wish(tie.name, f"{tie.who} is built for CUDA {tie.cuda}, so a build for that is preferred.") for tie in ties]
         for ties in for_other_cuda(request.ties, build)
     )
-    return Unmet((majors, _prebuilt_wheels(matrix, request, build, host), minors))
+    outdated = [_wish(tie.name, describe_age(tie)) for tie in outdated_by(request.ties, build)]
+    return Unmet((outdated, majors, _prebuilt_wheels(matrix, request, build, host), minors))
 
 
 def _prebuilt_wheels(matrix: Matrix, request: Request, build: Build, host: Host) -> list[Finding]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.binaries.nvidia import cuda_major_of
@@ -17,12 +19,15 @@ from envbuild.compat.units import units_of
 from envbuild.host.types import Host
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.readings import Reading
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import Framework, Matrix
 from envbuild.project.lock import Environment, Wheel
+from envbuild.versions import minor
 
 _PYTHON_MODULE = re.compile(r"\.(cpython-[^.]+|abi3)\.so$|\.pyd$")
 # From CUDA 13 on, only the version of these shows which CUDA they are from.
 _RUNTIME = ("nvidia-cuda-runtime", "nvidia-cublas", "nvidia-cuda-nvrtc")
+# Makers compile against a release's candidate, up to this long before it is out. More only if they require it.
+_AHEAD, _FAR_AHEAD = timedelta(days=7), timedelta(days=90)
 
 
 def wheels_to_read(inputs: LockInputs, environment: Environment, earlier: Environment | None) -> list[Wheel]:
@@ -69,6 +74,9 @@ def tie_from(matrix: Matrix, environment: Environment, wheel: Wheel, reading: Re
     if linked and reading.abi and tie.abi not in (None, reading.abi):
         tie = replace(tie, who=f"{tie.who}, whatever its name says,")
     tie = replace(tie, framework=linked or tie.framework, abi=(linked and reading.abi) or tie.abi)
+    # Only a library that uses the framework's C++ interface shows an ABI. The C interface is stable.
+    if linked and reading.abi and not tie.releases:
+        tie = replace(tie, latest=latest_release(matrix.frameworks[linked], reading))
     majors = {cuda.major for cuda in map(cuda_major_of, outside) if cuda}
     if len(majors) != 1:
         # With several, it has a library for each, and picks one.
@@ -77,6 +85,20 @@ def tie_from(matrix: Matrix, environment: Environment, wheel: Wheel, reading: Re
     brings_them = reading.requires_nvidia if major in _majors(environment) else _has_cuda(environment, major)
     cuda = tie.cuda if tie.cuda and tie.cuda.major == major else Version(str(major))
     return replace(tie, cuda=cuda, borrows_cuda=not brings_them, steers=bool(linked or tie.cuda))
+
+
+def latest_release(framework: Framework, reading: Reading) -> Version | None:
+    """Return the newest minor release that a wheel can be compiled for, or None if its date is not to be believed.
+
+    Some build tools give every file the same, early date.
+    """
+    if not reading.built:
+        return None
+    allows, days = SpecifierSet(reading.allows.get(framework.name, "")), framework.introduced
+    allowed = {minor(release) for release in framework.released if release in allows}
+    out = [release for release in allowed if days[release] <= reading.built + _AHEAD]
+    coming = [release for release in allowed if days[release] <= reading.built + _FAR_AHEAD]
+    return max(out) if out else min(coming, default=None)
 
 
 def _surely_loaded(matrix: Matrix, name: str, libraries: Sequence[Library]) -> Iterator[Library]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
 
 _AT_ONCE = 8
+# What a server that is down, or that sends something else than was asked for, leads to.
+_NO_ANSWER = (EnvbuildError, zipfile.BadZipFile, zlib.error, EOFError)
 _Answer = TypeVar("_Answer")
 
 
@@ -47,7 +50,9 @@ class Listings:
         """Return where a wheel can be downloaded."""
         from envbuild.network.locate import file_name
 
-        return wheel.url or next(each.url for each in self.files(session, wheel) if file_name(each) == wheel.file)
+        if wheel.url:
+            return self.network.mirrored(wheel.url)
+        return next(each.url for each in self.files(session, wheel) if file_name(each) == wheel.file)
 
     def each(
         self, ask: Callable[[requests.Session, Wheel], _Answer], wheels: Sequence[Wheel]
@@ -56,7 +61,7 @@ class Listings:
 
         def answer(wheel: Wheel) -> _Answer | None:
             if not self.network.offline:
-                with suppress(EnvbuildError, zipfile.BadZipFile), self.session() as session:
+                with suppress(*_NO_ANSWER), self.session() as session:
                     return ask(session, wheel)
             return None
 

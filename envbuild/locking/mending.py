@@ -10,7 +10,7 @@ from envbuild.compat.findings import Judgement
 from envbuild.compat.fleet import Group, cover
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import resolve
-from envbuild.compat.tie_rules import for_other_cuda, judge_ties
+from envbuild.compat.tie_rules import describe_age, for_other_cuda, judge_ties, outdated_by
 from envbuild.compat.ties import Tie, tie_of_file
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
@@ -52,11 +52,9 @@ class Mender:
         ties = [tie_from(matrix, environment, wheel, reading) for wheel, reading in readings]
         builds = list(filter(None, (row_of(matrix, each, environment.platform) for each in environment.builds)))
         clashes = {tie: cause for tie in ties if (cause := self._clash(request, tie, builds, hosts))}
-        # A wish that the name shows has had its say in the plan.
-        news = [tie for tie in ties if tie.name not in {each.name for each in request.ties}]
-        wishes = [f"{t.who} is built for CUDA {t.cuda}." for build in builds for t in for_other_cuda(news, build)[0]]
+        outdated = [tie for build in builds for tie in outdated_by(ties, build)]
         informed = request.knowing(ties)
-        if causes := [*clashes.values(), *wishes]:
+        if causes := _causes(request, ties, builds, clashes):
             groups = cover(matrix, informed, hosts, earlier_choice(self.earlier) if self.earlier else None) or []
             others = [choice.build for group in groups for choice in group.plan.choices]
             if rounds and others and others != builds:
@@ -71,6 +69,8 @@ class Mender:
         named = {wheel.name for wheel, _ in readings if tie_of_file(wheel.file)}
         if certain := {tie: cause for tie, cause in clashes.items() if tie.framework or tie.name in named}:
             raise self._refusal(informed, certain, hosts)
+        for tie in outdated:
+            note(f"Warning: {describe_age(tie)} Beside {' and '.join(map(str, builds))} it may not load, or crash.")
         for (wheel, reading), tie in zip(readings, ties, strict=True):
             for cause in [clashes[tie]] if tie in clashes else faults_on(matrix, reading, list(hosts.values()))[:1]:
                 note(f"Warning: {cause} `envbuild up` will fail on that, without `accept: [{wheel.name}]`.")
@@ -95,3 +95,14 @@ class Mender:
             f"Ask for another release of {names}. If you do not need the part that fails, put `accept: [{names}]` in "
             "envbuild.yaml.",
         )
+
+
+def _causes(request: Request, ties: Sequence[Tie], builds: Sequence[Build], clashes: Mapping[Tie, str]) -> list[str]:
+    """Return the reasons to choose again, the most telling first. A wish in the request has had its say."""
+    dated = [tie for tie in ties if (tie.who, tie.latest) not in {(each.who, each.latest) for each in request.ties}]
+    unnamed = [tie for tie in ties if tie.name not in {each.name for each in request.ties}]
+    return [
+        *(describe_age(tie) for build in builds for tie in outdated_by(dated, build)),
+        *clashes.values(),
+        *(f"{tie.who} is built for CUDA {tie.cuda}." for build in builds for tie in for_other_cuda(unnamed, build)[0]),
+    ]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -19,6 +20,7 @@ from envbuild.errors import EnvbuildError
 from envbuild.files import write_atomically
 from envbuild.installers.files import keep, packed
 from envbuild.inventory.abi import abi_in
+from envbuild.inventory.linking import releases_required
 from envbuild.inventory.scan import scan
 from envbuild.inventory.stored import dump_inventory, load_inventory
 from envbuild.inventory.types import Inventory
@@ -50,6 +52,10 @@ class Reading:
     abi: CxxAbi | None = None
     # Whether its metadata asks for any of NVIDIA's wheels.
     requires_nvidia: bool = False
+    # The releases of each framework that its metadata allows.
+    allows: Mapping[str, str] = field(default_factory=dict)
+    # The date that the archive gives its newest library.
+    built: date | None = None
 
 
 def readings_of(inputs: LockInputs, listings: Listings, wheels: Sequence[Wheel]) -> Iterator[tuple[Wheel, Reading]]:
@@ -84,7 +90,8 @@ def _make(inputs: LockInputs, listings: Listings, wheel: Wheel, look: _Look | No
                 with downloaded(*download) as (path, _):
                     reading = _read(inputs.matrix, path)
     with suppress(OSError):
-        fields = [dump_inventory(reading.inventory), reading.abi, reading.requires_nvidia]
+        day = reading.built and reading.built.isoformat()
+        fields = [dump_inventory(reading.inventory), reading.abi, reading.requires_nvidia, reading.allows, day]
         write_atomically(_place(wheel), json.dumps(fields))
     return reading
 
@@ -100,9 +107,9 @@ def _place(wheel: Wheel) -> Path:
 
 def _kept(wheel: Wheel) -> Reading | None:
     with suppress(OSError, ValueError, TypeError):
-        text, abi, requires_nvidia = json.loads(_place(wheel).read_bytes())
+        text, abi, requires_nvidia, allows, day = json.loads(_place(wheel).read_bytes())
         if inventory := load_inventory(text):
-            return Reading(inventory, abi, requires_nvidia)
+            return Reading(inventory, abi, requires_nvidia, allows, day and date.fromisoformat(day))
     return None
 
 
@@ -151,4 +158,12 @@ def _read(matrix: Matrix, path: Path) -> Reading:
             for framework in matrix.frameworks.values()
         )
         requires_nvidia = any(name.startswith(("nvidia-", "cuda-toolkit")) for name in _required(archive))
-        return Reading(inventory, next(filter(None, abis), None), requires_nvidia)
+        metadata = metadata_in(archive)
+        allows = {name: releases_required(metadata, framework) for name, framework in matrix.frameworks.items()}
+        return Reading(inventory, next(filter(None, abis), None), requires_nvidia, allows, _date_of(archive))
+
+
+def _date_of(archive: zipfile.ZipFile) -> date | None:
+    with suppress(ValueError):
+        return date(*max(each.date_time[:3] for each in archive.infolist() if is_library_name(each.filename)))
+    return None

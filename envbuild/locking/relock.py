@@ -76,7 +76,7 @@ def _lock_as_wished(
     request: Request,
     group: Group,
 ) -> list[Environment]:
-    """Lock a group, and give up a CUDA that a package only prefers if the packages have no solution with it."""
+    """Lock a group, and give up a build that a package only prefers if the packages have no solution with it."""
     job = _Job(inputs, solvers, packages, earlier, request)
     try:
         return _lock_group(job, group)
@@ -85,7 +85,7 @@ def _lock_as_wished(
         groups = cover(inputs.matrix, job.request, group.hosts) if job.request != request else None
         if not groups or groups == [group]:
             raise
-    inputs.progress.note("The packages have no solution with the preferred CUDA, so the others are tried.")
+    inputs.progress.note("The packages have no solution with the preferred build, so the others are tried.")
     return [environment for each in groups for environment in _lock_group(job, each)]
 
 

@@ -13,7 +13,7 @@ from envbuild.document import Fields, Node, boolean
 from envbuild.matrix import cells
 from envbuild.matrix.measured import Measurement
 from envbuild.matrix.types import Build, Condition, Distribution, Framework, GpuCode, Need, Runtime, Statement, Toolkit
-from envbuild.versions import Capability
+from envbuild.versions import Capability, minor
 
 _BUILD_KEYS = (
     *("releases", "platforms", "source", "package", "variant", "page", "python", "glibc", "cuda", "cudnn"),
@@ -46,6 +46,7 @@ def framework(
         builds=(),
         needs=tuple(map(need, top.items("needs"))),
         released={row.release: row.uploaded for row in by_upload if row.uploaded},
+        introduced={minor(row.release): row.uploaded for row in reversed(by_upload) if row.uploaded},
         linked_libraries=top.optional("linked_libraries", str),
         symbols=top.optional("symbols", str),
         cxx11_abi=tuple(map(_sourced_condition, top.items("cxx11_abi"))),

@@ -350,6 +350,8 @@ class Framework:
     symbols: str | None = None
     # Its builds for Linux that have libstdc++'s new layout of std::string. The others have the old one.
     cxx11_abi: tuple[Condition, ...] = ()
+    # The day on which each minor release first came to PyPI.
+    introduced: Mapping[Version, date] = field(default_factory=dict)
 
     def is_linked_by(self, needed: Iterable[str]) -> bool:
         """Tell whether one of these library names is the framework's."""

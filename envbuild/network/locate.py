@@ -54,17 +54,23 @@ def file_name(file: pypi_simple.DistributionPackage) -> str:
     return unquote(urlsplit(file.url).path).rpartition("/")[2]
 
 
-def _files_on(session: requests.Session, page: str, package: str) -> list[pypi_simple.DistributionPackage]:
+def _files_on(
+    session: requests.Session, page: str, package: str, accept: str = f"{_JSON}, text/html;q=0.5, */*;q=0.1"
+) -> list[pypi_simple.DistributionPackage]:
     with network_errors(page):
         # A long list is read many times faster from JSON.
-        response = session.get(page, timeout=TIMEOUT, headers={"Accept": f"{_JSON}, text/html;q=0.5, */*;q=0.1"})
+        response = session.get(page, timeout=TIMEOUT, headers={"Accept": accept})
         if response.status_code in (403, 404):
             return []
         response.raise_for_status()
-        if response.headers.get("Content-Type", "").startswith(_JSON):
+    if _JSON in accept and response.headers.get("Content-Type", "").startswith(_JSON):
+        try:
             files = pypi_simple.ProjectPage.from_json_data(response.json(), response.url).packages
-        else:
-            files = pypi_simple.ProjectPage.from_html(package, response.content, response.url).packages
+        except (ValueError, pypi_simple.UnsupportedRepoVersionError):
+            # A mirror's JSON can stray from the standard, which the reader of HTML forgives.
+            return _files_on(session, page, package, "text/html")
+    else:
+        files = pypi_simple.ProjectPage.from_html(package, response.content, response.url).packages
     return [replace(file, url=_with_login(file.url, page)) for file in files]
 
 

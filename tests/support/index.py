@@ -27,7 +27,7 @@ REAL_PACKAGES = (
 )
 
 
-def wheel(name, version, files=None, requires=(), tag="py3-none-any"):
+def wheel(name, version, files=None, requires=(), tag="py3-none-any", built=(1980, 1, 1)):
     stem = f"{name.replace('-', '_')}-{version}"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
     members = {
@@ -40,7 +40,7 @@ def wheel(name, version, files=None, requires=(), tag="py3-none-any"):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, content in members.items():
-            archive.writestr(zipfile.ZipInfo(path), content)
+            archive.writestr(zipfile.ZipInfo(path, (*built, 0, 0, 0)), content)
     return f"{stem}-{tag}.whl", buffer.getvalue()
 
 

@@ -4,12 +4,16 @@ import io
 import os
 import zipfile
 from dataclasses import replace
+from datetime import date
 
 import pytest
 from packaging.version import Version
 
 from envbuild.errors import NoBuildError
+from envbuild.inventory.types import Inventory
 from envbuild.locking.behind import is_far_behind
+from envbuild.locking.learning import latest_release
+from envbuild.locking.readings import Reading
 from tests.support.fatbins import library
 from tests.support.index import wheel
 from tests.support.machines import host
@@ -91,6 +95,60 @@ def test_the_files_overrule_a_name_that_lies_about_the_abi(shop, tmp_path):
     with pytest.raises(NoBuildError, match="whatever its name says, has the pre-cxx11 C"):
         lock(shop, f"./{name}", "==2.10.0")
     assert versions(lock(shop, f"./{name}"))["torch"] == "2.6.0"
+
+
+@pytest.fixture
+def compiled(shop, tmp_path):
+    """Publishes a wheel that takes one symbol from torch, by default of its C++ interface."""
+
+    def publish(built, symbol="_ZN3c104failERKNSt7__cxx1112basic_stringE", **options):
+        source = f"void {symbol}(); void call() {{ {symbol}(); }}"
+        files = {"ext/_C.so": shared_library(tmp_path / "_C.so", source, needs="libc10.so").read_bytes()}
+        shop.publish("ext", "1.0", files=files, tag=NATIVE, built=built, **options)
+
+    return publish
+
+
+def test_a_wheel_gets_the_release_of_its_day_and_a_new_lock_keeps_that(shop, compiled):
+    compiled((2026, 2, 1))
+    old = lock(shop)
+    assert versions(old)["torch"] == "2.10.0"
+    assert any(each.startswith("ext 1.0 was compiled when torch 2.10 was the newest") for each in shop.notes)
+    assert versions(lock(shop, "ext, demo", old=old))["torch"] == "2.10.0"
+    assert warnings(shop) == []
+
+
+def test_a_pin_or_another_package_overrules_the_date_with_a_warning(shop, compiled):
+    compiled((2026, 2, 1))
+    shop.publish("demo", "2.0", requires=["torch>=2.11"])
+    for packages, releases in (("ext", "==2.11.0"), ("ext, demo==2.0", "<=2.11.0")):
+        shop.notes.clear()
+        assert versions(lock(shop, packages, releases))["torch"] == "2.11.0"
+        assert [each.endswith("it may not load, or crash.") for each in warnings(shop)] == [True]
+
+
+def test_the_stable_interface_has_no_day(shop, compiled):
+    compiled((2026, 2, 1), "aoti_torch_abi_version")
+    assert versions(lock(shop))["torch"] == "2.11.0"
+    assert warnings(shop) == []
+
+
+@pytest.mark.parametrize(
+    ("built", "allows", "latest"),
+    [
+        # As in torchtext 0.18.0, autoawq-kernels 0.0.9, fbgemm-gpu 1.3.0 and torchvision 0.23.0.
+        ("2024-04-11", ">=2.3.0", "2.3"),
+        ("2024-11-16", ">=2.5.1", "2.5"),
+        ("2025-08-20", "", "2.8"),
+        ("2025-08-03", "", "2.8"),
+        ("2025-08-20", "<2.7", "2.6"),
+        ("1980-01-01", "", None),
+        ("2022-11-09", ">=2.6", None),
+    ],
+)
+def test_the_release_of_a_wheels_day(matrix, built, allows, latest):
+    reading = Reading(Inventory(), allows={"torch": allows}, built=date.fromisoformat(built))
+    assert latest_release(matrix.frameworks["torch"], reading) == (latest and Version(latest))
 
 
 def test_a_plain_wheel_is_not_downloaded_and_is_looked_at_once(shop):
