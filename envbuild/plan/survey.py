@@ -22,6 +22,8 @@ from envbuild.versions import normal_name
 _C_FAMILY = (".c", ".cc", ".cpp", ".cxx", ".pyx", ".cu")
 _LANGUAGES = {**dict.fromkeys(_C_FAMILY, "c"), ".f": "fortran", ".f90": "fortran"}
 _BY_FILE = {"Cargo.toml": "rust", "CMakeLists.txt": "cmake"}
+# Such a file counts only if the build names one of these.
+_NAMED_BY = {"rust": "rust|maturin", "cmake": "cmake|scikit.build|skbuild"}
 _SCRIPTS = re.compile(
     r"setup\.(py|cfg)|pyproject\.toml|CMakeLists\.txt|.*\.cmake|meson\.build|Makefile|\w*build\w*\.py"
 )
@@ -115,9 +117,7 @@ def _survey(archive: Path, _date: int) -> Survey:
     leads_on = has_extension or "cmdclass" in entry
     text = "\n".join(scripts[path] for path in own if path in scripts) if leads_on else entry
     languages = {_BY_FILE.get(path.name) or _LANGUAGES.get(path.suffix.lower()) for path in own if may_compile}
-    languages -= {
-        name for name, sign in (("rust", "rust|maturin"), ("cmake", "cmake")) if not re.search(sign, entry.lower())
-    }
+    languages -= {name for name, sign in _NAMED_BY.items() if not re.search(sign, entry.lower())}
     uses_cuda = bool(_CUDA.search(text))
     return Survey(
         languages=frozenset(filter(None, [*languages, "c" * (has_extension or uses_cuda or any(languages))])),
@@ -140,10 +140,14 @@ def _imports(script: str, own_files: Collection[str]) -> Iterator[str]:
 
 def _declared(top: Mapping[str, str], archive: Path) -> Iterator[str]:
     try:
-        system = tomllib.loads(top.get("pyproject.toml", "")).get("build-system", {})
+        project = tomllib.loads(top.get("pyproject.toml", ""))
     except tomllib.TOMLDecodeError as error:
         raise InputError("bad-package", f"The pyproject.toml in {archive.name} is not valid: {error}.") from error
+    system, hatch = project.get("build-system", {}), project.get("tool", {}).get("hatch", {}).get("build", {})
     yield from system.get("requires", ())
+    for table in (hatch, hatch.get("targets", {}).get("wheel", {})):
+        for part in (table, *table.get("hooks", {}).values()):
+            yield from part.get("dependencies", ()) if part.get("enable-by-default", True) else ()
     if system.get("build-backend", "setuptools").startswith("setuptools"):
         yield from ("setuptools", "wheel")
     with suppress(ConfigError):

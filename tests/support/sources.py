@@ -5,11 +5,11 @@ import tarfile
 
 # As many a paper's: it imports torch without declaring it, and leaves its kernel out unless it sees a GPU.
 SETUP = """
-import os, subprocess, torch
+import os, subprocess, sys, torch
 from setuptools import Extension, setup
 
 home, objects = os.environ["CUDA_HOME"], []
-if torch.cuda.is_available() and os.environ.get("WITH_KERNEL") != "0":
+if torch.cuda.is_available() and os.environ.get("WITH_KERNEL") != "0" and "bdist_wheel" in sys.argv:
     subprocess.check_call([home + "/bin/nvcc", "-Xcompiler", "-fPIC", "-c", "twice.cu", "-o", "kernel.o"])
     objects = ["kernel.o"]
 macros = [("BUILT_FOR", '"%s %s"' % (torch.__version__, torch.cuda.get_device_capability()))]
