@@ -61,12 +61,13 @@ compilers:
   needed_by: [triton, pytorch-triton]
   # Unlike gcc_linux-64, these set no CFLAGS or LDFLAGS on activation.
   conda: [gcc, gxx]
-  # They come first on PATH, so each is one that the same CUDA's nvcc accepts.
-  majors: {"<12": 11, "<12.4": 12, ">=12.4": 13}
+  # They come first on PATH, so each is one that the same CUDA's nvcc accepts. That of 12.1 accepts gcc 12, and then
+  # cannot parse the pybind11 in torch 2.1 and 2.2.
+  majors: {"<12.4": 11, ">=12.4": 13}
   nvcc: cuda-nvcc
   nvcc_for: ">=12"
   evidence: vendor
-  cite: pytorch/pytorch#196977; crt/host_config.h of CUDA 11.7 to 13.5; conda-forge's list of packages
+  cite: pytorch/pytorch#196977; pybind/pybind11#4606; crt/host_config.h of CUDA 11.7 to 13.5; conda-forge's list of packages
 
 # What a build from source is given.
 building:

@@ -16,6 +16,7 @@ pytest_plugins = [
     "tests.support.index",
     "tests.support.fleet",
     "tests.support.prefixes",
+    "tests.support.nvcc_11",
 ]
 
 

@@ -61,6 +61,46 @@ def sdist(folder, name, files, version="1.0"):
 def path_without_compilers(folder):
     """Return a PATH with a shell and the like, and no compiler."""
     folder.mkdir()
-    for name in ("sh", "bash", "which", "uname", "git"):
+    for name in ("sh", "bash", "uname", "git"):
         (folder / name).symlink_to(shutil.which(name))
     return str(folder)
+
+
+# It has `torch.ops.light.twice`. Without torch its setup.py goes on, and builds no operator.
+_LIGHT_SETUP = """
+from setuptools import setup
+try:
+    from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+    flags = {"cxx": ["-O0"], "nvcc": ["-O0"]}
+    module = CUDAExtension("light", ["operator.cpp", "kernel.cu"], extra_compile_args=flags)
+    more = {"ext_modules": [module], "cmdclass": {"build_ext": BuildExtension}}
+except ImportError:
+    more = {}
+setup(name="light", version="1.0", **more)
+"""
+LIGHT_KERNEL = """
+#include <cusparse.h>
+#include <pybind11/pybind11.h>
+__global__ void twice(float *x) { x[threadIdx.x] *= 2; }
+void launch(float *x, int size) { twice<<<1, size>>>(x); }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {}
+"""
+LIGHT_OPERATOR = """
+#include <ATen/core/Tensor.h>
+#include <torch/library.h>
+void launch(float *x, int size);
+at::Tensor twice(const at::Tensor &given) {
+    at::Tensor x = given.clone();
+    if (!x.is_cuda()) return x.add_(given);
+    launch(x.data_ptr<float>(), x.numel());
+    return x;
+}
+TORCH_LIBRARY(light, m) { m.def("twice", twice); }
+"""
+
+
+def torch_extension(folder):
+    """Write a CUDAExtension that takes half a minute to compile against the real torch."""
+    system = "[build-system]\nrequires = ['setuptools', 'torch']\n"
+    files = {"setup.py": _LIGHT_SETUP, "kernel.cu": LIGHT_KERNEL, "operator.cpp": LIGHT_OPERATOR}
+    return write_tree(folder, files | {"pyproject.toml": system})

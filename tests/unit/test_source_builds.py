@@ -123,9 +123,8 @@ def test_nvcc_gets_the_targets_architectures_unless_the_build_names_some(tmp_pat
     write_tree(tmp_path, {"tool chain/bin/nvcc": '#!/bin/sh\necho "$@"', "site/nvidia/cublas/lib/libcublas.so.12": ""})
     (tmp_path / "tool chain/bin/nvcc").chmod(0o755)
     assert make_cuda_home(tmp_path / "cuda", tmp_path / "tool chain", [tmp_path / "site"], ["-gencode=ours"])
-    assert subprocess.check_output([tmp_path / "cuda/bin/nvcc", *given.split()], text=True).startswith(
-        f"{passed_on} -I"
-    )
+    words = subprocess.check_output([tmp_path / "cuda/bin/nvcc", *given.split()], text=True)
+    assert words.startswith(f"{passed_on} -I")
     assert (tmp_path / "cuda/lib64/libcublas.so").is_file()
 
 

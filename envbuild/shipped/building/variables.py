@@ -66,6 +66,11 @@ def _for_linux(job: Job) -> Dict[str, str]:
     others = [
         each for each in os.get_exec_path() if each in ("/bin", "/usr/bin") or not shutil.which("nvcc", path=each)
     ]
+    # torch and Paddle call `which`, which a minimal system lacks.
+    which = job.folder / "site/which"
+    which.write_text('#!/bin/sh\ncommand -v "$1"\n', encoding="ascii")
+    which.chmod(0o755)
+    others.append(str(which.parent))
     nvcc_folder = Path(job.variables.get("CUDA_HOME", home), "bin")
     variables = {name: value for name, value in os.environ.items() if INHERITED.fullmatch(name)}
     variables.update(
