@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from envbuild.compat.advice import no_answer
 from envbuild.compat.findings import Judgement
@@ -85,10 +85,14 @@ class Mender:
 
     def _refusal(self, request: Request, clashes: Mapping[Tie, str], hosts: Mapping[str, Host]) -> NoBuildError:
         matrix = self.inputs.matrix
+        names = ", ".join(tie.name for tie in clashes)
         for host in hosts.values():
             if not resolve(matrix, request, host):
-                return no_answer(matrix, request, host, self.inputs.invocation)
-        names = ", ".join(tie.name for tie in clashes)
+                # The nearest release that is not ruled out need not be the one that a package was compiled for.
+                exact = request.knowing([replace(tie, releases=(tie.latest,)) for tie in clashes if tie.latest])
+                failure = no_answer(matrix, exact, host, self.inputs.invocation)
+                failure.fix = "\n".join(filter(None, (failure.fix, f"Another release of {names} may fit.")))
+                return failure
         return NoBuildError(
             "package-conflict",
             f"{' '.join(clashes.values())} The packages have no solution beside the builds that it would work with.",

@@ -128,20 +128,30 @@ def _look(matrix: Matrix, listings: Listings, session: requests.Session, wheel: 
 
 
 def _seems_tied(matrix: Matrix, archive: zipfile.ZipFile) -> bool:
-    """Tell whether a wheel has libraries, and requires a framework or has a largest one that names it or CUDA."""
+    """Tell whether a wheel has libraries, and requires a framework or has one that names it or CUDA."""
     own = [each for each in archive.infolist() if is_library_name(each.filename) and ".libs/" not in each.filename]
     if not own:
         return False
     frameworks = [each for each in matrix.frameworks.values() if each.linked_libraries]
     if any(name in each.rivals for name in _required(archive) for each in frameworks):
         return True
-    with archive.open(max(own, key=lambda each: each.file_size)) as library:
-        names = [each.decode() for each in library.read(_START).split(b"\0") if 6 < len(each) < 256 and each.isascii()]
+    largest = max(own, key=lambda each: each.file_size)
+    names = _strings(archive, largest, _START)
+    if "libc.so.6" not in names:
+        # auditwheel moves the names to the end of a file, which only a small one can be read to.
+        small = [each for each in own if each.compress_size <= _START]
+        if other := max(small, key=lambda each: each.file_size, default=None):
+            names += _strings(archive, other, _SMALL)
     libraries = list(filter(is_library_name, names))
     is_linked = any(each.is_linked_by(libraries) for each in frameworks)
     # In a large library the symbols come first, and push those names out of reach.
     takes_symbols = any(name.startswith("_Z") and each.owns_symbol(name) for name in names for each in frameworks)
     return is_linked or takes_symbols or any(map(cuda_major_of, libraries))
+
+
+def _strings(archive: zipfile.ZipFile, member: zipfile.ZipInfo, length: int) -> list[str]:
+    with archive.open(member) as library:
+        return [each.decode() for each in re.findall(rb"(?<=\0)[!-~]{7,255}(?=\0)", library.read(length))]
 
 
 def _required(archive: zipfile.ZipFile) -> list[str]:

@@ -127,6 +127,18 @@ def test_a_pin_or_another_package_overrules_the_date_with_a_warning(shop, compil
         assert [each.endswith("it may not load, or crash.") for each in warnings(shop)] == [True]
 
 
+def test_a_refusal_leads_to_the_release_of_the_wheels_day(shop, compiled):
+    compiled((2024, 4, 11), "_ZN3c104failERKSs", requires=["torch>=2.3"])
+    with pytest.raises(NoBuildError, match="has the pre-cxx11 C") as caught:
+        lock(shop, releases="==2.11.0")
+    assert "envbuild up torch==2.3.1 --source pypi" in caught.value.fix
+
+
+def test_a_small_library_speaks_for_a_large_one_whose_names_are_out_of_reach(shop):
+    publish(shop, ON_CUDA_12, more={"ext/libkernels.so": library() + os.urandom(1 << 20)})
+    assert versions(lock(shop))["torch"] == "2.10.0"
+
+
 def test_the_stable_interface_has_no_day(shop, compiled):
     compiled((2026, 2, 1), "aoti_torch_abi_version")
     assert versions(lock(shop))["torch"] == "2.11.0"
