@@ -113,7 +113,10 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
         return f"No build of {wanted} works on {host} with these packages. {first.message}"
     lines = [f"  {c.build}: {c.judgement.objections[0].message}" for c in asked[:_REASONS_SHOWN]]
     if len(asked) > _REASONS_SHOWN:
-        lines.append(f"  {len(asked) - _REASONS_SHOWN} more: `envbuild resolve --explain` lists them all.")
+        # `resolve` reads no wheel.
+        is_read = any(tie.borrows_cuda is not None or tie.latest for tie in request.ties)
+        where = "." if is_read else ": `envbuild resolve --explain` lists them all."
+        lines.append(f"  {len(asked) - _REASONS_SHOWN} more{where}")
     return "\n".join([f"No build of {wanted} works on {host}.", *lines])
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from packaging.version import Version
 
-from envbuild.compat.extensions import predicted
+from envbuild.compat.extensions import Offer, predicted
 from envbuild.compat.findings import Finding, Judgement, error
 from envbuild.compat.judge import judge
 from envbuild.compat.request import Request, Wanted
@@ -115,6 +115,20 @@ def judge_for(
 ) -> Judgement:
     """Judge a build together with the request's packages, and with the best release of each known extension."""
     offers = predicted(matrix, request.published, build, [host], python)
+    return judge_with(offers, request, matrix, build, host, cudnn=cudnn, python=python)
+
+
+def judge_with(
+    offers: Iterable[Offer],
+    request: Request,
+    matrix: Matrix,
+    build: Build,
+    host: Host,
+    *,
+    cudnn: Version | None,
+    python: Version | None,
+) -> Judgement:
+    """Judge a build as `judge_for` does, with the extensions' offers at hand."""
     own = judge(matrix, build, host, cudnn, python, request.asked).findings
     tied = judge_ties(matrix, request.ties, build, host, python)
     return Judgement((*own, *(finding for offer in offers for finding in offer.judgement.findings), *tied))

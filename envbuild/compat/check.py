@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
 from envbuild.compat.advice import nearest_working
-from envbuild.compat.candidates import assess, judge_for, rank
+from envbuild.compat.candidates import assess, judge_with, rank
 from envbuild.compat.environment import unread_packages
 from envbuild.compat.extensions import Offer, predicted
 from envbuild.compat.findings import Finding, Judgement, not_judged, unknown
 from envbuild.compat.judge import judge, judge_without_card
 from envbuild.compat.named import NamedRelease
 from envbuild.compat.request import Request, Wanted
+from envbuild.compat.resolve import resolve
 from envbuild.compat.subjects import ObservedBuild, Subject, matching_row
 from envbuild.host.types import Host
 from envbuild.matrix.types import Build, Matrix
@@ -61,6 +62,7 @@ def check(
     named = replace(named, device="gpu") if named.is_approximate and host.gpus and not named.device else named
     stranger = ObservedBuild(wanted.name, named_release(wanted), host.platform, request.cuda)
     row = None if named.is_foreign else _row(matrix, request, named, host, cudnn)
+    offers = predicted(matrix, request.published, row, [host], request.python) if row else []
     if row is None:
         findings = [unknown(_not_known(matrix, request, named, host))]
         findings += _of_stranger(matrix, request, named, stranger, host, cudnn)
@@ -68,14 +70,13 @@ def check(
         findings = [unknown(f"{named} is not in the matrices. It is judged as {row}, from which it can differ.")]
         # Only what follows from its own name can fail it. The rest of what is known is about another file.
         findings += [f for f in _of_stranger(matrix, request, named, stranger, host, cudnn) if f.severity == "error"]
-        guide, cudnn = _of_row(matrix, request, row, host, cudnn)
+        guide, cudnn = _of_row(matrix, request, row, offers, host, cudnn)
         certain = {each.message for each in findings}
         findings += [_as_warning(each) for each in guide if each.message not in certain]
     else:
-        findings, cudnn = _of_row(matrix, request, row, host, cudnn)
+        findings, cudnn = _of_row(matrix, request, row, offers, host, cudnn)
         findings += _how_it_was_picked(matrix, request, named, row, host)
     build = row or stranger
-    offers = predicted(matrix, request.published, row, [host], request.python) if row else []
     offers = [offer for offer in offers if offer.version or offer.judgement.verdict == "fails"]
     findings += [_taken_as(offer) for offer in offers if offer.judgement.verdict != "fails"]
     packages = sorted({*request.packages, *sources} - {offer.name for offer in offers})
@@ -86,9 +87,18 @@ def check(
 
 
 def _fix(matrix: Matrix, request: Request, host: Host) -> Request | None:
-    """Return the nearest request that works, if possible one that leaves no doubt about a package's CUDA."""
+    """Return the nearest request that works, if possible one that leaves no doubt about a package."""
     strict = replace(request, ties=tuple(replace(tie, borrows_cuda=True) for tie in request.ties))
-    return (nearest_working(matrix, strict, host) if request.ties else None) or nearest_working(matrix, request, host)
+    fix = (nearest_working(matrix, strict, host) if request.ties else None) or nearest_working(matrix, request, host)
+    plan = resolve(matrix, fix, host) if fix and request.published else None
+    if not (fix and plan) or plan.choices[0].judgement.verdict == "ok":
+        return fix
+    # With its release free, the framework is chosen for the packages' prebuilt wheels.
+    free = resolve(matrix, replace(fix, frameworks=(Wanted(fix.frameworks[0].name),), cuda=None), host)
+    if not free or free.choices[0].judgement.verdict != "ok":
+        return fix
+    build = free.choices[0].build
+    return replace(fix, frameworks=(Wanted(build.framework, f"=={build.version}"),), cuda=build.cuda)
 
 
 def _taken_as(offer: Offer) -> Finding:
@@ -99,14 +109,15 @@ def _taken_as(offer: Offer) -> Finding:
 
 
 def _of_row(
-    matrix: Matrix, request: Request, build: Build, host: Host, cudnn: Version | None
+    matrix: Matrix, request: Request, build: Build, offers: Sequence[Offer], host: Host, cudnn: Version | None
 ) -> tuple[list[Finding], Version | None]:
     """Return the findings on a row, and the cuDNN that it was judged with if that is not its own."""
     remarks = []
     if cudnn is None and build.takes_any_cudnn and host.gpus:
         cudnn = assess(matrix, request, build, host).cudnn
         remarks = _open_ended(matrix, build, host, cudnn) if build.runtime == "open" else []
-    return [*remarks, *judge_for(request, matrix, build, host, cudnn, request.python).findings], cudnn
+    judgement = judge_with(offers, request, matrix, build, host, cudnn=cudnn, python=request.python)
+    return [*remarks, *judgement.findings], cudnn
 
 
 def _of_stranger(

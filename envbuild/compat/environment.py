@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from envbuild.binaries.coverage import package_of
 from envbuild.binaries.nvidia import cuda_major_of, product_of
@@ -76,25 +75,19 @@ def _about(names: Sequence[str], findings: Iterable[Finding], policy: Policy) ->
         yield replace(finding, severity="warning", accepted=True) if is_accepted and finding.blocks else finding
 
 
-def _version(component: Component) -> Version | None:
-    with suppress(InvalidVersion):
-        return Version(component.version or "")
-    return None
-
-
 def _rivals(framework: Framework, inventory: Inventory) -> list[Component]:
     return [inventory.wheels[name] for name in framework.rivals if name in inventory.wheels]
 
 
 def installed_builds(matrix: Matrix, inventory: Inventory, host: Host) -> dict[str, ObservedBuild]:
     """Return the build of each framework in an inventory. Its files say what they can, and its row the rest."""
-    present = (each for each in matrix.frameworks.values() if any(map(_version, _rivals(each, inventory))))
+    present = (each for each in matrix.frameworks.values() if any(r.release for r in _rivals(each, inventory)))
     return {each.name: _installed_build(matrix, each, inventory, host) for each in present}
 
 
 def _installed_build(matrix: Matrix, framework: Framework, inventory: Inventory, host: Host) -> ObservedBuild:
     parts, rivals = inventory.parts_of(framework), _rivals(framework, inventory)
-    version = list(filter(None, map(_version, rivals)))[-1]
+    version = [each.parsed_version for each in rivals if each.parsed_version][-1]
     release, package = Version(version.base_version), package_of(each for part in parts for each in part.libraries)
     platform = platform_of(package.main) if package.main else host.platform
     cuda = next(filter(None, (each.cuda or cuda_of_variant(each.version or "") for each in rivals)), None)
@@ -130,12 +123,12 @@ def _installed_cudnn(inventory: Inventory, build: ObservedBuild) -> tuple[Versio
     candidates = [
         each
         for each in inventory.components
-        if (match := _CUDNN_PACKAGES.fullmatch(each.name or "")) and build.cuda and _version(each)
+        if (match := _CUDNN_PACKAGES.fullmatch(each.name or "")) and build.cuda and each.release
         if match[1] in (None, str(build.cuda.major)) and (each.libraries or each.kind == "wheel")
     ]
     # conda's build links to conda's cuDNN, and any other prefers NVIDIA's wheel.
     package = min(candidates, key=lambda each: (each.kind == "conda") != (build.source == "conda-forge"), default=None)
-    version = package and _version(package)
+    version = package and package.parsed_version
     loaded = inventory.loaded_cudnn
     if not (package and version and build.cuda) or (loaded and loaded.release[:2] != version.release[:2]):
         return loaded, None
@@ -172,7 +165,7 @@ def _framework(
     is_wanted = framework.name in (policy.frameworks or on_gpu or around.frameworks)
     cudnn, cudnn_range = _installed_cudnn(inventory, build)
     installation = Installation("dl_sym.so" in inventory.library_names, cudnn_range, policy.remarks)
-    packages = {name: SpecifierSet(f"=={v.public}") for name, each in inventory.wheels.items() if (v := _version(each))}
+    packages = {name: SpecifierSet(f"=={each.release}") for name, each in inventory.wheels.items() if each.release}
     packages |= {name: SpecifierSet(f"=={each.version}") for name, each in around.frameworks.items()}
     declared = next(filter(None, (each.cuda for each in rivals)), None)
     if not build.cuda and host.gpus and declared:
@@ -225,12 +218,12 @@ def _as_extension(around: Surroundings, component: Component) -> Iterator[Findin
 
 def _undeclared_bounds(around: Surroundings, component: Component) -> Iterator[Finding]:
     """The limits that the matrices know a package to have, and that its metadata does not state."""
-    if component.kind != "wheel" or not (component.name and _version(component) and around.frameworks):
+    if component.kind != "wheel" or not (component.name and component.release and around.frameworks):
         return
     versions = {component.name: str(component.version)}
     for need in needs_of(around.matrix, list(around.frameworks.values()), versions):
         for name, limits in need.bounds.items():
-            other = _version(around.inventory.wheels[name]) if name in around.inventory.wheels else None
+            other = around.inventory.wheels[name].parsed_version if name in around.inventory.wheels else None
             if other and not limits.contains(other, prereleases=True):
                 yield error(
                     "package-conflict", f"{component.name} {component.version} needs {name}{limits}, not {other}."

@@ -56,11 +56,16 @@ class Component:
         return self.kind == "wheel" and not self.is_self_built
 
     @property
-    def release(self) -> Version | None:
-        """Its version without any local part, or None if it has none that can be read."""
+    def parsed_version(self) -> Version | None:
+        """Its version, or None if it has none that can be read."""
         with suppress(InvalidVersion):
-            return Version(Version(self.version or "").public)
+            return Version(self.version or "")
         return None
+
+    @property
+    def release(self) -> Version | None:
+        """Its parsed version without any local part."""
+        return (version := self.parsed_version) and Version(version.public)
 
     def is_part_of(self, framework: Framework) -> bool:
         """Tell whether this is the framework, or another package of one of its builds."""

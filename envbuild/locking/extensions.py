@@ -39,7 +39,8 @@ class Fitter:
         """Solve, and move each known extension in the answer to the best fit that the other packages allow."""
         solver, settled = self._with_makers_wheels(solver, solve)
         solution = solve(solver)
-        while wheel := next(self._known(solver, solution, {*settled, *self.accept}), None):
+        indexed: dict[Wheel, Wheel] = {}
+        while wheel := next(self._known(solver, solution, {*settled, *self.accept}, indexed), None):
             settled.add(wheel.name)
             solver, solution = self._settle(wheel, solver, solution, solve)
         return replace(solution, wheels=list(map(self._makers.as_locked, solution.wheels)))
@@ -71,9 +72,14 @@ class Fitter:
                 taken.add(name)
         return solver, taken
 
-    def _known(self, solver: WheelSolver, solution: Solution, settled: Collection[str]) -> Iterator[Wheel]:
+    def _known(
+        self, solver: WheelSolver, solution: Solution, settled: Collection[str], indexed: dict[Wheel, Wheel]
+    ) -> Iterator[Wheel]:
+        """Yield the unsettled extensions that are from PyPI. `indexed` keeps those whose index has been asked for."""
         wheels = [wheel for wheel in solution.wheels if wheel.name not in settled and self._pairing(wheel.name, solver)]
-        return (wheel for wheel in solver.with_indexes(wheels) if wheel.is_published)
+        if new := [wheel for wheel in wheels if wheel not in indexed]:
+            indexed.update(zip(new, solver.with_indexes(new), strict=True))
+        return (indexed[wheel] for wheel in wheels if indexed[wheel].is_published)
 
     def _settle(self, wheel: Wheel, solver: WheelSolver, solution: Solution, solve: Solve) -> Solved:
         """Return a solver that keeps one extension to a fitting release, and its answer."""

@@ -58,10 +58,7 @@ def judge_locked(
 
     A system that is too new does not count against a machine, which can run it in a container.
     """
-    notes = []
-    if too_new := why_too_new(matrix, environment, host.glibc):
-        base = base_of(matrix, environment)
-        host, notes = replace(host, glibc=base.glibc), [docker_only(base, too_new)]
+    host, notes = _where_it_starts(matrix, environment, host)
     if inventory is None:
         findings = _judge(matrix, environment, host, packages).findings
         offers = locked_offers(matrix, environment, host, accept)
@@ -70,6 +67,20 @@ def judge_locked(
     else:
         findings = judge_inventory(matrix, inventory, host, policy_for(environment, accept)).findings
     return Judgement((*_glibc_too_old(environment, host), *findings, *notes))
+
+
+def judge_frameworks(matrix: Matrix, environment: Environment, host: Host) -> Judgement:
+    """Judge a locked environment for a host by its frameworks' rows alone, as if it had no other packages."""
+    host, notes = _where_it_starts(matrix, environment, host)
+    return Judgement((*_glibc_too_old(environment, host), *_judge(matrix, environment, host, None).findings, *notes))
+
+
+def _where_it_starts(matrix: Matrix, environment: Environment, host: Host) -> tuple[Host, list[Finding]]:
+    """Return the host, or if its system is too new, a container on it and the note that says so."""
+    if too_new := why_too_new(matrix, environment, host.glibc):
+        base = base_of(matrix, environment)
+        return replace(host, glibc=base.glibc), [docker_only(base, too_new)]
+    return host, []
 
 
 def _built_for_other_cards(

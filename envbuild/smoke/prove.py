@@ -15,7 +15,7 @@ from envbuild.host.visible import visible_count
 from envbuild.installers.activation import activated
 from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
-from envbuild.project.fit import judge_locked
+from envbuild.project.fit import judge_frameworks
 from envbuild.project.lock import Environment, installed_cudnn
 from envbuild.shipped.smoke.runner import run_script, smoke_test
 from envbuild.shipped.smoke.types import Expected, Limits, Report, Trial
@@ -29,11 +29,10 @@ def gpus_to_test(
     """Empty where the GPU that it was built for is absent: another card proves nothing about that one."""
     if local_host is None or not environment.uses_gpu:
         return frozenset()
-    packages = [wheel.name for wheel in environment.wheels]
     stands_in = (
         host.capabilities <= local_host.capabilities
         # Only the frameworks decide. The packages have been judged from their files.
-        and judge_locked(matrix, environment, local_host, accept=packages).verdict != "fails"
+        and judge_frameworks(matrix, environment, local_host).verdict != "fails"
     )
     return local_host.capabilities if host.detected or stands_in else frozenset()
 

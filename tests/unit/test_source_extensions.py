@@ -87,4 +87,5 @@ def test_check_knows_of_a_makers_wheel_that_does_not_load():
     result = api.check("torch==2.3.0", packages=["flash-attn==2.5.7"], **RTX)
     assert result.verdict == "unknown"
     assert "nightly build of this torch" in result.judgement.objections[0].message
+    assert result.to_json()["fix"].startswith("envbuild up torch==2.2.2 ")
     assert api.check("torch==2.3.0", packages=["flash-attn==2.5.8"], **RTX).verdict == "ok"
