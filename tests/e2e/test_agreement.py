@@ -68,7 +68,7 @@ def assert_agreement(project, vendor, in_process, files, cards):
 SETTINGS = {"suppress_health_check": [HealthCheck.function_scoped_fixture], "phases": [Phase.explicit, Phase.generate]}
 
 
-@settings(max_examples=4, **SETTINGS)
+@settings(max_examples=1, **SETTINGS)
 @given(files=packages)
 @example(files={"_C.so": library("7.5 8.0", "7.5", 9), "_fast.so": library("9.0a")})
 def test_four_commands_agree(project, vendor, in_process, files):

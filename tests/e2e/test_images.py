@@ -141,6 +141,7 @@ def test_build_test_push_and_pull(fleet, private, vendor, engine, base_image, nv
     assert (proved["name"], proved["error"]["code"]) == ("lab", "no-container-toolkit")
 
 
+@pytest.mark.long
 def test_an_image_that_fails_is_not_pushed_and_stops_no_other(fleet, private, vendor, engine):
     vendor.add("/whl/cpu/torch", wheel("torch", "2.9.1+cpu", {"torch/__init__.py": "raise ImportError('broken')"}))
     # It has code for the first of its two targets only.

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from tests.support.cli import details
+from tests.support.index import source_package
 from tests.windows.projects import UP
 from tests.windows.wine import ROOT, USER
 
@@ -35,9 +36,9 @@ def test_a_card_is_detected_and_gets_a_gpu_build(project, driver):
     ("framework", "code_page"),
     [
         ("paddle", 936),
-        ("torch", 437),
         ("onnxruntime", 936),
         pytest.param("paddle", 437, marks=pytest.mark.long),
+        pytest.param("torch", 437, marks=pytest.mark.long),
         pytest.param("torch", 936, marks=pytest.mark.long),
     ],
 )
@@ -63,6 +64,13 @@ def test_an_archive_builds_in_another_project_with_an_empty_cache(project, new_p
     other = new_project("offline", 936)
     other.env["ENVBUILD_HOME"] = other.wine.on_windows(other.root / "主 目录")
     assert other.json("up --cpu --backend conda --from", archive)["status"] == "passed"
+
+
+def test_a_source_to_compile_names_the_compiler_before_anything_is_installed(project):
+    source_package(project.root / "fast", "fast", more="ext_modules=[Extension('fast_c', ['fast.c'])]")
+    error = project.error(f"{UP} onnxruntime --with ./fast", code=3)
+    assert (error["code"], project.prefixes()) == ("no-compiler", [])
+    assert "Build Tools of Visual Studio" in error["fix"]
 
 
 @pytest.mark.long

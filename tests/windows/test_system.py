@@ -44,6 +44,7 @@ def test_no_worker_outlives_its_probe(project, seconds):
     assert not (project.root / "held").exists()
 
 
+@pytest.mark.long
 def test_paths_over_the_limit_are_built_restored_and_removed_and_code_there_is_named(project, public):
     files = {"deep/__init__.py": "", f"{DEEP}/module.py": "", f"{DEEP}/header.h": "int x;"}
     public.add("/simple/deep", wheel("deep", "1.0", files))

@@ -24,7 +24,7 @@ def build(job: Job) -> Path:
     command = [sys.executable, "-m", "pip", "wheel", "--verbose", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
     command += ["--disable-pip-version-check", "--wheel-dir", str(raw), *listing(job, [job.source])]
     run(command, variables)
-    return finish(next(raw.glob("*.whl")), job)
+    return finish(next(raw.glob("*.whl")), job, variables)
 
 
 def listing(job: Job, lines: List[str]) -> List[str]:

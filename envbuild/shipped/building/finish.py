@@ -11,21 +11,23 @@ import sys
 import sysconfig
 import zipfile
 from pathlib import Path
-from typing import List
+from typing import Dict, List
 
 from .job import EXPECTS_GPU_CODE, NOTE, Job
+from .paddle_stub import add_paddle_stubs
 
 # Every environment or system has these, and a process must have only one of each.
 _SHARED = ("libstdc++.", "libgcc_s.", "libgomp.", "libz.")
 
 
-def finish(wheel: Path, job: Job) -> Path:
+def finish(wheel: Path, job: Job, variables: Dict[str, str]) -> Path:
     """Return a copy of the wheel that says what it was built for, and whose libraries have only relative paths."""
     tree = job.folder / "unpacked"
     with zipfile.ZipFile(str(wheel)) as archive:
         for member in archive.infolist():
             path = Path(archive.extract(member, str(tree)))
             path.chmod(0o755 if member.external_attr >> 16 & 0o100 or path.is_dir() else 0o644)
+    add_paddle_stubs(tree, variables)
     libraries = list(filter(_is_elf, sorted(tree.rglob("*")))) if (job.toolchain / "bin/patchelf").exists() else []
     while libraries:
         libraries += _relocate(libraries.pop(), tree, job)
