@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 
 import typer.main
@@ -12,6 +13,7 @@ from envbuild.compat.request import Wanted
 from envbuild.compat.support import generations, support
 from envbuild.matrix.read import read_matrix
 from envbuild.matrix.types import EVIDENCE
+from envbuild.shipped.smoke.probes.operators import OPERATORS, OPERATORS_IF_NAMED
 
 NOTICE = "<!-- Written by docs/generate.py (`nox -s docs`). -->"
 
@@ -96,27 +98,58 @@ def swept():
     ]
 
 
+def gpu_code(wheel):
+    return " ".join([*map(str, wheel.machine_code), *(f"PTX {each}" for each in wheel.ptx)])
+
+
 def extension_row(extension, wheel):
     fact = extension.built_for(wheel.version)
     releases = (fact and fact.built_for) or extension.requires.get(wheel.version)
-    code = " ".join([*map(str, wheel.machine_code), *(f"PTX {each}" for each in wheel.ptx)])
-    return [wheel.version, f"`{releases}`" if releases else "?", wheel.cuda or "", wheel.abi or "", code]
+    return [wheel.version, f"`{releases}`" if releases else "?", wheel.cuda or "", wheel.abi or "", gpu_code(wheel)]
+
+
+def wheel_table(extension):
+    suitable = [each for each in extension.wheels if each.platform in ("linux-64", "any")]
+    wheels = {each.version: each for each in sorted(suitable, key=lambda each: each.platform != "any")}
+    newest_first = [wheels[version] for version in sorted(wheels, reverse=True)]
+    if not extension.is_standalone:
+        rows = [extension_row(extension, wheel) for wheel in newest_first]
+        return table(["Release", extension.framework, "CUDA", "C++ ABI", "GPU code"], rows)
+    rows = []
+    for cells, group in groupby(newest_first, lambda w: (" ".join(map(str, w.for_cudas)) or w.cuda or "", gpu_code(w))):
+        newest, *older = (wheel.version for wheel in group)
+        rows.append([f"{older[-1]} to {newest}" if older else newest, *cells])
+    return table(["Releases", "CUDA", "GPU code"], rows)
+
+
+def overview_row(extension):
+    name, in_git = extension.name, any(fact.git for fact in extension.facts)
+    prebuilt = [f"[PyPI](#{name})"] * bool(extension.wheels)
+    prebuilt += sorted({row.site.removeprefix("https://") for row in extension.makers})
+    prebuilt += ["conda-forge"] * bool(extension.conda_forge)
+    source = "from git" if in_git else "from PyPI" if extension.is_compiled_on_install else ""
+    limits = [f"{f.floor} for `{f.releases}`" for f in extension.facts if f.floor]
+    limits += [f"supported from {f.supported_from} for `{f.releases}`" for f in extension.facts if f.supported_from]
+    has_operator = name in OPERATORS or name in OPERATORS_IF_NAMED
+    compiled = "at first use" if extension.build.at_first_use else source
+    return [name, ", ".join(prebuilt), compiled, "; ".join(limits), "operator" if has_operator else "import"]
 
 
 def known_extensions():
+    extensions = read_matrix(resources.MATRICES).extensions.values()
+    header = ["Package", "Prebuilt, best first", "Compiled", "Oldest compute capability, by its maker", "Smoke test"]
     parts = [
         "# Known extensions",
         NOTICE,
-        "These are [chosen together with the framework](../how-to/add-compiled-packages.md). A row is PyPI's wheel for "
-        "Linux on x86-64; the matrices have those for Windows and Arm too. An empty CUDA means that it links to none, "
-        "and an empty C++ ABI that it passes no C++ strings. GPU code is that of the library it cannot do without.",
+        "These are [chosen together with the framework](../how-to/add-compiled-packages.md).",
+        table(header, map(overview_row, extensions)),
+        "Below, a row is PyPI's wheel for Linux on x86-64; the matrices have those for Windows and Arm too. An empty "
+        "CUDA means that it links to none, and an empty C++ ABI that it passes no C++ strings. GPU code is that of the "
+        "library it cannot do without. For a package that links to no framework, CUDA is the lowest that could have "
+        "made its code, or else each one that it has a library for.",
     ]
-    for name, extension in read_matrix(resources.MATRICES).extensions.items():
-        suitable = [each for each in extension.wheels if each.platform in ("linux-64", "any")]
-        wheels = {each.version: each for each in sorted(suitable, key=lambda each: each.platform != "any")}
-        rows = [extension_row(extension, wheels[version]) for version in sorted(wheels, reverse=True)]
-        if rows:
-            parts += [f"## {name}", table(["Release", extension.framework, "CUDA", "C++ ABI", "GPU code"], rows)]
+    for extension in (each for each in extensions if each.wheels):
+        parts += [f"## {extension.name}", wheel_table(extension)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -33,6 +33,10 @@ supplies:
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@44c4378}
   - {cudnn: 8.9.5.29, cuda: *eleven, platforms: [win-64], wheels: [nvidia-cudnn-cu11==8.9.5.29],
      evidence: vendor, cite: PyPI file list}
+  - {cudnn: 8.9.7.29, cuda: [11.8], platforms: [linux-64], sources: [conda-forge], conda: [cudnn ==8.9.7.29],
+     evidence: vendor, cite: conda-forge package metadata}
+  - {cudnn: 9.9.0.52, cuda: [11.8], platforms: [linux-64], sources: [conda-forge], conda: [cudnn ==9.9.0.52],
+     glibc: 2.28, evidence: vendor, cite: conda-forge package metadata}
   - {cudnn: 8.9.7.29, cuda: [12.0, 12.1, 12.2, 12.3], platforms: [linux-64, win-64], conda: [cudnn ==8.9.7.29],
      evidence: vendor, cite: conda-forge package metadata; conda-forge/cudnn-feedstock@e029c8d}
   - {cudnn: 9.10.2.21, cuda: [12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6, 12.8, 12.9], platforms: [linux-64],

@@ -8,4 +8,7 @@ wheel_names:
   msgpack-python: msgpack
   py-opencv: opencv-python
   pytorch: torch
+  pytorch_scatter: torch-scatter
+  pytorch_sparse: torch-sparse
   python-tzdata: tzdata
+  tiny-cuda-nn: tinycudann

@@ -170,6 +170,7 @@ def _unobtainable(part: str) -> Finding:
 
 
 def _fitting(supplies: Iterable[Supply], build: Build) -> list[Supply]:
+    supplies = (supply for supply in supplies if not supply.sources or build.source in supply.sources)
     return [supply for supply in supplies if build.cuda in supply.cuda and build.platform in supply.platforms]
 
 

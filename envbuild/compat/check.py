@@ -105,6 +105,8 @@ def _taken_as(offer: Offer) -> Finding:
     message = f"{offer.name} is judged as {offer.version}, by its row in the matrices. What it depends on is not."
     if offer.row:
         message = f"{offer}, is judged by its maker's list of wheels. The file is read when it is locked."
+    elif offer.route == "conda-forge":
+        message = f"{offer}, is judged by its row in the matrices. What it depends on is not."
     return not_judged(message, offer.name)
 
 

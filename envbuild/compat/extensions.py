@@ -13,6 +13,7 @@ from envbuild.codes import VERDICTS, Severity
 from envbuild.compat.findings import Finding, Judgement, error, unknown
 from envbuild.compat.judge import code_on_card
 from envbuild.compat.request import Asked
+from envbuild.compat.standalone import Standalone
 from envbuild.compat.tie_rules import abi_of
 from envbuild.compat.unbuilt import in_git, source_finding, unserved_cards
 from envbuild.host.types import Host
@@ -21,8 +22,8 @@ from envbuild.matrix.makers import CxxAbi, MakerRow
 from envbuild.matrix.types import Build, GpuCode, Matrix
 from envbuild.versions import minor, satisfiable, starts_with
 
-# Where an extension comes from, best first: a wheel on PyPI, a wheel that its maker publishes, or its source.
-Route = Literal["pypi", "maker", "source"]
+# Where an extension comes from, best first: a wheel on PyPI, one that its maker publishes, conda-forge, or its source.
+Route = Literal["pypi", "maker", "conda-forge", "source"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Offer:
         return {"name": self.name, "version": str(self.version) if self.version else None, **route}
 
     def __str__(self) -> str:
-        route = f", from {self.row.site}" if self.row else ", from source" * (self.route == "source")
+        route = f", from {self.row.site if self.row else self.route}" * (self.route != "pypi")
         return f"{self.name} {self.version}{route}" if self.version else self.name + route
 
 
@@ -75,7 +76,7 @@ class Pairing:
     is_locked: bool = False
 
     def offers(self, asked: SpecifierSet) -> list[Offer]:
-        """Judge each known release that is asked for, best fit first, and then newest first."""
+        """Judge each known wheel that is asked for, and the source: best fit first, and then newest first."""
         return sorted([*map(self._offer, self._wheels(asked)), *self._off_pypi(asked)], key=lambda offer: offer.fit)
 
     def best(self, asked: SpecifierSet) -> Offer | None:
@@ -85,6 +86,8 @@ class Pairing:
         requires, release = self.extension.requires, self.build.version
         possible = [each for each in wheels if each.version not in requires or release in requires[each.version]]
         offers = list(map(self._offer, possible or wheels[:1]))
+        if not self.is_locked and "+" not in str(asked):
+            offers += [offer for offer in self.from_conda_forge(asked) if offer.judgement.verdict != "fails"]
         for offer in self._off_pypi(asked):
             offers.append(offer)
             # The rest are older, or its source.
@@ -96,10 +99,27 @@ class Pairing:
             return replace(best, judgement=Judgement((replace(error("abi-mismatch", message), subject=best.name),)))
         return best
 
+    @property
+    def is_on_conda_forge(self) -> bool:
+        """Whether conda-forge has both. Its builds of an extension go only with its own framework."""
+        return self.build.source == "conda-forge" and bool(self.extension.conda_forge)
+
+    def from_conda_forge(self, asked: SpecifierSet) -> Iterator[Offer]:
+        """Yield conda-forge's known builds for this build, newest first."""
+        name, build = self.extension.name, self.build
+        for row in self.extension.conda_builds if self.is_on_conda_forge else ():
+            is_for_it = row.platform == build.platform and build.version in (row.requires or ())
+            if is_for_it and row.cuda == build.cuda and asked.contains(row.version, prereleases=True):
+                findings = self.of_file(row, "conda-forge's")
+                judgement = Judgement(tuple(replace(each, subject=name, is_tolerated=True) for each in findings))
+                yield Offer(name, row.version, judgement, True, row.glibc, "conda-forge")
+
     def _off_pypi(self, asked: SpecifierSet) -> Iterator[Offer]:
         """Yield the maker's wheels that fit, newest first, and then the source where PyPI has no wheel."""
         # The data says nothing of a build that is named by its local version.
-        if "+" in str(asked) or (self.is_locked and not self.extension.is_compiled_on_install):
+        if "+" in str(asked):
+            return
+        if self.is_locked and not (self.extension.is_compiled_on_install or self.extension.is_standalone):
             return
         if not self.is_locked:
             yield from (offer for offer in self._from_maker(asked) if offer.judgement.verdict != "fails")
@@ -141,8 +161,10 @@ class Pairing:
     def _without_a_wheel(self, asked: SpecifierSet) -> Iterator[Offer]:
         extension = self.extension
         findings = list(unserved_cards(extension, asked, self.hosts))
+        if extension.is_standalone:
+            findings += Standalone(self.matrix, extension, self.build, self.hosts, self.python).findings(asked)
         is_source = extension.is_compiled_on_install or in_git(extension, asked)
-        if is_source and not (findings or self.is_locked):
+        if is_source and not self.is_locked and Judgement(tuple(findings)).verdict != "fails":
             findings.append(source_finding(extension, asked, self.build))
             # pip would install that wheel, and the source need not do better.
             findings += [
@@ -167,7 +189,7 @@ class Pairing:
         """One for each release, newest first. An installer prefers a platform's own wheel to one for any."""
         suits = (self.build.platform, ANY_PLATFORM)
         found: dict[Version, Prebuilt] = {}
-        for wheel in self.extension.wheels:
+        for wheel in () if self.extension.is_standalone else self.extension.wheels:
             is_better = wheel.version not in found or wheel.platform == self.build.platform
             if is_better and (wheel.platform in suits or self._is_from_vendor) and wheel.version in asked:
                 found[wheel.version] = wheel
@@ -277,7 +299,7 @@ def predicted(
     python: Version | None,
     is_locked: bool = False,
 ) -> list[Offer]:
-    """Return the best offer of each package that is a known extension of this build's framework."""
+    """Return the best offer of each package that is a known extension of this build's framework, or of none."""
     known = (matrix.extensions[name] for name in sorted(packages.keys() & matrix.extensions.keys()))
     pairings = (
         Pairing(matrix, each, build, hosts, python, is_locked)

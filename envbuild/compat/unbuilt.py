@@ -18,15 +18,20 @@ def _facts(extension: Extension, asked: SpecifierSet) -> list[Fact]:
 
 
 def unserved_cards(extension: Extension, asked: SpecifierSet, hosts: Sequence[Host]) -> Iterator[Finding]:
-    """Yield an error for each card below the floor of the newest release that is asked for.
+    """Yield a finding for each card that is too old for the newest release that is asked for.
 
     Floors only rise. A much older release that would serve the card is named, and not taken unasked.
     """
+    gpus = [gpu for host in hosts for gpu in host.gpu_kinds]
+    for fact in _facts(extension, asked):
+        for gpu in (gpu for gpu in gpus if fact.supported_from and gpu.capability < fact.supported_from):
+            message = f"{extension.name}{fact.releases} is supported from compute capability {fact.supported_from}"
+            yield Finding("known-issue", "warning", f"{message}. On the {gpu} some of it may not run.", fact.cite)
     floors = [(fact.floor, fact) for fact in _facts(extension, asked) if fact.floor]
     if not floors:
         return
     floor, fact = max(floors, key=lambda pair: pair[0])
-    for gpu in (gpu for host in hosts for gpu in host.gpu_kinds if gpu.capability < floor):
+    for gpu in (gpu for gpu in gpus if gpu.capability < floor):
         message = f"{extension.name}{fact.releases} needs compute capability {floor}, which the {gpu} lacks."
         older = (each for each in extension.facts if each.floor and each.floor <= gpu.capability)
         way_out = next((f" {extension.name}{each.releases} has code for it." for each in older), "")
@@ -36,6 +41,11 @@ def unserved_cards(extension: Extension, asked: SpecifierSet, hosts: Sequence[Ho
 def in_git(extension: Extension, asked: SpecifierSet) -> Fact | None:
     """Return the fact that the newest release which is asked for is in git, and not on PyPI."""
     return next((fact for fact in _facts(extension, asked) if fact.git), None)
+
+
+def has_source(extension: Extension, asked: SpecifierSet) -> bool:
+    """Tell whether PyPI has the source of the newest release that is asked for, and no wheel."""
+    return extension.is_compiled_on_install and not in_git(extension, asked)
 
 
 def source_finding(extension: Extension, asked: SpecifierSet, build: Build) -> Finding:

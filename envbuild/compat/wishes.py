@@ -8,6 +8,7 @@ from envbuild.compat.extensions import predicted
 from envbuild.compat.findings import Finding, error
 from envbuild.compat.request import Request
 from envbuild.compat.tie_rules import describe_age, for_other_cuda, outdated_by
+from envbuild.compat.unbuilt import has_source
 from envbuild.host.types import Host
 from envbuild.matrix.types import Build, Matrix
 
@@ -44,13 +45,19 @@ def _prebuilt_wheels(matrix: Matrix, request: Request, build: Build, host: Host)
     asked = {
         name: limits
         for name, limits in request.published.items()
-        if name in matrix.extensions and matrix.extensions[name].makers and name not in request.compilable
+        if name in matrix.extensions and name not in request.compilable
+        if matrix.extensions[name].makers or matrix.extensions[name].conda_builds
     }
+    # conda-forge's build of a package is no reason to take the framework from there too, if its source will do.
+    may_switch = set(request.sources) != {"conda-forge"}
     advice = f"To have it compiled from source, pin the release of {build.framework}."
     return [
         _wish(offer.name, f"{offer.name} has no prebuilt wheel that is known to fit. {advice}")
         for offer in predicted(matrix, asked, build, [host], request.python)
         if offer.route == "source"
+        or (
+            offer.route == "conda-forge" and may_switch and has_source(matrix.extensions[offer.name], asked[offer.name])
+        )
     ]
 
 

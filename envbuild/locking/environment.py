@@ -17,6 +17,7 @@ from envbuild.compat.resolve import Plan
 from envbuild.errors import InputError, NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.conda import python_packages, solve_conda
+from envbuild.locking.conda_builds import CondaBuilds
 from envbuild.locking.exclude_newer import cutoff, versions_on
 from envbuild.locking.extensions import Fitter
 from envbuild.locking.glibc import highest_glibc, solve_portably
@@ -100,7 +101,7 @@ class _Job:
                 return replace(self, tools=wanted).solve(glibc)
         conda, solution = self._fitted(glibc)
         needs = needs_of(self.matrix, self.builds, {wheel.name: wheel.version for wheel in solution.wheels})
-        more_conda = [spec for need in needs for spec in need.conda]
+        more_conda = [*solution.conda, *(spec for need in needs for spec in need.conda)]
         constraints = [text for need in needs for text in need.constraints]
         if any(wheel.layer == "sources" and not wheel.file.endswith(".whl") for wheel in solution.wheels):
             # Old sources import setuptools as they run, and compiled ones need the compiler's C++ library.
@@ -151,8 +152,10 @@ class _Job:
                 "In envbuild.yaml, move that from `conda:` to `packages:`.",
             )
 
-    def _conda(self, glibc: Version | None, caps: Sequence[str] = ()) -> tuple[CondaPackage, ...]:
-        specs = [*self.parts.conda, *self.packages.conda, *self.tools.specs]
+    def _conda(
+        self, glibc: Version | None, caps: Sequence[str] = (), more: Sequence[str] = ()
+    ) -> tuple[CondaPackage, ...]:
+        specs = [*self.parts.conda, *self.packages.conda, *self.tools.specs, *more]
         platform, network = self.solver.target.platform, self.solver.network
         if self.tools.limits:
             with suppress(NoBuildError):
@@ -179,7 +182,8 @@ class _Job:
         binary = {wheel.name for wheel in base.wheels if wheel.file.endswith(".whl")}
         binary -= {snapshot.origin.name for snapshot in self.packages.snapshots}
         wanted = [*self.packages.wheels, *self.parts.wheels]
-        everything = self.fitter.solve(solver.constrained(base.yanked), lambda s: s.solve_packages(wanted, binary))
+        fitter = replace(self.fitter, conda=CondaBuilds(lambda specs: self._conda(glibc, more=specs)))
+        everything = fitter.solve(solver.constrained(base.yanked), lambda s: s.solve_packages(wanted, binary))
 
         def layer(wheel: Wheel) -> str:
             if not wheel.file.endswith(".whl"):
@@ -264,6 +268,7 @@ def lock_environment(
     wheels = replace(solver, target=WheelTarget(_python_in(conda), host.platform, glibc)).with_indexes(solution.wheels)
     needs = needs_of(matrix, builds, {wheel.name: wheel.version for wheel in wheels})
     named = set(map(package_name, packages.wheels))
+    from_conda = named & matrix.extensions.keys() & python_packages(conda, matrix.wheel_names).keys()
     origins = {snapshot.origin.address for snapshot in packages.snapshots}
     cudnn = installed_cudnn(conda, wheels)
     environment = Environment(
@@ -279,7 +284,7 @@ def lock_environment(
         conda=conda,
         wheels=tuple(sorted(wheels, key=lambda wheel: wheel.name)),
         libraries=tuple(sorted(set(parts.libraries))),
-        requested=tuple(sorted(wheel.name for wheel in wheels if wheel.name in named or wheel.origin in origins)),
+        requested=tuple(sorted({*from_conda, *(w.name for w in wheels if w.name in named or w.origin in origins)})),
         variables={name: value for need in needs for name, value in need.variables.items()},
         stands_in_for={name: parts.rivals[name] for name in sorted(solution.used & parts.rivals.keys())},
         compiled=tuple(map(Compiled, sorted(wheel.name for wheel in wheels if not wheel.file.endswith(".whl")))),

@@ -15,6 +15,7 @@ from envbuild.compat.request import Asked
 from envbuild.compat.unbuilt import in_git
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
+from envbuild.locking.conda_builds import CondaBuilds
 from envbuild.locking.makers import Makers, Solve, Solved
 from envbuild.locking.solvers import PackageConflictError, Solution
 from envbuild.locking.wheels import WheelSolver
@@ -33,33 +34,42 @@ class Fitter:
     accept: Collection[str] = ()
     # Those that the user has named, and that no address or other index may supply.
     asked: Asked = field(default_factory=dict)
+    # Where the framework may be conda-forge's.
+    conda: CondaBuilds | None = None
     _makers: Makers = field(default_factory=Makers)
 
     def solve(self, solver: WheelSolver, solve: Solve) -> Solution:
         """Solve, and move each known extension in the answer to the best fit that the other packages allow."""
-        solver, settled = self._with_makers_wheels(solver, solve)
+        solver, settled = self._with_prebuilt(solver, solve)
         solution = solve(solver)
         indexed: dict[Wheel, Wheel] = {}
         while wheel := next(self._known(solver, solution, {*settled, *self.accept}, indexed), None):
             settled.add(wheel.name)
             solver, solution = self._settle(wheel, solver, solution, solve)
-        return replace(solution, wheels=list(map(self._makers.as_locked, solution.wheels)))
+        wheels = list(map(self._makers.as_locked, solution.wheels))
+        return replace(solution, wheels=wheels, conda=tuple(self.conda.specs if self.conda else ()))
 
     def _pairing(self, name: str, solver: WheelSolver) -> Pairing | None:
         extension = self.matrix.extensions.get(name)
-        build = next((each for each in self.builds if extension and each.framework == extension.framework), None)
+        build = next(
+            (each for each in self.builds if extension and extension.framework in (each.framework, None)), None
+        )
         return Pairing(self.matrix, extension, build, self.hosts, solver.target.python) if extension and build else None
 
-    def _with_makers_wheels(self, solver: WheelSolver, solve: Solve) -> tuple[WheelSolver, set[str]]:
-        """Return a solver that has the makers' wheels of the named packages, and the names of those that it has.
+    def _with_prebuilt(self, solver: WheelSolver, solve: Solve) -> tuple[WheelSolver, set[str]]:
+        """Return a solver that has the makers' or conda-forge's builds of the named packages, and their names.
 
         This comes before the first solve, which would run their setup.py, or not find them at all.
         """
         waiting: dict[str, tuple[Pairing, list[Offer]]] = {}
         for name, limits in sorted(self.asked.items()):
             pairing = self._pairing(name, solver)
-            if pairing and (offers := pairing.offers(limits)) and offers[0].row:
+            if not pairing or name in solver.provided:
+                continue
+            if (offers := pairing.offers(limits)) and offers[0].row:
                 waiting[name] = pairing, [offer for offer in offers if offer.row]
+            elif _looks_to_conda(pairing, limits):
+                waiting[name] = pairing, []
         taken: set[str] = set()
         excluded = solver.excluded
         if waiting:
@@ -67,10 +77,17 @@ class Fitter:
             solve(replace(solver, excluded=[*excluded, *waiting]))
         for name, (pairing, offers) in waiting.items():
             alone = replace(solver, excluded=[*excluded, *(waiting.keys() - taken - {name})])
-            if found := self._makers.take(pairing, offers, alone, solve):
+            if offers:
+                found = self._makers.take(pairing, offers, alone, solve)
+            elif not (found := self._from_conda(pairing, self.asked[name], alone, solve)):
+                _require_a_source(pairing, self.asked[name])
+            if found:
                 solver = replace(found[0], excluded=excluded)
                 taken.add(name)
         return solver, taken
+
+    def _from_conda(self, pairing: Pairing, limits: SpecifierSet, solver: WheelSolver, solve: Solve) -> Solved | None:
+        return self.conda.take(pairing, limits, solver, solve) if self.conda else None
 
     def _known(
         self, solver: WheelSolver, solution: Solution, settled: Collection[str], indexed: dict[Wheel, Wheel]
@@ -85,9 +102,16 @@ class Fitter:
         """Return a solver that keeps one extension to a fitting release, and its answer."""
         pairing, version = self._pairing(wheel.name, solver), Version(Version(wheel.version).public)
         assert pairing
+        if pairing.extension.is_standalone:
+            _require_code_for_the_cards(pairing, version)
+            return solver, solution
+        is_source = pairing.extension.is_compiled_on_install and not wheel.file.endswith(".whl")
+        if wheel.name not in self.asked and (is_source or pairing.extension.wheels):
+            every = SpecifierSet()
+            if _looks_to_conda(pairing, every) and (found := self._from_conda(pairing, every, solver, solve)):
+                return found
         if not pairing.extension.wheels:
             # A wheel in place of its source is a mirror's own, and is judged from its files.
-            is_source = pairing.extension.is_compiled_on_install and not wheel.file.endswith(".whl")
             return (is_source and self._instead_of_source(pairing, version, solver, solve)) or (solver, solution)
         offers = pairing.offers(SpecifierSet())
         usable = [offer for offer in offers if offer.judgement.verdict != "fails"]
@@ -104,6 +128,8 @@ class Fitter:
             with suppress(PackageConflictError):
                 return kept, solve(kept)
         if chosen := next((offer for offer in offers if offer.version == version and not offer.row), None):
+            if found := self._from_conda(pairing, SpecifierSet(f"=={version}"), solver, solve):
+                return found
             raise _misfit(chosen, pairing.build, [offer for offer in usable if not offer.row])
         # Nothing is known of the release that the packages insist on. It is judged from its files.
         return solver, solution
@@ -130,6 +156,35 @@ class Fitter:
             if finding.severity == "warning":
                 self._makers.warn(solver, finding.message)
         return None
+
+
+def _looks_to_conda(pairing: Pairing, limits: SpecifierSet) -> bool:
+    """Tell whether the framework is conda-forge's, and PyPI has no wheel of the extension that is as good."""
+    best = pairing.best(limits) if pairing.is_on_conda_forge else None
+    return bool(best and (best.route != "pypi" or best.judgement.verdict == "fails"))
+
+
+def _require_a_source(pairing: Pairing, limits: SpecifierSet) -> None:
+    """Raise if conda-forge, which has no build that fits, was the only place to have a package."""
+    if fact := in_git(pairing.extension, limits):
+        name = pairing.extension.name
+        raise NoBuildError(
+            "package-conflict",
+            f"conda-forge has no build of {name}{limits} that goes with {pairing.build} and the other packages.",
+            f'To build it from git, ask for "{fact.git}" in place of {name}.',
+        )
+
+
+def _require_code_for_the_cards(pairing: Pairing, version: Version) -> None:
+    """Raise if the release that has been solved, of a package that links to no framework, is known to fail."""
+    offer = pairing.best(SpecifierSet(f"=={version}"))
+    if offer and offer.judgement.verdict == "fails":
+        raise NoBuildError(
+            "package-conflict",
+            f"The packages bring {offer.name} {version}. {offer.judgement.objections[0].message}",
+            "Ask for another release of it with --with. "
+            f"If you do not need the part that fails, put `accept: [{offer.name}]` in envbuild.yaml.",
+        )
 
 
 def _limits(allowed: Sequence[Offer], every: Sequence[Offer]) -> SpecifierSet:

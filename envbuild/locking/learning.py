@@ -42,7 +42,7 @@ def wheels_to_read(inputs: LockInputs, environment: Environment, earlier: Enviro
         extension, tie = matrix.extensions.get(wheel.name), tie_of_file(wheel.url or wheel.file)
         if wheel.page and any(wheel.name in each.companions for each in frameworks):
             return False
-        if not (wheel.page or wheel.url or wheel.origin or wheel.index) and extension:
+        if not (wheel.page or wheel.url or wheel.origin or wheel.index) and extension and not extension.is_standalone:
             # The row of one Python's wheel speaks for the others of its release.
             return all(str(each.version) != wheel.version for each in extension.wheels)
         if tie and tie.cuda and not tie.is_variant:

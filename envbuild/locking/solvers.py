@@ -70,6 +70,8 @@ class Solution:
     used: set[str]
     # The pins, as `name==version`, of the withdrawn releases that it has had to take.
     yanked: tuple[str, ...] = ()
+    # The specs of the conda packages that are to stand in for some wheels.
+    conda: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,8 @@ def _lacking(inputs: LockInputs, environment: Environment) -> Iterator[str]:
     """Yield what the environment claims and does not hold, as after a merge that has gone wrong."""
     versions = {each.name: each.version for each in environment.conda}
     versions |= {each.name: each.version for each in environment.wheels}
-    yield from (name for name in environment.requested if name not in versions)
+    held = {*versions, *(inputs.matrix.wheel_names.get(each.name) for each in environment.conda)}
+    yield from (name for name in environment.requested if name not in held)
     for build in environment.builds:
         row = row_of(inputs.matrix, build, environment.platform)
         names = {each.name for each in inputs.matrix.frameworks[row.framework].distributions} if row else set()

@@ -1,11 +1,12 @@
-"""The files in `extensions/`: one that people write for each extension, and one of its measured wheels."""
+"""The files in `extensions/`: one that people write for each extension, and those of its measured builds."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from string import Formatter
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -22,7 +23,7 @@ from envbuild.matrix.types import PLATFORMS
 from envbuild.versions import Capability
 
 FOLDER = "extensions"
-_KEYS = ("framework", "releases", "version_files", "gpu_only", "facts", "makers", "build")
+_KEYS = ("framework", "linked", "releases", "version_files", "gpu_only", "conda_forge", "facts", "makers", "build")
 _MAKER_KEYS = (*MakerRow.__dataclass_fields__, *cells.PROVENANCE)
 
 
@@ -31,13 +32,18 @@ def wheels_file(measured: Path, name: str) -> Path:
     return measured / FOLDER / f"{name}.yaml"
 
 
+def conda_builds_file(measured: Path, name: str) -> Path:
+    """Return where a folder of measured rows keeps an extension's builds on conda-forge."""
+    return measured / FOLDER / "conda-forge" / f"{name}.yaml"
+
+
 def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collection[str]) -> dict[str, Extension]:
     """Read the extensions in a folder of matrices. Rows in a later folder of `measured` replace earlier ones."""
     extensions = {}
     for path in sorted((folder / FOLDER).glob("*.yaml")):
         top = document.load(path).fields(_KEYS)
-        files = [(wheels_file(each, path.stem), each is measured[0]) for each in measured]
-        wheels = {wheel.key: wheel for file, is_shipped in files for wheel in read_wheels(file, is_shipped)}
+        wheels = {row.key: row for row in _rows([wheels_file(each, path.stem) for each in measured])}
+        builds = {row.build_key: row for row in _rows([conda_builds_file(each, path.stem) for each in measured])}
         extensions[path.stem] = Extension(
             name=path.stem,
             framework=top.optional("framework", lambda text: one_of(text, frameworks, "framework")),
@@ -48,8 +54,16 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
             build=read_source_build(top["build"]) if "build" in top else SourceBuild(),
             makers=tuple(map(_maker_row, cells.variants(top.items("makers"), _MAKER_KEYS))),
             gpu_only=bool(top.optional("gpu_only", boolean)),
+            linked=top.optional("linked", boolean) is not False,
+            conda_forge=top.optional("conda_forge", str),
+            conda_builds=tuple(builds[key] for key in sorted(builds, reverse=True)),
         )
     return extensions
+
+
+def _rows(files: Sequence[Path]) -> list[Prebuilt]:
+    """The first file is the shipped one."""
+    return [row for file in files for row in read_wheels(file, trusted=file is files[0])]
 
 
 def _fact(node: Node) -> Fact:
@@ -62,6 +76,7 @@ def _fact(node: Node) -> Fact:
         fault=row.optional("fault", str),
         beside=row.optional("beside", SpecifierSet),
         floor=row.optional("floor", Capability.parse),
+        supported_from=row.optional("supported_from", Capability.parse),
         git=row.optional("git", str),
         namesake=bool(row.optional("namesake", boolean)),
     )
@@ -106,13 +121,22 @@ def _wheel(node: Node) -> Prebuilt:
         machine_code=row.each("machine_code", cells.target),
         ptx=row.each("ptx", cells.target),
         ptx_isa=row.optional("ptx_isa", cells.version),
+        for_cudas=row.each("for_cudas", cells.version),
     )
 
 
 def write_wheels(path: Path, wheels: Iterable[Prebuilt]) -> None:
     """Write a file of an extension's measured wheels, sorted. Of two rows for one wheel, the later is kept."""
-    latest = {wheel.key: wheel for wheel in wheels}
-    write_rows(path, (row_line(latest[key], quoted=("requires",)) for key in sorted(latest)))
+    _write(path, {wheel.key: wheel for wheel in wheels})
+
+
+def write_conda_builds(path: Path, builds: Iterable[Prebuilt]) -> None:
+    """Write a file of an extension's builds on conda-forge, sorted. Of two rows for one build, the later is kept."""
+    _write(path, {build.build_key: build for build in builds})
+
+
+def _write(path: Path, rows: Mapping[Any, Prebuilt]) -> None:
+    write_rows(path, (row_line(rows[key], quoted=("requires",)) for key in sorted(rows)))
 
 
 def read_source_build(node: Node) -> SourceBuild:

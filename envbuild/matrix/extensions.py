@@ -1,4 +1,4 @@
-"""Packages that are compiled against a framework: their wheels on PyPI, and what their makers say of them."""
+"""Packages that are compiled against a framework: their prebuilt files, and what their makers say of them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ ANY_PLATFORM = "any"
 
 @dataclass(frozen=True)
 class Prebuilt:
-    """What was read from the wheel of one release of an extension, for one platform."""
+    """What was read from the wheel, or the conda package, of one release of an extension for one platform."""
 
     version: Version
     platform: str
@@ -40,11 +40,18 @@ class Prebuilt:
     machine_code: tuple[CodeTarget, ...] = ()
     ptx: tuple[CodeTarget, ...] = ()
     ptx_isa: Version | None = None
+    # Where it has that library once for each of several CUDAs. The GPU code is then that of them all.
+    for_cudas: tuple[Version, ...] = ()
 
     @property
     def key(self) -> tuple[Version, str]:
         """What identifies it among an extension's wheels."""
         return self.version, self.platform
+
+    @property
+    def build_key(self) -> tuple[Version, str, str, str]:
+        """What identifies it among conda-forge's builds, of which a release has one for each framework and CUDA."""
+        return *self.key, str(self.requires), str(self.cuda)
 
     def runs_on(self, python: Version) -> bool:
         """Tell whether the release has a wheel for this Python."""
@@ -66,6 +73,8 @@ class Fact:
     beside: SpecifierSet | None = None
     # The lowest compute capability that they have code for.
     floor: Capability | None = None
+    # The lowest that their maker supports, where a part of them runs on older cards all the same.
+    supported_from: Capability | None = None
     # PyPI lacks them, and this is the requirement for their source.
     git: str | None = None
     # What PyPI has under the name is another package.
@@ -77,9 +86,9 @@ class Extension:
     """A package that is compiled against a framework, or that has GPU code of its own."""
 
     name: str
-    # None if it links to none.
+    # None if it needs none.
     framework: str | None
-    # Those that `matrix refresh` reads. None if PyPI has no wheels of it that are compiled against the framework.
+    # Those that `matrix refresh` reads. None if PyPI has no wheels of it with code to read.
     releases: SpecifierSet | None = None
     # Files in its wheels that name the CUDA that built it.
     version_files: tuple[str, ...] = ()
@@ -90,11 +99,21 @@ class Extension:
     makers: tuple[MakerRow, ...] = ()
     # It has nothing to run on the CPU, and its source does not build without CUDA.
     gpu_only: bool = False
+    # False if it needs the framework, and yet none of its libraries links to it.
+    linked: bool = True
+    # Its name on conda-forge, and the builds there, newest first.
+    conda_forge: str | None = None
+    conda_builds: tuple[Prebuilt, ...] = ()
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether its GPU code is its own affair, so that no release of it is tied to one of a framework."""
+        return not (self.framework and self.linked)
 
     @property
     def is_compiled_on_install(self) -> bool:
         """Whether PyPI has at most its source, which is compiled against the framework as it is installed."""
-        return bool(self.framework) and self.releases is None and not self.build.at_first_use
+        return not self.is_standalone and self.releases is None and not self.build.at_first_use
 
     def is_makers(self, address: str | None) -> bool:
         """Tell whether a page or a file is where its maker publishes its wheels."""

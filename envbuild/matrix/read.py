@@ -167,7 +167,7 @@ def _toolkit(node: Node) -> Toolkit:
 
 
 def _supply(node: Node) -> Supply:
-    row = node.fields(("cudnn", "cuda", "platforms", "conda", "wheels", "glibc", *cells.PROVENANCE))
+    row = node.fields(("cudnn", "cuda", "platforms", "conda", "wheels", "glibc", "sources", *cells.PROVENANCE))
     cells.provenance(row)
     return Supply(
         cuda=row.each("cuda", Version),
@@ -176,6 +176,7 @@ def _supply(node: Node) -> Supply:
         wheels=row.each("wheels", str),
         cudnn=row.optional("cudnn", Version),
         glibc=row.optional("glibc", Version),
+        sources=row.each("sources", cells.source),
     )
 
 

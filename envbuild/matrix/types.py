@@ -122,6 +122,8 @@ class Supply:
     wheels: tuple[str, ...]
     cudnn: Version | None = None
     glibc: Version | None = None
+    # If it is only for the builds from these.
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,11 @@ def problems(matrix: Matrix, measured_folders: list[Path]) -> Iterator[str]:
 
 
 def _extension(matrix: Matrix, extension: Extension) -> Iterator[str]:
-    if not extension.framework and (extension.makers or extension.releases is not None):
-        yield "`makers` and `releases` need a `framework`"
+    if extension.is_standalone and (extension.makers or extension.conda_forge):
+        yield "`makers` and `conda_forge` need a `framework` that it is linked to"
+    name = extension.conda_forge
+    if name and matrix.wheel_names.get(name, name) != extension.name:
+        yield f"`wheel_names` in python.yaml does not lead from {name} to it"
     for cuda in {cuda for row in extension.makers for cuda in row.cuda if cuda and cuda not in matrix.toolkits}:
         yield f"its maker has wheels for CUDA {cuda}, which cuda.yaml lacks"
     for wheel in extension.wheels:

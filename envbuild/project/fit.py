@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.environment import Policy, judge_inventory
-from envbuild.compat.extensions import Offer, predicted
+from envbuild.compat.extensions import Offer, Pairing, predicted
 from envbuild.compat.findings import Finding, Judgement, docker_only, error, unknown
 from envbuild.compat.judge import judge
 from envbuild.compat.request import Asked
@@ -102,9 +103,24 @@ def locked_offers(matrix: Matrix, environment: Environment, host: Host, accept: 
         if wheel.name in matrix.extensions and wheel.name not in accept
         if _rows_speak_for(wheel, matrix.extensions[wheel.name])
     }
-    builds = filter(None, (row_of(matrix, locked, environment.platform) for locked in environment.builds))
+    builds = list(filter(None, (row_of(matrix, locked, environment.platform) for locked in environment.builds)))
     judge_beside = partial(predicted, matrix, versions, hosts=[host], python=environment.python, is_locked=True)
-    return [offer for build in builds for offer in judge_beside(build)]
+    from_conda = [offer for build in builds for offer in _conda_offers(matrix, environment, build, host)]
+    return [
+        *(offer for build in builds for offer in judge_beside(build)),
+        *(o for o in from_conda if o.name not in accept),
+    ]
+
+
+def _conda_offers(matrix: Matrix, environment: Environment, build: Build, host: Host) -> Iterator[Offer]:
+    """The row of each locked conda package that has one. The solver has seen to its Python."""
+    for package in environment.conda:
+        extension = matrix.extensions.get(matrix.wheel_names.get(package.name, package.name))
+        if extension and extension.framework == build.framework:
+            offers = Pairing(matrix, extension, build, [host]).from_conda_forge(SpecifierSet())
+            for offer in islice((each for each in offers if str(each.version) == package.version), 1):
+                findings = (each for each in offer.judgement.findings if each.code != "python-mismatch")
+                yield replace(offer, judgement=Judgement(tuple(findings)))
 
 
 def _rows_speak_for(wheel: Wheel, extension: Extension) -> bool:

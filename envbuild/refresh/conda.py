@@ -15,7 +15,7 @@ from rattler import package_streaming
 from rattler.exceptions import GatewayError
 
 from envbuild import home
-from envbuild.binaries import inspect_path, package_of
+from envbuild.binaries import Library, inspect_path, package_of
 from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.locking.waiting import answer_of
 from envbuild.matrix.measured import Measurement, with_code
@@ -27,7 +27,8 @@ from envbuild.refresh.listing import Artifact
 from envbuild.shipped.install import conda_packages
 
 
-def _records(network: Network, name: str, platform: str) -> list[rattler.RepoDataRecord]:
+def records_of(network: Network, name: str, platform: str) -> list[rattler.RepoDataRecord]:
+    """List every file of a package for one platform."""
     try:
         with network.exported():
             client = conda_packages.client_for(network.conda_channel)
@@ -38,7 +39,8 @@ def _records(network: Network, name: str, platform: str) -> list[rattler.RepoDat
     return [record for records in found for record in records if record.sha256]
 
 
-def _floor(record: rattler.RepoDataRecord, name: str) -> Version | None:
+def floor_of(record: rattler.RepoDataRecord, name: str) -> Version | None:
+    """Return the lowest version of a dependency that a package takes."""
     found = (re.match(rf"{name} >=(\d+(\.\d+)*)", text) for text in record.depends)
     return max((Version(match[1]) for match in found if match), default=None)
 
@@ -52,19 +54,24 @@ def _artifact(network: Network, record: rattler.RepoDataRecord, variant: str = "
         file=record.file_name,
         sha256=(record.sha256 or b"").hex(),
         variant=variant,
-        glibc=_floor(record, "__glibc"),
+        glibc=floor_of(record, "__glibc"),
     )
+    return Artifact(row, address_of(network, record))
+
+
+def address_of(network: Network, record: rattler.RepoDataRecord) -> str:
+    """Return where a package is downloaded from."""
     channel = (network.conda_channel or conda_packages.default_address()).rstrip("/")
-    return Artifact(row, f"{channel}/{record.subdir}/{record.file_name}")
+    return f"{channel}/{record.subdir}/{record.file_name}"
 
 
 def on_conda_forge(network: Network, distribution: Distribution) -> list[tuple[Artifact, list[Artifact]]]:
     """List a distribution's builds, each with the other packages of the same build that hold its libraries."""
     listed = []
     for platform in distribution.platforms or PLATFORMS:
-        parts = [record for name in distribution.parts for record in _records(network, name, platform)]
+        parts = [record for name in distribution.parts for record in records_of(network, name, platform)]
         groups = defaultdict(list)
-        for record in _records(network, distribution.name, platform):
+        for record in records_of(network, distribution.name, platform):
             match = re.match(r"(cpu|cuda(\d+)(\d)).*?py3(\d+)", str(record.build))
             if match and re.fullmatch(r"[\d.]+", str(record.version)):
                 cuda = Version(f"{match[2]}.{match[3]}") if match[2] else None
@@ -72,7 +79,7 @@ def on_conda_forge(network: Network, distribution: Distribution) -> list[tuple[A
         for (_, kind, cuda), members in groups.items():
             record = max(members, key=lambda member: (member[1].build_number, member[0], member[1].file_name))[1]
             artifact = _artifact(network, record, f"{kind}*")
-            cudnn = (_floor(record, "cudnn") or _floor(record, "libcudnn")) if cuda else None
+            cudnn = (floor_of(record, "cudnn") or floor_of(record, "libcudnn")) if cuda else None
             pythons = tuple(sorted({python for python, _ in members}))
             row = replace(artifact.row, python=pythons, cuda=cuda, cudnn=cudnn, runtime="open" if cuda else None)
             specs = [rattler.MatchSpec(text) for text in record.depends if text.split()[0] in distribution.parts]
@@ -90,12 +97,16 @@ def measure_conda(
     """Download a conda build and its parts, and return its row with their GPU code. A CPU build is not fetched."""
     if artifact.row.cuda is None:
         return artifact.row
-    libraries = []
-    for each in (artifact, *parts):
-        with (
-            downloaded(session, each.url, each.row.file, each.row.sha256, progress) as (path, _),
-            tempfile.TemporaryDirectory(prefix="envbuild-", ignore_cleanup_errors=True) as folder,
-        ):
-            package_streaming.extract(path, Path(folder))
-            libraries += [library for package in inspect_path(Path(folder)) for library in package.libraries]
+    files = [(each.url, each.row.file, each.row.sha256) for each in (artifact, *parts)]
+    libraries = [library for file in files for library in libraries_in(session, *file, progress)]
     return with_code(artifact.row, package_of(libraries, artifact.row.package))
+
+
+def libraries_in(session: requests.Session, url: str, file: str, sha256: str, progress: Progress) -> list[Library]:
+    """Download a conda package, and read its libraries."""
+    with (
+        downloaded(session, url, file, sha256, progress) as (path, _),
+        tempfile.TemporaryDirectory(prefix="envbuild-", ignore_cleanup_errors=True) as folder,
+    ):
+        package_streaming.extract(path, Path(folder))
+        return [library for package in inspect_path(Path(folder)) for library in package.libraries]

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import requests
 from packaging.specifiers import SpecifierSet
 
 from envbuild import resources
 from envbuild.errors import EnvbuildError, OutsideError
-from envbuild.matrix.extension_files import read_wheels, wheels_file, write_wheels
+from envbuild.matrix.extension_files import (
+    conda_builds_file,
+    read_wheels,
+    wheels_file,
+    write_conda_builds,
+    write_wheels,
+)
 from envbuild.matrix.extensions import ANY_PLATFORM, Prebuilt
 from envbuild.matrix.measured import Measurement, read_measured, write_measured
 from envbuild.matrix.pins import save_measured_pins
@@ -22,12 +30,16 @@ from envbuild.network.settings import Network
 from envbuild.progress import Progress
 from envbuild.refresh import listing
 from envbuild.refresh.conda import measure_conda, on_conda_forge
+from envbuild.refresh.conda_extensions import listed_conda_builds, measure_conda_build
 from envbuild.refresh.extensions import listed_wheels, measure_extension
 from envbuild.refresh.listing import Artifact
 from envbuild.refresh.wheels import measure_wheel
 
 CUDNN = "cudnn"
 
+_SHIPPED = resources.MATRICES / "measured"
+
+Row = TypeVar("Row", bound=Measurement | Prebuilt)
 _Job = tuple[Measurement, Callable[[], Measurement]]
 
 
@@ -55,22 +67,30 @@ class Changes:
     wheels: list[tuple[Prebuilt | None, Prebuilt]] = field(default_factory=list)
 
 
-def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Network, progress: Progress) -> Changes:
-    """Measure the builds of a framework, or of 'cudnn', that are new or have changed.
+@dataclass(frozen=True)
+class _Table(Generic[Row]):
+    """One file of measured rows, and how its kind of row is kept."""
 
-    Only `name`.yaml is written: in `folder`, and for the requirements of a vendor's wheels in its `pins`.
-    """
-    path = folder / f"{name}.yaml"
-    own = read_measured(path)
-    known = {row.key: row for row in (*read_measured(resources.MATRICES / "measured" / path.name), *own)}
-    changes = Changes()
-    with session_for(network) as session:
-        for listed, measure in _jobs(matrix, name, scope, folder, session, network, progress, changes):
-            old = known.get(listed.key)
-            unchanged = old and (listed.sha256 == old.sha256 or (not listed.sha256 and listed.file == old.file))
+    path: Path
+    shipped: Path
+    read: Callable[[Path], list[Row]]
+    write: Callable[[Path, Iterable[Row]], None]
+    key: Callable[[Row], Hashable]
+    # A row that need not be measured again, with what the listing now says of it.
+    relisted: Callable[[Row, Row], Row]
+
+    def update(
+        self, jobs: Iterable[tuple[Row, Callable[[], Row]]], again: bool, progress: Progress, changes: Changes
+    ) -> Iterator[tuple[Row | None, Row]]:
+        """Measure what is new or has changed, and yield each row as (before, after) once it is saved."""
+        own = self.read(self.path)
+        known = {self.key(row): row for row in (*self.read(self.shipped), *own)}
+        for listed, measure in jobs:
+            old = known.get(self.key(listed))
+            is_same = old and (listed.sha256 == old.sha256 or (not listed.sha256 and listed.file == old.file))
             try:
-                if old and unchanged and not scope.again:
-                    row = replace(old, python=listed.python, uploaded=listed.uploaded or old.uploaded)
+                if old and is_same and not again:
+                    row = self.relisted(old, listed)
                 else:
                     with progress.step(f"Reading {listed.file}"):
                         row = measure()
@@ -79,42 +99,58 @@ def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Netw
                 continue
             if row != old:
                 own.append(row)
-                write_measured(path, own)
-                changes.rows.append((old, row))
+                self.write(self.path, own)
+                yield old, row
+
+
+def refresh(matrix: Matrix, name: str, scope: Scope, folder: Path, network: Network, progress: Progress) -> Changes:
+    """Measure the builds of a framework, or of 'cudnn', that are new or have changed.
+
+    Only `name`.yaml is written: in `folder`, and for the requirements of a vendor's wheels in its `pins`.
+    """
+
+    def relisted(old: Measurement, listed: Measurement) -> Measurement:
+        return replace(old, python=listed.python, uploaded=listed.uploaded or old.uploaded)
+
+    file, changes = f"{name}.yaml", Changes()
+    table = _Table(folder / file, _SHIPPED / file, read_measured, write_measured, attrgetter("key"), relisted)
+    with session_for(network) as session:
+        jobs = _jobs(matrix, name, scope, folder, session, network, progress, changes)
+        changes.rows += table.update(jobs, scope.again, progress, changes)
     return changes
 
 
 def refresh_extension(
     matrix: Matrix, name: str, scope: Scope, folder: Path, network: Network, progress: Progress
 ) -> Changes:
-    """Measure an extension's wheels on PyPI that are new or have changed.
+    """Measure an extension's wheels on PyPI, and its builds on conda-forge, that are new or have changed.
 
     Every patch is read, since the judge takes a release that it does not know for one that does not exist.
     """
-    extension, path, changes = matrix.extensions[name], wheels_file(folder, name), Changes()
-    if extension.releases is None:
-        return changes
-    own = read_wheels(path)
-    known = {row.key: row for row in (*read_wheels(wheels_file(resources.MATRICES / "measured", name)), *own)}
+
+    def relisted(old: Prebuilt, listed: Prebuilt) -> Prebuilt:
+        return replace(old, python=listed.python, python_from=listed.python_from)
+
+    extension, changes, platforms = matrix.extensions[name], Changes(), scope.platforms or PLATFORMS
     with session_for(network) as session:
-        for listed, url in listed_wheels(listing.files_on_pypi(session, network, name)):
-            old = known.get(listed.key)
-            is_wanted = listed.version in extension.releases & scope.releases
-            if not is_wanted or listed.platform not in (ANY_PLATFORM, *(scope.platforms or PLATFORMS)):
-                continue
-            try:
-                if old and listed.file == old.file and listed.sha256 in ("", old.sha256) and not scope.again:
-                    row = replace(old, python=listed.python, python_from=listed.python_from)
-                else:
-                    with progress.step(f"Reading {listed.file}"):
-                        row = measure_extension(matrix, extension, listed, url, session, progress)
-            except EnvbuildError as error:
-                changes.failures.append(error)
-                continue
-            if row != old:
-                own.append(row)
-                write_wheels(path, own)
-                changes.wheels.append((old, row))
+        if "pypi" in scope.sources and extension.releases is not None:
+            jobs = [
+                (row, partial(measure_extension, matrix, extension, row, url, session, progress))
+                for row, url in listed_wheels(listing.files_on_pypi(session, network, name))
+                if row.version in extension.releases & scope.releases and row.platform in (ANY_PLATFORM, *platforms)
+            ]
+            paths = wheels_file(folder, name), wheels_file(_SHIPPED, name)
+            table = _Table(*paths, read_wheels, write_wheels, attrgetter("key"), relisted)
+            changes.wheels += table.update(jobs, scope.again, progress, changes)
+        if "conda-forge" in scope.sources and extension.conda_forge:
+            jobs = [
+                (row, partial(measure_conda_build, matrix, extension, row, url, session, progress))
+                for row, url in listed_conda_builds(matrix, extension, network, platforms)
+                if scope.releases.contains(row.version, prereleases=True)
+            ]
+            paths = conda_builds_file(folder, name), conda_builds_file(_SHIPPED, name)
+            table = _Table(*paths, read_wheels, write_conda_builds, attrgetter("build_key"), relisted)
+            changes.wheels += table.update(jobs, scope.again, progress, changes)
     return changes
 
 

@@ -93,8 +93,6 @@ def refresh_matrices(
     for wanted in arguments.each("FRAMEWORK", texts, lambda text: parse_wanted(text, matrix, also=others)):
         # Every patch of cuDNN is some 700 MB, and the last one speaks for its minor version.
         scope = run.Scope(wanted.specifier, sources, platforms, pages, last_patch or wanted.name == run.CUDNN, again)
-        if wanted.name in matrix.extensions and "pypi" not in sources:
-            continue
         measure = run.refresh_extension if wanted.name in matrix.extensions else run.refresh
         changes = measure(matrix, wanted.name, scope, folder, network, progress)
         rows += changes.rows

@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: causal-conv1d
 gpu_only: true
 facts:
   - {releases: ">=1.7", floor: 7.5, evidence: vendor, cite: setup.py of 1.7.0}

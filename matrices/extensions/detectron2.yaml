@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: detectron2
 facts:
   - {releases: ">=0", git: "git+https://github.com/facebookresearch/detectron2.git", evidence: vendor, cite: its INSTALL.md}
 makers:

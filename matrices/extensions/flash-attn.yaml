@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: flash-attn
 gpu_only: true
 facts:
   - {releases: ">=2", floor: 8.0, evidence: vendor, cite: README.md and setup.py of 2.8.3.post2}

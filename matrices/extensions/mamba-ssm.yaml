@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: mamba-ssm
 gpu_only: true
 facts:
   - {releases: ">=2.3.2", floor: 7.5, evidence: vendor, cite: setup.py of 2.3.2.post1}

@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: mmcv
 makers:
   # Its list does not say for which Pythons.
   - address: https://download.openmmlab.com/mmcv/dist/{variant}/torch{series}/index.html

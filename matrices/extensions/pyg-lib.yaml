@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: pyg-lib
 facts:
   - {releases: ">=0", git: "git+https://github.com/pyg-team/pyg-lib.git", evidence: vendor, cite: its README.md}
 makers:

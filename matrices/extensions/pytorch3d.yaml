@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: pytorch3d
 facts:
   - {releases: ">0.3", git: "git+https://github.com/facebookresearch/pytorch3d.git@stable", evidence: vendor,
      cite: "its INSTALL.md; PyPI has no source of it, and no wheel for Linux after 0.3.0"}

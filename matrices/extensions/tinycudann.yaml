@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format. This is tiny-cuda-nn's binding for torch.
 framework: torch
+conda_forge: tiny-cuda-nn
 gpu_only: true
 facts:
   - {releases: ">=0", git: "git+https://github.com/NVlabs/tiny-cuda-nn.git#subdirectory=bindings/torch",

@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: pytorch_scatter
 makers:
   - address: https://data.pyg.org/whl/torch-{series}.0+{variant}.html
     platforms: [linux-64, win-64]

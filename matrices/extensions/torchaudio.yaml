@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: torchaudio
 releases: ">=0.7"
 version_files: [torchaudio/version.py]
 facts:

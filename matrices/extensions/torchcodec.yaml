@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format. No release names torch in its metadata.
 framework: torch
+conda_forge: torchcodec
 releases: ">=0.0.3"
 version_files: [torchcodec/version.py]
 facts:

@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: transformer-engine-torch
 gpu_only: true
 build:
   # Unless it is forced to build, its setup.py downloads a wheel that no lock covers.

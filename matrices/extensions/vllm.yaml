@@ -1,5 +1,6 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
+conda_forge: vllm
 releases: ">=0.1"
 facts:
   - {releases: <0.2.2, built_for: ==2.0.*, evidence: inferred, cite: &bound the lowest torch that its metadata allows}

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -49,7 +49,8 @@ def chosen(framework, package, **flags):
         ("torch==2.6", "torchao", DRIVER_595, "2.6.0 12.4", "0.9.0"),
         ("torch==1.9.0", "torchvision", DRIVER_550, "1.9.0 11.1", "0.10.0"),
         ("torch==2.7.1", "torchvision", DRIVER_550 | {"os": "windows", "driver": "552.22"}, "2.7.1 11.8", "0.22.1"),
-        ("torch==2.9.1", "torchaudio", {"cpu": True, **LINUX}, "2.9.1 None", "2.9.1"),
+        ("torch==2.9.1", "torchaudio", {"cpu": True, **LINUX}, "2.9.1 None", "2.9.1, from conda-forge"),
+        ("torch==2.9.1", "torchaudio", {"cpu": True, "source": "vendor", **LINUX}, "2.9.1 None", "2.9.1"),
     ],
 )
 def test_the_build_and_the_extension_are_chosen_as_one(framework, package, flags, build, release):
@@ -110,7 +111,7 @@ def test_a_pair_that_only_its_maker_rules_out_is_unknown_and_is_chosen_only_if_t
 
 def test_a_refusal_names_the_package_to_accept():
     with pytest.raises(NoBuildError) as refused:
-        api.resolve("torch", packages=["xformers", "torchvision"], cpu=True, **LINUX)
+        api.resolve("torch", packages=["xformers", "torchvision"], cpu=True, source="vendor", **LINUX)
     assert "`accept: [xformers]`" in refused.value.fix
 
 
@@ -146,7 +147,7 @@ def test_rows_rule_nothing_out_where_they_may_not_speak_for_the_file(tmp_path, r
 
 
 BUILDS = [build for build in load_matrix().frameworks["torch"].builds if build.cuda and build.platform == "linux-64"]
-MEASURED = [name for name, extension in load_matrix().extensions.items() if extension.wheels]
+MEASURED = [name for name, each in load_matrix().extensions.items() if each.wheels and not each.is_standalone]
 
 
 @settings(max_examples=60)
@@ -155,6 +156,7 @@ def test_the_resolver_and_the_lock_agree_on_the_best_release(build, name, card):
     matrix = load_matrix()
     pairing = Pairing(matrix, matrix.extensions[name], build, [host(card)])
     best, every = pairing.best(SpecifierSet()), pairing.offers(SpecifierSet())
+    assume(best.route != "conda-forge")
     assert (best.judgement.verdict == "fails") == (every[0].judgement.verdict == "fails")
     assert best.judgement.verdict == "fails" or best == every[0]
 

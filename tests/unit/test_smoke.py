@@ -232,6 +232,17 @@ def test_torchvision_must_run_an_operator_however_it_came_in(toy, tmp_path, nms,
     assert detail in check.detail
 
 
+@pytest.mark.parametrize(("named", "failed"), [("cupy-cuda12x", ["cupy-cuda12x"]), ("models", [])])
+def test_an_optional_packages_operator_runs_only_where_it_is_named(toy, tmp_path, named, failed):
+    cupy = "import numpy, types\ncuda = types.SimpleNamespace(runtime=types.SimpleNamespace(getDeviceCount=int))\n"
+    files = {"cupy.py": cupy + "arange = numpy.zeros", "cupyx/__init__.py": "", "cupyx/scipy.py": ""}
+    for name, own in (("cupy-cuda12x", files), ("models", None)):
+        zipfile.ZipFile(io.BytesIO(wheel(name, "1.0", own)[1])).extractall(tmp_path)
+    report = smoke_test(partial(run_script, Path(sys.executable), env=os.environ | toy.variables), [], Trial(), [named])
+    assert list(failures(report)) == failed
+    assert all("sum has given 0, not 6" in check.detail for check in report.checks if not check.passed)
+
+
 def test_an_import_that_ends_the_process_hides_no_other_and_can_be_accepted(toy, tmp_path):
     sources = {"aborts": "import os; os.abort()", "quits": "import os; os._exit(0)", "raises": "1 / 0", "sound": "#"}
     for name, source in sources.items():

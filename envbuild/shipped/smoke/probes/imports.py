@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import List, Optional, Sequence
 
 from .events import report, stage
-from .operators import OPERATORS
+from .operators import OPERATORS, OPERATORS_IF_NAMED
 
 STRAYS = ("test", "tests", "testing", "docs", "examples", "benchmarks", "scripts", "tools", "setup")
 
@@ -56,8 +56,9 @@ def main(packages: List[str], own_packages: List[str], left_out: Sequence[str] =
         try:
             module = module_of(package)
             imported = importlib.import_module(module) if module else None
-            stage(package, "its operator" if package in OPERATORS else "its import")
-            report("package", name=package, module=module, ran=OPERATORS.get(package, lambda _: None)(imported))
+            operator = OPERATORS.get(package) or OPERATORS_IF_NAMED.get(package)
+            stage(package, "its operator" if operator else "its import")
+            report("package", name=package, module=module, ran=operator and operator(imported))
         except (Exception, SystemExit) as error:
             report("package", name=package, imports=bool(imported), error="{}: {}".format(type(error).__name__, error))
     stage("exit")

@@ -1,0 +1,2 @@
+# docs/reference/matrices.md describes the format. This is the core library of transformer-engine.
+releases: ">=1.9"

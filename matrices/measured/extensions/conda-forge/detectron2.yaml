@@ -1,0 +1,17 @@
+# Written by `envbuild matrix refresh`. Do not edit; docs/reference/matrices.md describes it.
+format: 1
+rows:
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310h10b8b27_3.conda, sha256: 84693a8b2f9704bf8c3627322fd2d12c6a6878a4ba6f651722df798de3277894, python: [3.10], requires: "<1.14.0,>=1.13.1"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310he48728a_6.conda, sha256: 43c9736ea6003228ad64bd5a9092be4cb7b5ba35760524afb26740ee55cd021d, python: [3.10], requires: "<2.1.0,>=2.0.0"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py313hd98a614_16.conda, sha256: c847037a2ee76bdef83d349ad43c785117785f269878b4e4a73ed4d74aaaf202, python: [3.10, 3.13], glibc: 2.17, requires: "<2.10.0,>=2.9.1"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py312hb2e3543_17.conda, sha256: dd36f23f76022c9167b60bd8660d040a84f27f6782fdfb24359fad468b661583, python: [3.12], glibc: 2.17, requires: "<2.11.0,>=2.10.0"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cuda129py311h4dff8d2_19.conda, sha256: 66ac6394ecdcb86226c4f46f6f0d28d2866b6e6916f83933bc9e0ccb7239596a, python: [3.11], glibc: 2.17, requires: "<2.13.0,>=2.12.0", cuda: 12.9, machine_code: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0], ptx: [9.0], ptx_isa: 8.8}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310hbcd3ea2_8.conda, sha256: c914ce9912e18fa809ee104a39aa1196558daac0d639a5d8de0e0697d756bc92, python: [3.10], requires: "<2.2.0,>=2.1.0"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cuda120py310h79f2f4b_9.conda, sha256: 667409c11089fce9e6bdde24b32a9827a626af422d4c7f08d0522eb3b503be16, python: [3.10], glibc: 2.17, requires: "<2.4.0,>=2.3.0", cuda: 12.0, machine_code: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0], ptx: [9.0], ptx_isa: 8.0}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310h97e4300_9.conda, sha256: 1976346f8320408285f0c279980f4e1512ae4b6f9e74ef081e1d5b15820fe6b4, python: [3.10], requires: "<2.4.0,>=2.3.0"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cuda120py310h885fdcf_10.conda, sha256: 5ea1431c1e241480fd501479b2968d71f01f22886867a9a9ee660151e3e46b13, python: [3.10], glibc: 2.17, requires: "<2.5.0,>=2.4.0", cuda: 12.0, machine_code: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0], ptx: [9.0], ptx_isa: 8.0}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310hd7cbe79_10.conda, sha256: 9f6b629541aec04395d06a26c433820db0ea2697ec176147a0e37262b0f32819, python: [3.10], glibc: 2.17, requires: "<2.5.0,>=2.4.0"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cuda120py312h1435d4d_11.conda, sha256: 2fde2eb827170e871409ab84128ce2fc371774da30c6eb2bf6481d56c0497ee8, python: [3.12], glibc: 2.17, requires: "<2.6.0,>=2.5.1", cuda: 12.0, machine_code: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0], ptx: [9.0], ptx_isa: 8.0}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310h265c677_11.conda, sha256: 5f811e2c31fc691a739d24f4ca646ba8a58191454259a26b850f2adb84422355, python: [3.10], glibc: 2.17, requires: "<2.6.0,>=2.5.1"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py310h95a45d3_15.conda, sha256: 8ffb6cfffc7b9613e4912a25d90514cfe59f97c8d30fb172ac41b4d0eb8b1c1e, python: [3.10], glibc: 2.17, requires: "<2.8.0,>=2.7.1"}
+  - {version: 0.6, platform: linux-64, file: detectron2-0.6-cpu_py313haf688f4_15.conda, sha256: 31d868d15e4672c82cad30be195373662e24d9d7de5ce8c07e5755d5b4691f44, python: [3.10, 3.12, 3.13], glibc: 2.17, requires: "<2.9.0,>=2.8.0"}
