@@ -51,7 +51,9 @@ def _release(matrix: Matrix, tie: Tie, build: Build, host: Host) -> Iterator[Fin
         meant = " or ".join(map(str, [each for each in tie.releases if each <= newest] or tie.releases[-1:]))
         # As for a known extension: a few such pairs do work.
         yield unknown(f"{tie.who} is compiled for {build.framework} {meant}; beside another it may not load, or crash.")
-    if tie.abi and build.platform != "win-64" and tie.abi != abi_of(matrix, build, host):
+    # The matrices do not give every framework's ABI.
+    is_known = build.platform != "win-64" and matrix.frameworks[build.framework].cxx11_abi
+    if tie.abi and is_known and tie.abi != abi_of(matrix, build, host):
         yield error("abi-mismatch", f"{tie.who} has the {tie.abi} C++ ABI, and this build the other.")
 
 

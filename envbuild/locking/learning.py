@@ -46,7 +46,7 @@ def wheels_to_read(inputs: LockInputs, environment: Environment, earlier: Enviro
             # The row of one Python's wheel speaks for the others of its release.
             return all(str(each.version) != wheel.version for each in extension.wheels)
         if tie and tie.cuda and not tie.is_variant:
-            return bool(majors) and tie.cuda.major not in majors
+            return bool(majors)
         return bool(tie) or not wheel.file.endswith("-any.whl")
 
     return [

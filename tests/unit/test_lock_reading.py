@@ -9,6 +9,8 @@ from datetime import date
 import pytest
 from packaging.version import Version
 
+from envbuild.compat.tie_rules import judge_ties
+from envbuild.compat.ties import Tie
 from envbuild.errors import NoBuildError
 from envbuild.inventory.types import Inventory
 from envbuild.locking.behind import is_far_behind
@@ -81,9 +83,10 @@ def test_a_package_with_its_own_cuda_moves_nothing(shop, way):
     assert warnings(shop) == []
 
 
-def test_what_no_framework_mends_is_a_warning(shop):
-    publish(shop, ["libcudart.so.13"], machine="9.0")
-    assert versions(lock(shop))["torch"] == "2.11.0"
+@pytest.mark.parametrize("name", ["ext", "ext-cu13"])
+def test_what_no_framework_mends_is_a_warning(shop, name):
+    publish(shop, ["libcudart.so.13"], machine="9.0", name=name)
+    assert versions(lock(shop, name))["torch"] == "2.11.0"
     assert ["no machine code for the RTX 3090" in each for each in warnings(shop)] == [True]
 
 
@@ -143,6 +146,12 @@ def test_the_stable_interface_has_no_day(shop, compiled):
     compiled((2026, 2, 1), "aoti_torch_abi_version")
     assert versions(lock(shop))["torch"] == "2.11.0"
     assert warnings(shop) == []
+
+
+def test_no_abi_is_held_against_a_framework_whose_own_is_not_known(matrix):
+    tie = Tie("tensorflow-addons", "tensorflow-addons 0.23.0", framework="tensorflow", abi="cxx11")
+    build = next(each for each in matrix.frameworks["tensorflow"].builds if each.platform == "linux-64")
+    assert judge_ties(matrix, [tie], build, GPU, None) == []
 
 
 @pytest.mark.parametrize(
