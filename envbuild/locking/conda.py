@@ -127,7 +127,9 @@ def python_packages(packages: Iterable[CondaPackage], wheel_names: Mapping[str, 
     """Return the conda packages that put a Python distribution in the prefix, by its wheel name."""
     found = {}
     for package in packages:
-        if package.noarch == "python" or "python" in map(conda_name, package.depends):
+        # Some recipes name only Python's ABI, as does Python itself.
+        needs_python = package.name != "python" and {"python", "python_abi"} & set(map(conda_name, package.depends))
+        if package.noarch == "python" or needs_python:
             try:
                 Version(package.version)
                 found[str(canonicalize_name(wheel_names.get(package.name, package.name), validate=True))] = package

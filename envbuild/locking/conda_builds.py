@@ -30,32 +30,32 @@ class CondaBuilds:
 
     # Solves the environment's conda layer with these specs more.
     solve_with: Callable[[Sequence[str]], Sequence[CondaPackage]]
-    # The exact specs of the builds that have been taken.
+    # The exact specs of the builds that have been taken, and what they need.
     specs: list[str] = field(default_factory=list)
 
     def take(self, pairing: Pairing, asked: SpecifierSet, solver: WheelSolver, solve: Solve) -> Solved | None:
         """Solve with the newest of conda-forge's builds that fits, or return None if there is none."""
         if not pairing.is_on_conda_forge:
             return None
-        matrix = pairing.matrix
+        matrix, needs = pairing.matrix, pairing.extension.conda_needs
         for package, layer in self._fitting(pairing, asked):
             brought = python_packages(layer, matrix.wheel_names)
             extensions = {name: each.version for name, each in brought.items() if name in matrix.extensions}
             supplied = replace(solver, provided={**solver.provided, **extensions})
             with suppress(PackageConflictError):
                 solution = solve(supplied)
-                self.specs.append(f"{package.name} =={package.version} {package.build}")
+                self.specs.extend([f"{package.name} =={package.version} {package.build}", *needs])
                 return supplied, solution
         return None
 
     def _fitting(self, pairing: Pairing, asked: SpecifierSet) -> Iterator[tuple[CondaPackage, Sequence[CondaPackage]]]:
         """Yield each build that fits, with the layer that holds it. Not every recipe bars the wrong variant."""
-        name = pairing.extension.conda_forge
+        name, others = pairing.extension.conda_forge, [*self.specs, *pairing.extension.conda_needs]
         for variant in ("*", "*cuda*" if pairing.build.cuda else "*cpu*"):
             limits = _in_conda_terms(asked)
             for _ in range(_TRIES):
                 try:
-                    layer = self.solve_with([*self.specs, f"{name} {','.join(limits) or '*'} {variant}"])
+                    layer = self.solve_with([*others, f"{name} {','.join(limits) or '*'} {variant}"])
                 except NoBuildError:
                     break
                 package = next(each for each in layer if each.name == name)

@@ -23,7 +23,8 @@ from envbuild.matrix.types import PLATFORMS
 from envbuild.versions import Capability
 
 FOLDER = "extensions"
-_KEYS = ("framework", "linked", "releases", "version_files", "gpu_only", "conda_forge", "facts", "makers", "build")
+_KEYS = ("framework", "linked", "releases", "version_files", "gpu_only", "facts", "makers", "build")
+_CONDA_KEYS = ("conda_forge", "conda_needs")
 _MAKER_KEYS = (*MakerRow.__dataclass_fields__, *cells.PROVENANCE)
 
 
@@ -41,7 +42,7 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
     """Read the extensions in a folder of matrices. Rows in a later folder of `measured` replace earlier ones."""
     extensions = {}
     for path in sorted((folder / FOLDER).glob("*.yaml")):
-        top = document.load(path).fields(_KEYS)
+        top = document.load(path).fields((*_KEYS, *_CONDA_KEYS))
         wheels = {row.key: row for row in _rows([wheels_file(each, path.stem) for each in measured])}
         builds = {row.build_key: row for row in _rows([conda_builds_file(each, path.stem) for each in measured])}
         extensions[path.stem] = Extension(
@@ -56,6 +57,7 @@ def read_extensions(folder: Path, measured: Sequence[Path], frameworks: Collecti
             gpu_only=bool(top.optional("gpu_only", boolean)),
             linked=top.optional("linked", boolean) is not False,
             conda_forge=top.optional("conda_forge", str),
+            conda_needs=top.each("conda_needs", str),
             conda_builds=tuple(builds[key] for key in sorted(builds, reverse=True)),
         )
     return extensions

@@ -104,6 +104,8 @@ class Extension:
     # Its name on conda-forge, and the builds there, newest first.
     conda_forge: str | None = None
     conda_builds: tuple[Prebuilt, ...] = ()
+    # The conda packages that those need, and do not depend on.
+    conda_needs: tuple[str, ...] = ()
 
     @property
     def is_standalone(self) -> bool:

@@ -1,6 +1,8 @@
 # docs/reference/matrices.md describes the format.
 framework: torch
 conda_forge: mmcv
+# mmcv-2.2.0-cpu_py311hc323eb6_10 imports cv2, and nothing that it depends on brings that.
+conda_needs: [py-opencv]
 makers:
   # Its list does not say for which Pythons.
   - address: https://download.openmmlab.com/mmcv/dist/{variant}/torch{series}/index.html

@@ -18,7 +18,7 @@ from tests.unit.test_lock_policy import Bench
 
 RTX = host("3090", driver="570.86", glibc="2.36")
 FLAGS = {"gpu": "3090", "driver": "570.86", "os": "linux", "arch": "x86_64"}
-FOR_THE_CPU = ["python 3.11.*", "pytorch >=2.3.0,<2.4.0a0"]
+FOR_THE_CPU = ["python_abi 3.11.*", "pytorch >=2.3.0,<2.4.0a0"]
 FOR_CUDA = [*FOR_THE_CPU, "cudatoolkit >=11.8,<12"]
 
 
@@ -26,6 +26,7 @@ FOR_CUDA = [*FOR_THE_CPU, "cudatoolkit >=11.8,<12"]
 def channel(index):
     made = Channel(index)
     made.add("python", "3.11.9", "0")
+    made.add("python_abi", "3.11", "0")
     made.add("pip", "25.0", "0")
     made.add("cudnn", "8.9.7.29", "0")
     made.add("cudatoolkit", "11.8.0", "0")
@@ -73,6 +74,12 @@ def test_the_limits_on_its_release_hold(bench, channel, packages):
         channel.add("pytorch_scatter", version, "cuda118_py311", FOR_CUDA)
     bench.publish("paper", "1.0", requires=["torch-scatter<2.1.3"])
     assert builds(lock(bench, packages))["pytorch_scatter"] == "2.1.2 cuda118_py311"
+
+
+def test_what_its_recipe_forgets_comes_with_it(bench, channel):
+    channel.add("mmcv", "2.2.0", "cuda118_py311", FOR_CUDA)
+    channel.add("py-opencv", "4.10.0", "0")
+    assert {"mmcv", "py-opencv"} <= builds(lock(bench, "mmcv")).keys()
 
 
 def test_it_stands_in_for_a_wheel_of_the_other_abi(bench, channel):
