@@ -55,6 +55,8 @@ def new_lock(
         environments += locked
     for environment in environments:
         _mention_unjudged(inputs, environment)
+    for name in sorted(spec.build.keys() - {wheel.name for each in environments for wheel in each.sources}):
+        inputs.progress.note(f"Warning: {name} is not built from source, so its variables under `build` do nothing.")
     return Lock(requested(spec), tuple(environments), old.base_images if old else (), FORMAT)
 
 

@@ -195,7 +195,7 @@ def locker(matrix, tmp_path, index, monkeypatch):
         described = host(card, driver="570.86", **machine)
         return new_lock(bench, {"default": described}, None, Solvers(solve_conda, Uv()))
 
-    lock.index = index
+    lock.index, lock.notes = index, bench.notes
     return lock
 
 
@@ -225,6 +225,11 @@ def test_the_key_changes_with_what_goes_in_and_with_nothing_else(locker):
 
 def test_a_builds_variables_stay_out_of_the_lock(locker):
     assert "hunter2" not in dump_lock(locker(more="build: {ops: {env: {TOKEN: hunter2}}}"))
+
+
+def test_variables_for_a_package_that_is_not_built_get_a_warning(locker):
+    locker(packages="ops, demo", more="build: {demo: {env: {A: 1}}, ops: {env: {A: 1}}}")
+    assert [note.split()[1] for note in locker.notes if "under `build`" in note] == ["demo"]
 
 
 def test_cuda_11_gets_nvidias_archives_by_hash_and_an_old_torch_its_setuptools(locker):
