@@ -368,7 +368,8 @@ class PackageJudge:
             needed += tuple(filter(None, (part_opened_by(each.name) for each in self._libraries)))
             outside = [name for name in needed if product_of(name) or any(f.is_linked_by([name]) for f in frameworks)]
             if outside := list(filter(self.around.loader.is_missing, outside)):
-                yield not_judged(f"Whether its environment has {listed(outside)} for {self._name} was not judged.")
+                whom = f" for {self.component.name}" if self.component.name else ""
+                yield not_judged(f"Whether its environment has {listed(outside)}{whom} was not judged.")
 
     def _frameworks_built_for(self) -> Iterator[Finding]:
         """Linking proves nothing: the layout of a C++ class can change while every symbol stays."""

@@ -117,7 +117,8 @@ class BuildLocker:
             return variables
         cards = {gpu.capability for host in environment.hosts.values() for gpu in host.gpus}
         nvcc = environment.toolchain and environment.toolchain.cuda
-        targets = Architectures.for_cards(self.matrix, cards, nvcc or environment.cuda)
+        # A framework may refuse an architecture that is newer than its own CUDA, though a later nvcc knows it.
+        targets = Architectures.for_cards(self.matrix, cards, min(nvcc or environment.cuda, environment.cuda))
         for pattern, value in _FORCED.items():
             variables |= dict.fromkeys(filter(pattern.fullmatch, (*found.words, "FORCE_CUDA")), value)
         variables |= targets.variables | {key: targets.fill(value) for key, value in data.variables.items()}

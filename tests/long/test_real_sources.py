@@ -83,7 +83,7 @@ def test_a_custom_operator_of_paddle_is_built_the_same_way(project, nvcc_11):
 def test_toolchain_true_lets_torch_compile_an_operator_at_first_use(project):
     torch_extension(project.root)
     Path(project.env["PATH"], "which").symlink_to(shutil.which("which"))
-    project.write("toolchain: true\nenv: {TORCH_EXTENSIONS_DIR: built}\n")
+    project.write("toolchain: true\nenv: {TORCH_EXTENSIONS_DIR: built, TORCH_CUDA_ARCH_LIST: 8.6}\n")
     project.run(f"up torch==2.6.0 {UP} --backend conda")
     load = "import torch.utils.cpp_extension as e; e.load('light', ['operator.cpp', 'kernel.cu'])"
     assert project.python(f"import torch; {load}; {TWICE}") == "[2.0, 2.0]"

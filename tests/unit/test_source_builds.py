@@ -233,7 +233,8 @@ def test_variables_for_a_package_that_is_not_built_get_a_warning(locker):
 
 
 def test_cuda_11_gets_nvidias_archives_by_hash_and_an_old_torch_its_setuptools(locker):
-    locked = locker("2.0.1")
+    locked = locker("2.0.1", card="4090")
+    assert build_in(locked).variables["TORCH_CUDA_ARCH_LIST"] == "8.6"
     tools = locked.environments[0].toolchain
     assert [each.name for each in tools.wheels] == ["cuda-nvcc", "cuda-cudart", "cuda-cccl"]
     assert all(len(each.sha256) == 64 for each in tools.wheels)
