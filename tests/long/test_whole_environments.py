@@ -36,10 +36,9 @@ def test_a_sound_environment_gets_no_error_from_any_command(project, wanted):
     ("wanted", "host", "package", "code"),
     [
         ("torch --with faiss-gpu-cu12", G5, "faiss-gpu-cu12", "no-kernel-image"),
-        ("torch==2.4.1 --with cupy-cuda11x", G4, "cupy-cuda11x", "library-missing"),
         ("torch==2.6.0 --with ctranslate2==4.4.0", G3, "ctranslate2", "library-missing"),
     ],
-    ids=["faiss", "cupy", "ctranslate2"],
+    ids=["faiss", "ctranslate2"],
 )
 def test_a_package_that_does_not_fit_is_found_by_every_command(project, wanted, host, package, code):
     failed = project.json(f"up {wanted} {host} {BUILD} --no-smoke", code=1)
@@ -51,3 +50,14 @@ def test_a_package_that_does_not_fit_is_found_by_every_command(project, wanted, 
     project.write(spec)
     for line in (f"doctor {host}", f"inspect '{prefix}' {host}"):
         assert errors(project.json(line, code=1)) == errors(failed)
+
+
+def test_a_package_for_another_cuda_is_refused_by_lock_and_found_once_it_is_installed(project):
+    refused = project.error(f"up torch==2.4.1 --with cupy-cuda11x {G4} {BUILD}", code=1)
+    assert "needs a torch for CUDA 11" in refused["message"]
+    spec = "frameworks: [torch==2.4.1]\nsources: [pypi]\npackages: [cupy-cuda11x]\n"
+    project.write(f"{spec}accept: [cupy-cuda11x]\n")
+    prefix = project.json(f"up {G4} --backend conda --no-smoke")["prefix"]
+    project.write(spec)
+    for line in (f"doctor {G4}", f"inspect '{prefix}' {G4}"):
+        assert ("library-missing", "cupy-cuda11x") in errors(project.json(line, code=1))
