@@ -50,6 +50,12 @@ needs:
     evidence: inferred
     cite: &codecs its wheels have a library for each FFmpeg, up to 7 in 0.7.0 and to 8 from 0.8.0, and bring none
   - {packages: [torchcodec], versions: ">=0.8", conda: ["ffmpeg >=5,<9"], evidence: inferred, cite: *codecs}
+  # torch loads the system's C++ library first, which can be too old for conda-forge's FFmpeg.
+  - packages: [torchcodec]
+    platforms: [linux-64, linux-aarch64]
+    libraries: [libstdc++.so.6, libgcc_s.so.1]
+    evidence: reported
+    cite: torchcodec 0.10.0 beside torch 2.10.0 on Debian 12, where FFmpeg's OpenVINO does not find CXXABI_1.3.15
   - packages: [xformers]
     versions: ">=0.0.36"
     constraints: [mslk>0]

@@ -283,7 +283,7 @@ def lock_environment(
         ),
         conda=conda,
         wheels=tuple(sorted(wheels, key=lambda wheel: wheel.name)),
-        libraries=tuple(sorted(set(parts.libraries))),
+        libraries=tuple(sorted({*parts.libraries, *(name for need in needs for name in need.libraries)})),
         requested=tuple(sorted({*from_conda, *(w.name for w in wheels if w.name in named or w.origin in origins)})),
         variables={name: value for need in needs for name, value in need.variables.items()},
         stands_in_for={name: parts.rivals[name] for name in sorted(solution.used & parts.rivals.keys())},

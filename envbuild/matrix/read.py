@@ -185,6 +185,7 @@ def _package_need(node: Node) -> PackageNeed:
     cells.provenance(row)
     return PackageNeed(
         packages=row.each("packages", str),
+        libraries=row.each("libraries", str),
         versions=row.optional("versions", SpecifierSet) or SpecifierSet(),
         platforms=row.each("platforms", cells.platform),
         beside={name.text(): releases.parse(SpecifierSet) for name, releases in row.pairs("beside")},

@@ -247,6 +247,8 @@ class PackageNeed:
     constraints: tuple[str, ...]
     conda: tuple[str, ...]
     variables: Mapping[str, str]
+    # The environment's own copies of these are put before the system's.
+    libraries: tuple[str, ...] = ()
 
     @cached_property
     def bounds(self) -> dict[str, SpecifierSet]:

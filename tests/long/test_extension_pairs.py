@@ -20,8 +20,8 @@ from tests.support.tools import sh
 pytestmark = pytest.mark.usefixtures("no_real_gpu")
 
 HOST = {"gpu": "3090", "driver": "595.45"}
-# What the extensions import, since they are installed without their dependencies.
-BESIDE = "packages: [mslk, pillow]\nconda: ['ffmpeg >=5,<8']\ntoolchain: false\n"
+# What the extensions import, since they are installed without their dependencies, and what envbuild adds for torchcodec.
+BESIDE = "packages: [mslk, pillow, torchcodec]\nconda: ['ffmpeg >=5,<8']\ntoolchain: false\n"
 # Each extension's release for that torch, and those before and after it.
 PAIRS = {
     "2.4.1": {
@@ -70,6 +70,7 @@ def outcomes(project, matrix, torch):
     prefix = python.parents[1]
     run = partial(run_script, python, env=activated(prefix))
     pip = [sys.executable, "-m", "uv", "pip"]
+    sh(*pip, "uninstall", "--python", python, "torchcodec")
     for name, versions in PAIRS[torch].items():
         for version in versions.split():
             pin = f"{name}=={version}"

@@ -307,3 +307,9 @@ def test_glibc_is_raised_just_enough_before_a_source_archive_is_taken(bench, mac
     (environment,) = bench.lock(TORCH + "packages: [engine]", machine=host(glibc=machine)).environments
     assert str(environment.glibc) == level
     assert next(each.file for each in environment.wheels if each.name == "engine").endswith(file)
+
+
+def test_torchcodec_gets_the_environments_own_cxx_library_for_its_ffmpeg(bench):
+    bench.publish("torchcodec", "0.9.1")
+    (environment,) = bench.lock(TORCH + "packages: [torchcodec]").environments
+    assert "libstdc++.so.6" in environment.libraries
