@@ -20,7 +20,7 @@ from tests.support.tools import sh
 pytestmark = pytest.mark.usefixtures("no_real_gpu")
 
 HOST = {"gpu": "3090", "driver": "595.45"}
-# What the extensions import, since they are installed without their dependencies, and what envbuild adds for torchcodec.
+# What the extensions import, as they are installed without their dependencies, and what envbuild adds for torchcodec.
 BESIDE = "packages: [mslk, pillow, torchcodec]\nconda: ['ffmpeg >=5,<8']\ntoolchain: false\n"
 # Each extension's release for that torch, and those before and after it.
 PAIRS = {
