@@ -120,7 +120,7 @@ class PackageJudge:
         yield from self._missing_libraries(missing)
         yield from self._nvidia_code()
         yield from self._frameworks_built_for()
-        yield from self._without_gpu_code()
+        yield from self._unbuilt()
 
     @property
     def _name(self) -> str:
@@ -387,9 +387,13 @@ class PackageJudge:
             elif not (releases or self.component.undefined or is_optional):
                 yield not_judged(f"{self._name} links against this {name}, but does not say which release it is for.")
 
-    def _without_gpu_code(self) -> Iterator[Finding]:
+    def _unbuilt(self) -> Iterator[Finding]:
         units = self._units
         has_code = any(library.coverage for unit in units for library in unit.alternatives)
         is_meant_to = self.component.expects_gpu_code or (self._rules.gpu_code and units)
-        if is_meant_to and not has_code and self.around.cuda and self.around.host.gpus:
+        if left_out := self.component.left_out:
+            # Without CUDA, such a module is most often a speed-up beside Python code that does the same.
+            message = f"{self._name} lacks {left_out}: its setup.py has gone on after that failed to compile."
+            yield Finding("library-missing", "error" if self.component.expects_gpu_code else "warning", message)
+        elif is_meant_to and not has_code and self.around.cuda and self.around.host.gpus:
             yield error("cpu-build", f"{self._name} was built without its GPU code, so its operators fail on the GPU.")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from envbuild.compat.findings import Finding, error
-from envbuild.host.types import Host
+from envbuild.host.types import Gpu, Host
 from envbuild.matrix.extensions import Extension, Fact
 from envbuild.matrix.types import Build
 from envbuild.versions import satisfiable
@@ -18,7 +19,7 @@ def _facts(extension: Extension, asked: SpecifierSet) -> list[Fact]:
 
 
 def unserved_cards(extension: Extension, asked: SpecifierSet, hosts: Sequence[Host]) -> Iterator[Finding]:
-    """Yield a finding for each card that is too old for the newest release that is asked for.
+    """Yield a finding for each card that is too old or too new for the newest release that is asked for.
 
     Floors only rise. A much older release that would serve the card is named, and not taken unasked.
     """
@@ -27,6 +28,7 @@ def unserved_cards(extension: Extension, asked: SpecifierSet, hosts: Sequence[Ho
         for gpu in (gpu for gpu in gpus if fact.supported_from and gpu.capability < fact.supported_from):
             message = f"{extension.name}{fact.releases} is supported from compute capability {fact.supported_from}"
             yield Finding("known-issue", "warning", f"{message}. On the {gpu} some of it may not run.", fact.cite)
+    yield from _too_new(extension, asked, gpus)
     floors = [(fact.floor, fact) for fact in _facts(extension, asked) if fact.floor]
     if not floors:
         return
@@ -36,6 +38,15 @@ def unserved_cards(extension: Extension, asked: SpecifierSet, hosts: Sequence[Ho
         older = (each for each in extension.facts if each.floor and each.floor <= gpu.capability)
         way_out = next((f" {extension.name}{each.releases} has code for it." for each in older), "")
         yield error("no-kernel-image", message + way_out, fact.cite)
+
+
+def _too_new(extension: Extension, asked: SpecifierSet, gpus: Sequence[Gpu]) -> Iterator[Finding]:
+    for gpu in gpus:
+        lacking = [each for each in extension.facts if each.ceiling and each.ceiling.major < gpu.capability.major]
+        ends = {Version(bound.version): each for each in lacking for bound in each.releases if bound.operator == "<"}
+        if ends and not satisfiable(asked & f">={max(ends)}"):
+            message = f"{extension.name} compiles no code for the {gpu} before its release {max(ends)}."
+            yield error("no-kernel-image", message, ends[max(ends)].cite)
 
 
 def in_git(extension: Extension, asked: SpecifierSet) -> Fact | None:

@@ -40,7 +40,9 @@ def build_failure(name: str, log: str, path: Path) -> OutsideError:
         return OutsideError("disk-full", message, DISK_FIX)
     if re.search(r"Killed|signal 9|out of memory", cause):
         fix = f"A compiler was ended, most likely for lack of memory. In envbuild.yaml: {own % 'MAX_JOBS: 1'}."
-    elif header := _HEADER.search(cause):
+    elif (header := _HEADER.search(cause)) and header[1].startswith("../"):
+        fix = f"A source is built from a copy of its own folder, so put {header[1]} inside that."
+    elif header:
         fix = (
             f"Add the library that has {header[1]} under `conda:` in envbuild.yaml. "
             f"To use this machine's own libraries and compiler instead: {own % 'CC: /usr/bin/gcc, CXX: /usr/bin/g++'}."
@@ -48,5 +50,8 @@ def build_failure(name: str, log: str, path: Path) -> OutsideError:
     elif module := re.search(r"No module named '(\w+)", cause):
         fix = f"Its build imports {module[1]} without declaring it. Add the package that has that to `packages:`."
     else:
-        fix = f"Ask for another release of it or of the framework, or give it a variable: {own % 'NAME: VALUE'}."
+        fix = (
+            f"Ask for another release of it or of the framework, or give it a variable: {own % 'NAME: VALUE'}. "
+            "An old source may need older tools, such as `cython<3` or `setuptools<60` under `packages:`."
+        )
     return OutsideError("build-failed", message, fix)

@@ -62,6 +62,7 @@ def slot_of(recipe: Recipe, compiled: Compiled, progress: Progress) -> Slot:
 def read_by(source: Path, compiled: Compiled, variables: Collection[str]) -> list[str]:
     """Return those of the variables that can change the wheel of a source."""
     words = {*survey(source).words, *compiled.variables} if variables else set()
-    return sorted(
-        name for name in variables if changes_the_wheel(name) and (name in words or READ_BY_TOOLS.fullmatch(name))
-    )
+    # A script may put a name together, as from `OPS_BUILD_` and each operator's.
+    starts = tuple(word for word in words if word.endswith("_"))
+    named = (name for name in variables if name in words or name.startswith(starts) or READ_BY_TOOLS.fullmatch(name))
+    return sorted(filter(changes_the_wheel, named))

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -19,7 +20,7 @@ from envbuild.filelocks import exclusive
 from envbuild.files import sha256_of
 from envbuild.installers import msvc
 from envbuild.installers.activation import activated, python_of
-from envbuild.installers.build_log import build_failure
+from envbuild.installers.build_log import build_failure, first_error
 from envbuild.installers.built_wheels import Slot, read_by, slot_of
 from envbuild.installers.failures import tool_failure
 from envbuild.installers.files import fetched
@@ -33,6 +34,7 @@ from envbuild.redaction import redact
 from envbuild.render.builds import builds_listing
 from envbuild.render.output import write_scratch
 from envbuild.shipped import process
+from envbuild.shipped.building.job import EXPECTS_GPU_CODE, NOTE
 from envbuild.shipped.building.variables import INHERITED
 
 SCRATCH = "scratch"
@@ -49,6 +51,12 @@ def scratch_folder() -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="", dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder).resolve()
+
+
+def _left_out_of(wheel: Path) -> str:
+    with zipfile.ZipFile(wheel) as archive:
+        note = next(name for name in archive.namelist() if name.endswith(f".dist-info/{NOTE}"))
+        return str(json.loads(archive.read(note))["left_out"])
 
 
 def _needs_msvc(recipe: Recipe, compiled: Compiled) -> bool:
@@ -159,4 +167,8 @@ class SourceBuilder:
             outcome = process.run(command, env, self._root, on_line=show)
         if outcome.code:
             raise build_failure(compiled.name, outcome.output, slot.log)
-        return slot.keep(next((self._root / "work" / compiled.name).glob("*.whl")))
+        wheel = next((self._root / "work" / compiled.name).glob("*.whl"))
+        if left_out := _left_out_of(wheel):
+            self.progress.note(f"Warning: {compiled.name} is built without {left_out}:\n{first_error(outcome.output)}")
+        # Such a wheel fails, and the cause may pass, as a lack of memory does.
+        return wheel if left_out and EXPECTS_GPU_CODE in compiled.variables else slot.keep(wheel)

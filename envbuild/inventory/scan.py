@@ -126,6 +126,7 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
         stamp=stamp,
         is_self_built=_is_self_built(owner),
         expects_gpu_code=b'"expects_gpu_code": true' in _note(owner, NOTE),
+        left_out=b"".join(re.findall(rb'"left_out": "(.*?)"', _note(owner, NOTE))).decode(),
     )
 
     def beside_its_record(name: str) -> bytes:

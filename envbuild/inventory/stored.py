@@ -16,7 +16,7 @@ from envbuild.versions import CodeTarget
 
 FORMAT = 1
 # An earlier envbuild refuses these keys, so they are left out where they are empty, as they are in an image.
-_LATER_KEYS = ("delayed", "windows", "is_self_built", "expects_gpu_code")
+_LATER_KEYS = ("delayed", "windows", "is_self_built", "expects_gpu_code", "left_out")
 
 
 def dump_inventory(inventory: Inventory) -> str:

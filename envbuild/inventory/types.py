@@ -49,6 +49,8 @@ class Component:
     is_self_built: bool = False
     # envbuild has built it from a source with CUDA kernels.
     expects_gpu_code: bool = False
+    # The modules that failed to compile in that build, which went on without them.
+    left_out: str = ""
 
     @property
     def is_published(self) -> bool:

@@ -48,6 +48,8 @@ class BuildLocker:
     def locked(self, surveys: Mapping[str, Survey]) -> Environment:
         """Return the environment with a build for each of these sources, in the order in which they must run."""
         environment, earlier = self.environment, self.earlier
+        for name, found in surveys.items():
+            self._require_kernels(name, found)
         needs = {name: self._needs(name, found) for name, found in surveys.items()}
         before = earlier.toolchain if earlier and earlier.platform == environment.platform else None
         network = self.solver.network
@@ -61,6 +63,17 @@ class BuildLocker:
         )
         compiled = (locker._compiled(name, surveys[name], needs[name]) for name in _in_order(surveys, self._frameworks))
         return replace(locker.environment, compiled=tuple(compiled))
+
+    def _require_kernels(self, name: str, found: Survey) -> None:
+        """Some makers publish an archive whose setup.py can only download their wheel."""
+        extension = self.matrix.extensions.get(name)
+        if not (extension and extension.gpu_only and found.uses_cuda) or found.has_kernels:
+            return
+        version = next(each.version for each in self.environment.wheels if each.name == name)
+        repositories = [row.address.partition("/releases/")[0] for row in extension.makers if row.is_file]
+        instead = f"`--with git+{repositories[0]}@v{version}`" if repositories else "its repository"
+        cause = f"The source archive of {name} {version} has no .cu file, so it cannot be compiled."
+        raise NoBuildError("source-package", cause, f"Ask for a later release, or for {instead} in its place.")
 
     def _data(self, name: str) -> SourceBuild:
         return self.matrix.extensions[name].build if name in self.matrix.extensions else SourceBuild()
@@ -152,20 +165,25 @@ class BuildLocker:
         )
         releases = {build.framework: build.version for build in environment.builds}
         limits = [c for f, among, c in self.matrix.building.constraints if f in releases and releases[f] in among]
+        installed = {each.name: each.version for each in environment.conda}
+        installed |= {each.name: each.version for each in environment.wheels}
+        # A tool that the user has named, such as an old Cython, builds too.
+        named = [f"{each}=={installed[each]}" for each in environment.requested if each in installed]
         solver = replace(
             self.solver,
             excluded=sorted(shared | self._frameworks),
             preferred={each.name: each.version for each in before},
         )
-        try:
-            solution = solver.constrained([*self.matrix.held_back, *limits]).solve_framework(requirements)
-        except NoBuildError:
+        limits += self.matrix.held_back
+        for constraints in dict.fromkeys(map(tuple, ([*named, *limits], named, limits, []))):
             try:
-                solution = solver.solve_framework(requirements)
+                solution = solver.constrained(constraints).solve_framework(requirements)
             except NoBuildError as error:
-                raise NoBuildError("source-package", f"What {name} needs to be built cannot be had. {error}") from None
-        wheels = solver.with_indexes([replace(each, layer="packages") for each in solution.wheels])
-        return tuple(sorted(wheels, key=lambda each: each.name))
+                failure = error
+            else:
+                wheels = solver.with_indexes([replace(each, layer="packages") for each in solution.wheels])
+                return tuple(sorted(wheels, key=lambda each: each.name))
+        raise NoBuildError("source-package", f"What {name} needs to be built cannot be had. {failure}")
 
     def _is_tied(self, name: str) -> bool:
         """Tell whether a package of the environment has no equal on an index: it is built, or goes with a framework."""

@@ -77,6 +77,7 @@ def _fact(node: Node) -> Fact:
         same_cuda=bool(row.optional("same_cuda", boolean)),
         fault=row.optional("fault", str),
         beside=row.optional("beside", SpecifierSet),
+        ceiling=row.optional("ceiling", Capability.parse),
         floor=row.optional("floor", Capability.parse),
         supported_from=row.optional("supported_from", Capability.parse),
         git=row.optional("git", str),

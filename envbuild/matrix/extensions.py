@@ -73,6 +73,8 @@ class Fact:
     beside: SpecifierSet | None = None
     # The lowest compute capability that they have code for.
     floor: Capability | None = None
+    # The highest, where their setup.py has a fixed list and keeps no PTX. `releases` is then `<` some release.
+    ceiling: Capability | None = None
     # The lowest that their maker supports, where a part of them runs on older cards all the same.
     supported_from: Capability | None = None
     # PyPI lacks them, and this is the requirement for their source.

@@ -118,6 +118,9 @@ def _survey(archive: Path, _date: int) -> Survey:
     text = "\n".join(scripts[path] for path in own if path in scripts) if leads_on else entry
     languages = {_BY_FILE.get(path.name) or _LANGUAGES.get(path.suffix.lower()) for path in own if may_compile}
     languages -= {name for name, sign in _NAMED_BY.items() if not re.search(sign, entry.lower())}
+    imported = _imported(top.get("setup.py", ""))
+    own_modules = imported & {path.parts[0].removesuffix(".py") for path in paths if path.parts}
+    helpers = _helpers(archive, own_modules)
     uses_cuda = bool(_CUDA.search(text))
     return Survey(
         languages=frozenset(filter(None, [*languages, "c" * (has_extension or uses_cuda or any(languages))])),
@@ -125,17 +128,20 @@ def _survey(archive: Path, _date: int) -> Survey:
         uses_cuda=uses_cuda,
         has_kernels=uses_cuda and any(path.suffix == ".cu" for path in own),
         requires=tuple(_declared(top, archive)),
-        imports=frozenset(_imports(top.get("setup.py", ""), {path.parts[0] for path in paths if path.parts})),
+        imports=frozenset(map(normal_name, imported - own_modules)),
         includes=frozenset(includes),
-        words=frozenset(re.findall(r"\b[A-Z][A-Z0-9_]+\b", text)),
+        words=frozenset(re.findall(r"\b[A-Z][A-Z0-9_]+\b", "\n".join([text, *helpers]))),
     )
 
 
-def _imports(script: str, own_files: Collection[str]) -> Iterator[str]:
-    for after_from, after_import in _IMPORT.findall(script):
-        for name in re.findall(r"(?:^|,) *(\w+)", after_from or after_import):
-            if name not in own_files and f"{name}.py" not in own_files:
-                yield normal_name(name)
+def _imported(script: str) -> set[str]:
+    return {name for parts in _IMPORT.findall(script) for name in re.findall(r"(?:^|,) *(\w+)", "".join(parts))}
+
+
+def _helpers(archive: Path, modules: Collection[str]) -> list[str]:
+    """Return the text of the source's own modules that its setup.py imports, since they may read variables for it."""
+    wanted = re.compile(rf"^(\./)?[^/]+/({'|'.join(modules)})(/.*)?\.py$")
+    return [content.decode("latin-1") for _, content in members(archive, wanted)] if modules else []
 
 
 def _declared(top: Mapping[str, str], archive: Path) -> Iterator[str]:

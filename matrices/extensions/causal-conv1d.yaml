@@ -5,6 +5,8 @@ gpu_only: true
 facts:
   - {releases: ">=1.7", floor: 7.5, evidence: vendor, cite: setup.py of 1.7.0}
   - {releases: <1.6.2, floor: 7.0, evidence: vendor, cite: setup.py at each tag from 1.1.1 to 1.6.1}
+  - {releases: <1.5.1, ceiling: 9.0, evidence: vendor, cite: setup.py of 1.1.0 to 1.5.1}
+  - {releases: <1.5.3, ceiling: 10.0, evidence: vendor, cite: setup.py of 1.5.1 to 1.5.3.post1}
 makers:
   - platforms: [linux-64]
     any_minor: true

@@ -5,6 +5,7 @@ gpu_only: true
 facts:
   - {releases: ">=2", floor: 8.0, evidence: vendor, cite: README.md and setup.py of 2.8.3.post2}
   - {releases: <2, floor: 7.5, evidence: vendor, cite: README.md of 1.0.9}
+  - {releases: <2.7.3, ceiling: 9.0, evidence: vendor, cite: "setup.py of 2.5.8, 2.6.3, 2.7.2.post1 and 2.7.3"}
 makers:
   - platforms: [linux-64]
     any_minor: true

@@ -5,6 +5,8 @@ gpu_only: true
 facts:
   - {releases: ">=2.3.2", floor: 7.5, evidence: vendor, cite: setup.py of 2.3.2.post1}
   - {releases: <2.3.2, floor: 5.3, evidence: vendor, cite: setup.py at each tag from 1.2.1 to 2.3.1}
+  - {releases: <2.2.5, ceiling: 9.0, evidence: vendor, cite: setup.py of 1.1.0 to 2.2.5}
+  - {releases: <2.2.6, ceiling: 10.0, evidence: vendor, cite: setup.py of 2.2.5 and 2.2.6.post3}
 makers:
   - platforms: [linux-64]
     any_minor: true

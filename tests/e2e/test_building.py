@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import Workspace
+from tests.support.cli import Workspace, details
 from tests.support.index import source_package, wheel
 from tests.support.sources import cuda_package, path_without_compilers, write_tree
 from tests.support.tools import program, sh
@@ -98,6 +98,33 @@ def test_kernels_that_are_left_out_fail_and_so_does_a_compiler_error(project, so
     error = project.error(UP, code=3)
     assert error["code"] == "build-failed"
     assert 'twice.cu(1): error: identifier "could_not_connect" is undefined' in error["message"].splitlines()[1]
+
+
+SWALLOWS = """
+from setuptools import Extension, setup
+setup(name="quiet", version="1", packages=["quiet"], ext_modules=[Extension("quiet._fast", ["fast.c"], optional=True)])
+"""
+
+
+@pytest.mark.long
+def test_a_module_that_does_not_compile_or_load_is_not_passed_over_in_silence(project, source):
+    files = {"setup.py": SWALLOWS, "quiet/__init__.py": "", "fast.c": "#error broken\n"}
+    write_tree(project.root / "quiet", files)
+    project.write(SPEC.replace("twice", "quiet"))
+    done = project.run(f"{UP} --json")
+    assert re.search(r"built without quiet._fast:\n.*#error broken", done.stderr)
+    found = [each for each in json.loads(done.stdout)["findings"] if each["subject"] == "quiet"]
+    assert [(each["code"], each["severity"]) for each in found] == [("library-missing", "warning")]
+
+    write_tree(project.root / "quiet", {"fast.c": "int absent(void);\nint call(void) { return absent(); }\n"})
+    assert "undefined symbol: absent" in details(project.json(UP, code=1))["packages.quiet"]
+
+    # With kernels beside it, the module is no mere speed-up.
+    setup = (source / "setup.py").read_text().replace("[module]", "[module, Extension('b', ['b.c'], optional=True)]")
+    write_tree(source, {"setup.py": setup, "b.c": "#error broken\n"})
+    project.write(SPEC)
+    found = [each for each in project.json(UP, code=1)["findings"] if each["subject"] == "twice"]
+    assert [(each["code"], each["severity"]) for each in found] == [("library-missing", "error")]
 
 
 @pytest.mark.long

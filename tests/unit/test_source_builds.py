@@ -5,19 +5,22 @@ import sys
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.architectures import Architectures
+from envbuild.compat.unbuilt import unserved_cards
 from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.installers import msvc
 from envbuild.installers.build_log import build_failure
+from envbuild.installers.built_wheels import read_by
 from envbuild.locking.declared import Declared, declared_in
 from envbuild.locking.relock import new_lock
 from envbuild.locking.solvers import Solvers
 from envbuild.locking.uv import Uv
 from envbuild.network.settings import Network
 from envbuild.plan.survey import survey
-from envbuild.project.lock import CondaPackage
+from envbuild.project.lock import Compiled, CondaPackage
 from envbuild.project.lockfile import dump_lock
 from envbuild.shipped.building.cuda_home import make_cuda_home
 from envbuild.shipped.building.variables import job_count
@@ -72,6 +75,21 @@ def test_the_compilers_are_told_from_the_files(tmp_path, files, languages, uses_
 )
 def test_every_way_of_using_the_framework_in_a_build_is_seen(tmp_path, files):
     assert "torch" in survey(sdist(tmp_path, "ops", files)).tools
+
+
+def test_variables_count_that_a_helper_reads_or_whose_names_are_put_together(tmp_path):
+    setup = "import os\nfrom tools.options import wanted\nos.getenv('OPS_WITH_' + name)"
+    archive = sdist(tmp_path, "ops", {"setup.py": setup, "tools/options.py": "'FAST'", "ops/run.py": "'HF_HOME'"})
+    variables = ["FAST", "HF_HOME", "MAX_JOBS", "NVCC_APPEND_FLAGS", "OPS_WITH_SORT"]
+    assert read_by(archive, Compiled("ops"), variables) == ["FAST", "NVCC_APPEND_FLAGS", "OPS_WITH_SORT"]
+
+
+@pytest.mark.parametrize(("asked", "fails"), [("==2.5.8", True), ("<2.7", True), ("==2.7.3", False), ("", False)])
+def test_a_release_whose_setup_py_predates_the_card_is_refused(matrix, asked, fails):
+    def refuses(card):
+        return bool(list(unserved_cards(matrix.extensions["flash-attn"], SpecifierSet(asked), [host(card)])))
+
+    assert (refuses("5090"), refuses("H100")) == (fails, False)
 
 
 def test_a_broken_source_is_named(tmp_path):
@@ -136,6 +154,7 @@ NOISE = "[1/2] nvcc -c connected_components.cu\nwarning: error-prone\n%s\nninja:
     [
         ('connected_components.cu(7): error: identifier "timeout" is undefined', "build-failed", "another release"),
         ("a.c:1:10: fatal error: mpi.h: No such file or directory", "build-failed", "library that has mpi.h"),
+        ("a.c:1:10: fatal error: ../common/b.h: No such file or directory", "build-failed", "its own folder"),
         ("g++: fatal error: Killed signal terminated program cc1plus", "build-failed", "MAX_JOBS: 1"),
         ("nvcc fatal   : Unsupported gpu architecture 'compute_35'", "build-failed", "another release"),
         ("C:\\src\\a.cpp(3,5): error C2065: 'x': undeclared identifier", "build-failed", "another release"),
@@ -221,6 +240,19 @@ def test_the_key_changes_with_what_goes_in_and_with_nothing_else(locker):
         assert build_in(locker(**same)).key == key, same
     for other in ({"torch": "2.5.1"}, {"more": own % "DEBUG: 1"}, {"card": "T4"}):
         assert build_in(locker(**other)).key != key, other
+
+
+def test_a_tool_that_is_named_under_packages_builds_in_that_version(locker):
+    requires = build_in(locker(packages="ops, 'setuptools<70'")).requires
+    assert {each.name: each.version for each in requires}["setuptools"] == "69"
+
+
+def test_an_archive_without_its_kernels_is_refused_with_the_repository(locker, tmp_path):
+    archive = sdist(tmp_path, "causal-conv1d", {"setup.py": CUDA_SETUP}, "1.4.0")
+    locker.index.add("/simple/causal-conv1d", (archive.name, archive.read_bytes()))
+    with pytest.raises(NoBuildError, match=r"1\.4\.0 has no \.cu file") as raised:
+        locker(packages="causal-conv1d==1.4.0")
+    assert "--with git+https://github.com/Dao-AILab/causal-conv1d@v1.4.0" in raised.value.fix
 
 
 def test_a_builds_variables_stay_out_of_the_lock(locker):

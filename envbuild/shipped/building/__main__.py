@@ -5,6 +5,7 @@ The folder has the compilers' conda prefix as `toolchain`, if any are needed.
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,8 +24,15 @@ def build(job: Job) -> Path:
     print("Building", job.name, "with", " ".join("{}={}".format(name, variables[name]) for name in shown), flush=True)
     command = [sys.executable, "-m", "pip", "wheel", "--verbose", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
     command += ["--disable-pip-version-check", "--wheel-dir", str(raw), *listing(job, [job.source])]
-    run(command, variables)
-    return finish(next(raw.glob("*.whl")), job, variables)
+    modules = []
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as pip:
+        for line in pip.stdout or ():
+            sys.stdout.buffer.write(line)
+            sys.stdout.flush()
+            modules += [name.decode() for name in re.findall(rb"^ *building '([\w./]+)' extension", line)]
+    if pip.returncode:
+        sys.exit(pip.returncode)
+    return finish(next(raw.glob("*.whl")), job, variables, modules)
 
 
 def listing(job: Job, lines: List[str]) -> List[str]:
@@ -34,9 +42,9 @@ def listing(job: Job, lines: List[str]) -> List[str]:
     return ["--require-hashes", "-r", str(job.folder / "listing.txt")]
 
 
-def run(command: List[str], variables: "Optional[dict[str, str]]" = None) -> None:
+def run(command: List[str]) -> None:
     """Run a command, and exit as it does if it fails."""
-    code = subprocess.call(command, env=variables)
+    code = subprocess.call(command)
     if code:
         sys.exit(code)
 

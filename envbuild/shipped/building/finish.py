@@ -5,6 +5,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,22 +21,34 @@ from .paddle_stub import add_paddle_stubs
 _SHARED = ("libstdc++.", "libgcc_s.", "libgomp.", "libz.")
 
 
-def finish(wheel: Path, job: Job, variables: Dict[str, str]) -> Path:
-    """Return a copy of the wheel that says what it was built for, and whose libraries have only relative paths."""
+def finish(wheel: Path, job: Job, variables: Dict[str, str], modules: List[str]) -> Path:
+    """Return a copy of the wheel that says what it was built for, and whose libraries have only relative paths.
+
+    `modules` are those that the build has begun to compile. A setup.py may go on after one of them has failed.
+    """
     tree = job.folder / "unpacked"
     with zipfile.ZipFile(str(wheel)) as archive:
         for member in archive.infolist():
             path = Path(archive.extract(member, str(tree)))
             path.chmod(0o755 if member.external_attr >> 16 & 0o100 or path.is_dir() else 0o644)
+    made = {path.name.partition(".")[0] for path in tree.rglob("*") if {".so", ".pyd"}.intersection(path.suffixes)}
+    left_out = [name for name in modules if made.isdisjoint(_spellings(name))]
     add_paddle_stubs(tree, variables)
     libraries = list(filter(_is_elf, sorted(tree.rglob("*")))) if (job.toolchain / "bin/patchelf").exists() else []
     while libraries:
         libraries += _relocate(libraries.pop(), tree, job)
     info = next(tree.glob("*.dist-info"))
     note = {"frameworks": job.frameworks, "expects_gpu_code": job.variables.get(EXPECTS_GPU_CODE) == "1"}
+    note["left_out"] = ", ".join(left_out)
     (info / NOTE).write_bytes(json.dumps(note, sort_keys=True).encode())
     _pack(tree, info / "RECORD", job.folder / wheel.name)
     return job.folder / wheel.name
+
+
+def _spellings(module: str) -> List[str]:
+    """Return the names that a module's file may have, less their suffixes. Paddle renames its libraries."""
+    last = re.split("[./]", module)[-1]
+    return [last, "lib" + last, last + "_pd_", "lib" + last + "_pd_"]
 
 
 def _is_elf(path: Path) -> bool:

@@ -145,7 +145,7 @@ def _import_packages(
     fatal: "dict[str, Check]" = {}
     while True:
         call = f"show_only({list(trial.only)!r}); main({list(packages)!r}, {list(own_packages)!r}, {list(fatal)!r})"
-        script = joined(("events", "libraries", "cards", "operators", "imports"), call)
+        script = joined(("events", "libraries", "cards", "operators", "linking", "imports"), call)
         outcome = run(script, bool(trial.gpus), trial.limits.total)
         checks = judge_imports(outcome, trial, without_its_gpu, accept)
         package = package_that_ended(outcome)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import List, Optional, Sequence
 
 from .events import report, stage
+from .linking import require_linked
 from .operators import OPERATORS, OPERATORS_IF_NAMED
 
 STRAYS = ("test", "tests", "testing", "docs", "examples", "benchmarks", "scripts", "tools", "setup")
@@ -56,6 +57,7 @@ def main(packages: List[str], own_packages: List[str], left_out: Sequence[str] =
         try:
             module = module_of(package)
             imported = importlib.import_module(module) if module else None
+            require_linked(info_of(package))
             operator = OPERATORS.get(package) or OPERATORS_IF_NAMED.get(package)
             stage(package, "its operator" if operator else "its import")
             report("package", name=package, module=module, ran=operator and operator(imported))
