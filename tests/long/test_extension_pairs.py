@@ -78,7 +78,8 @@ def outcomes(project, matrix, torch):
             check = next(each for each in smoke_test(run, [], Trial(), [name]).checks if each.name.endswith(name))
             before = api.check(f"torch=={torch}", packages=[pin], **HOST).verdict
             found = [each for each in api.inspect(prefix, **HOST).result.findings if each.subject == name]
-            after = Judgement(tuple(found)).verdict
+            # That torchcodec is no longer the one that was locked is the test's doing.
+            after = Judgement(tuple(each for each in found if each.code != "drift")).verdict
             sh(*pip, "uninstall", "--python", python, name)
             is_allowed = torch in matrix.extensions[name].requires.get(Version(version), [torch])
             print("PAIR", torch, pin, is_allowed, check.passed, before, after, repr(check.detail[-200:]), flush=True)
