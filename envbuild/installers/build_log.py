@@ -16,13 +16,16 @@ _COMPILER_ERROR = re.compile(
     r"|LINK : fatal|error\[E\d+\]|CMake Error|Killed$"
 )
 _PYTHON_ERROR = re.compile(r"[\w.]*(Error|Exception)(: |$)|error: (?!subprocess-exited|metadata-gen|failed-wheel)")
+_MODULE = re.compile(r"building '\S+' extension")
 _HEADER = re.compile(r"error: ([\w./+-]+): No such file")
 
 
 def first_error(log: str) -> str:
     """Return a compiler's first error with the lines that explain it, or else the script's last, or else the end."""
     lines = log.splitlines()
-    for number, line in enumerate(lines):
+    # Before the first module, a build may try out the compiler with code that is expected to fail.
+    start = next((number for number, line in enumerate(lines) if _MODULE.search(line)), 0)
+    for number, line in enumerate(lines[start:], start):
         if _COMPILER_ERROR.match(line.strip()):
             shown = [textwrap.shorten(each, 400) if each[400:] else each for each in lines[number : number + 4]]
             return textwrap.indent(textwrap.dedent("\n".join(shown)), "  ").rstrip()
@@ -40,8 +43,12 @@ def build_failure(name: str, log: str, path: Path) -> OutsideError:
         return OutsideError("disk-full", message, DISK_FIX)
     if re.search(r"Killed|signal 9|out of memory", cause):
         fix = f"A compiler was ended, most likely for lack of memory. In envbuild.yaml: {own % 'MAX_JOBS: 1'}."
-    elif (header := _HEADER.search(cause)) and header[1].startswith("../"):
-        fix = f"A source is built from a copy of its own folder, so put {header[1]} inside that."
+    elif "longintrepr.h" in cause:
+        fix = "Its C code is for Python 3.10 or earlier. Ask for a later release of it, or pass `--python 3.10`."
+    elif "No module named 'distutils" in cause:
+        fix = "It needs the old distutils. Add `setuptools<60` to `packages:`, with Python 3.11 or earlier."
+    elif (header := _HEADER.search(cause)) and re.search(r"^\.\./|\.(c|cc|cpp|cxx|cu)$", header[1]):
+        fix = f"A source is built from a copy of its own folder, less what git ignores, and that has no {header[1]}."
     elif header:
         fix = (
             f"Add the library that has {header[1]} under `conda:` in envbuild.yaml. "
@@ -52,6 +59,6 @@ def build_failure(name: str, log: str, path: Path) -> OutsideError:
     else:
         fix = (
             f"Ask for another release of it or of the framework, or give it a variable: {own % 'NAME: VALUE'}. "
-            "An old source may need older tools, such as `cython<3` or `setuptools<60` under `packages:`."
+            "An old source may need older tools, such as `numpy<2`, `cython<3` or `setuptools<60` in `packages:`."
         )
     return OutsideError("build-failed", message, fix)

@@ -18,6 +18,8 @@ from envbuild.project.lock import Compiled
 
 FOLDER = "wheels"
 _CHECKSUM = "sha256"
+# Raise it when shipped/building comes to make other wheels of the same inputs, so that the cached ones are not used.
+_REVISION = 1
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def slot_of(recipe: Recipe, compiled: Compiled, progress: Progress) -> Slot:
     wheel = next(each for each in recipe.environment.wheels if each.name == compiled.name)
     source = recipe.archives.get(wheel.file) or fetched(wheel, recipe.network, progress)
     variables = {name: recipe.variables[name] for name in read_by(source, compiled, recipe.variables)}
-    return Slot(folder_of(compiled) / digest(compiled.key, sha256_of(source), variables), source)
+    return Slot(folder_of(compiled) / digest(_REVISION, compiled.key, sha256_of(source), variables), source)
 
 
 def read_by(source: Path, compiled: Compiled, variables: Collection[str]) -> list[str]:

@@ -13,6 +13,7 @@ from graphlib import CycleError, TopologicalSorter
 from packaging.requirements import InvalidRequirement, Requirement
 
 from envbuild.compat.architectures import Architectures
+from envbuild.compat.request import Asked
 from envbuild.errors import NoBuildError
 from envbuild.locking.build_tools import Needs, lock_toolchain, needs_of_source, with_dependencies
 from envbuild.locking.solvers import SolvesConda
@@ -39,8 +40,9 @@ class BuildLocker:
     # It has the environment's target, and none of its constraints.
     solver: WheelSolver
     solve_conda: SolvesConda
-    # From envbuild.yaml: the variables under `build`, the packages under `conda`, and those under `apt`.
+    # From envbuild.yaml: the variables under `build`, and what is under `packages`, `conda` and `apt`.
     own_variables: Mapping[str, Mapping[str, str]]
+    asked: Asked
     conda: Sequence[str]
     apt: Sequence[str]
     earlier: Environment | None
@@ -165,10 +167,8 @@ class BuildLocker:
         )
         releases = {build.framework: build.version for build in environment.builds}
         limits = [c for f, among, c in self.matrix.building.constraints if f in releases and releases[f] in among]
-        installed = {each.name: each.version for each in environment.conda}
-        installed |= {each.name: each.version for each in environment.wheels}
-        # A tool that the user has named, such as an old Cython, builds too.
-        named = [f"{each}=={installed[each]}" for each in environment.requested if each in installed]
+        # The user's limits hold for a build's tools too, such as an old Cython.
+        named = [f"{package}{versions}" for package, versions in self.asked.items() if versions]
         solver = replace(
             self.solver,
             excluded=sorted(shared | self._frameworks),

@@ -68,8 +68,8 @@ def lock_exactly(
         solver = solver_for(list(hosts.values()), plan.python, Packages(), inputs.network, solvers.wheels)
         solver = replace(solver, target=replace(solver.target, glibc=environment.glibc), progress=progress)
         with progress.step("Locking the tools that build from source"):
-            locker = BuildLocker(matrix, environment, solver, solvers.conda, spec.build, spec.conda, spec.apt, earlier)
-            return locker.locked(surveys)
+            wanted = spec.build, request.packages, spec.conda, spec.apt
+            return BuildLocker(matrix, environment, solver, solvers.conda, *wanted, earlier).locked(surveys)
 
     try:
         environment = lock(packages)
@@ -89,13 +89,12 @@ def lock_exactly(
                 environment = lock(replace(packages, builder=reader))
             except UnreadableSourceError as failure:
                 raise _unreadable(failure, needs, bare) from None
-    _mention_missing_nvcc(inputs, environment)
-    if not environment.sources:
-        return environment
     network = inputs.network
     archives = archives_of(environment.sources, inputs.project.root, network.offline, network.variables())
     files = {each.name: archives.get(each.file) or fetched(each, network, progress) for each in environment.sources}
-    return with_builds(environment, {name: survey(path) for name, path in files.items()})
+    surveys = {name: survey(path) for name, path in files.items()}
+    _mention_missing_nvcc(inputs, environment, surveys)
+    return with_builds(environment, surveys) if surveys else environment
 
 
 def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Environment) -> NoBuildError:
@@ -108,10 +107,17 @@ def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Envi
     return NoBuildError("source-package", failure.message, fix)
 
 
-def _mention_missing_nvcc(inputs: LockInputs, environment: Environment) -> None:
+def _mention_missing_nvcc(inputs: LockInputs, environment: Environment, surveys: Mapping[str, Survey]) -> None:
+    if not environment.uses_gpu or any(each.name == inputs.matrix.compilers.nvcc for each in environment.conda):
+        return
     names = sorted(inputs.matrix.compilers.nvcc_needed_by.intersection(each.name for each in environment.wheels))
-    has_nvcc = any(each.name == inputs.matrix.compilers.nvcc for each in environment.conda)
-    if names and environment.uses_gpu and not has_nvcc:
+    if inputs.project.spec.toolchain is None:
+        for name in sorted(name for name, found in surveys.items() if found.ships_kernels and name not in names):
+            inputs.progress.note(
+                f"Warning: {name} has .cu files that its build does not compile. If it compiles them at first use, "
+                "put `toolchain: true` in envbuild.yaml."
+            )
+    if names:
         inputs.progress.note(
             f"Warning: {' and '.join(names)} will compile CUDA code at first use, and this environment keeps no nvcc. "
             f"The machine that runs it needs the toolkit of CUDA {environment.cuda}."

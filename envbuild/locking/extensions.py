@@ -144,6 +144,11 @@ class Fitter:
             return found
         (source,) = (offer for offer in pairing.offers(exactly) if not offer.row)
         if source.judgement.verdict == "fails":
+            # The framework was chosen for an earlier release, whose wheel has turned out to be absent.
+            if prebuilt and prebuilt[0].version != version:
+                kept = solver.constrained([f"{name}=={prebuilt[0].version}"])
+                with suppress(PackageConflictError):
+                    return kept, solve(kept)
             fact = in_git(pairing.extension, exactly)
             accept = f"If it is to be taken as it is, put `accept: [{name}]` in envbuild.yaml."
             raise NoBuildError(

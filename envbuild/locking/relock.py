@@ -56,7 +56,9 @@ def new_lock(
     for environment in environments:
         _mention_unjudged(inputs, environment)
     for name in sorted(spec.build.keys() - {wheel.name for each in environments for wheel in each.sources}):
-        inputs.progress.note(f"Warning: {name} is not built from source, so its variables under `build` do nothing.")
+        is_there = any(wheel.name == name for each in environments for wheel in each.wheels)
+        cause = "is not built from source" if is_there else "is not among the packages"
+        inputs.progress.note(f"Warning: {name} {cause}, so its variables under `build` do nothing.")
     return Lock(requested(spec), tuple(environments), old.base_images if old else (), FORMAT)
 
 

@@ -46,6 +46,8 @@ class Survey:
     # Its scripts look for CUDA, and whether it has kernels for them to compile.
     uses_cuda: bool = False
     has_kernels: bool = False
+    # It has kernels that its scripts leave alone, as does a package that compiles at first use.
+    ships_kernels: bool = False
     # The build requirements that it declares, and the normalized names of what its setup.py imports.
     requires: tuple[str, ...] = ()
     imports: frozenset[str] = frozenset()
@@ -121,12 +123,13 @@ def _survey(archive: Path, _date: int) -> Survey:
     imported = _imported(top.get("setup.py", ""))
     own_modules = imported & {path.parts[0].removesuffix(".py") for path in paths if path.parts}
     helpers = _helpers(archive, own_modules)
-    uses_cuda = bool(_CUDA.search(text))
+    uses_cuda, has_cu_files = bool(_CUDA.search(text)), any(path.suffix == ".cu" for path in own)
     return Survey(
         languages=frozenset(filter(None, [*languages, "c" * (has_extension or uses_cuda or any(languages))])),
         has_extension=has_extension,
         uses_cuda=uses_cuda,
-        has_kernels=uses_cuda and any(path.suffix == ".cu" for path in own),
+        has_kernels=has_cu_files and uses_cuda,
+        ships_kernels=has_cu_files and not uses_cuda,
         requires=tuple(_declared(top, archive)),
         imports=frozenset(map(normal_name, imported - own_modules)),
         includes=frozenset(includes),

@@ -149,6 +149,13 @@ def test_a_site_that_is_down_leads_to_the_source_with_a_warning(bench, site):
     assert "git+https://github.com/pyg-team/pyg-lib.git" in refused.value.fix
 
 
+def test_the_source_of_an_absent_wheel_is_of_its_release_where_the_newest_lacks_the_card(bench):
+    for release in ("1.6.1", "1.7.0"):
+        bench.index.add("/simple/causal-conv1d", sdist("causal-conv1d", release))
+    locked = lock(bench, "torch==2.8.0", "causal-conv1d", machine=host("V100", driver="570.86"))
+    assert entry(locked, "causal-conv1d").file.endswith("1.6.1.tar.gz")
+
+
 def test_a_locked_wheel_stays_while_its_site_is_down(bench, site, tmp_path, monkeypatch):
     list_on_page(site, PYG, compiled("torch-scatter", "2.1.2+pt26cu124", "pre-cxx11"))
     first = lock(bench, "torch==2.6.0", "torch-scatter")

@@ -155,6 +155,8 @@ NOISE = "[1/2] nvcc -c connected_components.cu\nwarning: error-prone\n%s\nninja:
         ('connected_components.cu(7): error: identifier "timeout" is undefined', "build-failed", "another release"),
         ("a.c:1:10: fatal error: mpi.h: No such file or directory", "build-failed", "library that has mpi.h"),
         ("a.c:1:10: fatal error: ../common/b.h: No such file or directory", "build-failed", "its own folder"),
+        ("cc1: fatal error: ops/made.c: No such file or directory", "build-failed", "what git ignores"),
+        ("_mask.c:196:12: fatal error: longintrepr.h: No such file or directory", "build-failed", "--python 3.10"),
         ("g++: fatal error: Killed signal terminated program cc1plus", "build-failed", "MAX_JOBS: 1"),
         ("nvcc fatal   : Unsupported gpu architecture 'compute_35'", "build-failed", "another release"),
         ("C:\\src\\a.cpp(3,5): error C2065: 'x': undeclared identifier", "build-failed", "another release"),
@@ -167,6 +169,11 @@ def test_a_failure_shows_the_compilers_first_error(line, code, fix):
     assert (error.code, error.message.splitlines()[1].strip()) == (code, line)
     assert fix in error.fix
     assert error.message.endswith("The whole log is build.log")
+
+
+def test_a_trial_of_the_compiler_is_not_the_first_error():
+    log = "try.c:1:1: error: no AVX\nINFO: building 'ops._c' extension\nops.c:2:1: error: real\n"
+    assert build_failure("ops", log, Path("log")).message.splitlines()[1] == "  ops.c:2:1: error: real"
 
 
 def test_a_failure_of_setup_py_shows_its_exception_and_not_pips():
@@ -260,8 +267,18 @@ def test_a_builds_variables_stay_out_of_the_lock(locker):
 
 
 def test_variables_for_a_package_that_is_not_built_get_a_warning(locker):
-    locker(packages="ops, demo", more="build: {demo: {env: {A: 1}}, ops: {env: {A: 1}}}")
-    assert [note.split()[1] for note in locker.notes if "under `build`" in note] == ["demo"]
+    locker(packages="ops, demo", more="build: {demo: {env: {A: 1}}, ops: {env: {A: 1}}, absent: {env: {A: 1}}}")
+    said = [note.partition(",")[0] for note in locker.notes if "under `build`" in note]
+    assert said == ["Warning: absent is not among the packages", "Warning: demo is not built from source"]
+
+
+@pytest.mark.parametrize(("more", "warns"), [("", True), ("toolchain: false", False)])
+def test_kernels_that_no_build_compiles_lead_to_the_toolchain_key(locker, tmp_path, more, warns):
+    pyproject = "[project]\nname = 'jit'\nversion = '1.0'"
+    archive = sdist(tmp_path, "jit", {"pyproject.toml": pyproject, "jit/kernel.cu": ""})
+    locker.index.add("/simple/jit", (archive.name, archive.read_bytes()))
+    locker(packages="jit", more=more)
+    assert any("jit has .cu files" in note and "`toolchain: true`" in note for note in locker.notes) == warns
 
 
 def test_cuda_11_gets_nvidias_archives_by_hash_and_an_old_torch_its_setuptools(locker):

@@ -29,7 +29,7 @@ def build(job: Job) -> Path:
         for line in pip.stdout or ():
             sys.stdout.buffer.write(line)
             sys.stdout.flush()
-            modules += [name.decode() for name in re.findall(rb"^ *building '([\w./]+)' extension", line)]
+            modules += [name.decode() for name in re.findall(rb"^ *(?:INFO: )?building '([\w./]+)' extension", line)]
     if pip.returncode:
         sys.exit(pip.returncode)
     return finish(next(raw.glob("*.whl")), job, variables, modules)
