@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -111,7 +111,7 @@ class Pairing:
             is_for_it = row.platform == build.platform and build.version in (row.requires or ())
             if is_for_it and row.cuda == build.cuda and asked.contains(row.version, prereleases=True):
                 findings = self.of_file(row, "conda-forge's")
-                judgement = Judgement(tuple(replace(each, subject=name, is_tolerated=True) for each in findings))
+                judgement = _about(name, findings)
                 yield Offer(name, row.version, judgement, True, row.glibc, "conda-forge")
 
     def _off_pypi(self, asked: SpecifierSet) -> Iterator[Offer]:
@@ -155,7 +155,7 @@ class Pairing:
                 cuda=cuda,
             )
             findings = [*faults_of(self.extension, release, build.version), *self.of_file(wheel, "Its maker's")]
-            judgement = Judgement(tuple(replace(each, subject=name, is_tolerated=True) for each in findings))
+            judgement = _about(name, findings)
             yield Offer(name, release, judgement, True, wheel.glibc, "maker", row, cuda)
 
     def _without_a_wheel(self, asked: SpecifierSet) -> Iterator[Offer]:
@@ -173,7 +173,7 @@ class Pairing:
                 if row.fault
             ]
         if findings:
-            judgement = Judgement(tuple(replace(each, subject=extension.name, is_tolerated=True) for each in findings))
+            judgement = _about(extension.name, findings)
             yield Offer(extension.name, None, judgement, True, route="source" if is_source else "pypi")
 
     @property
@@ -289,6 +289,11 @@ def faults_of(extension: Extension, version: Version, framework: Version) -> Ite
         if fact.fault and (fact.beside is None or framework in fact.beside):
             beside = f" beside {extension.framework}{fact.beside}" if fact.beside else ""
             yield error("known-issue", f"{extension.name} {version}{beside} {fact.fault}.", fact.cite)
+
+
+def _about(name: str, findings: Iterable[Finding]) -> Judgement:
+    """Return findings as an extension's own, whose doubts do not rule a build out."""
+    return Judgement(tuple(replace(each, subject=name, is_tolerated=True) for each in findings))
 
 
 def predicted(

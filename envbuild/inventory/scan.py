@@ -99,8 +99,7 @@ def _is_stand_in(owner: Owner) -> bool:
 def _is_self_built(owner: Owner) -> bool:
     """It was installed from a source, or from a wheel that no index would take. Its own tag does not tell."""
     origin = _note(owner, "direct_url.json")
-    is_unpublished = bool(origin) and not re.search(rb"(manylinux[\w.]+|win_amd64|-any)\.whl", origin)
-    return is_unpublished or bool(_note(owner, NOTE))
+    return bool(origin) and not re.search(rb"(manylinux[\w.]+|win_amd64|-any)\.whl", origin)
 
 
 def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: dict[str, Component]) -> Component:
@@ -113,6 +112,7 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
     stamp = digest([(name, (seen := path.stat()).st_size, seen.st_mtime_ns) for name, path in files.items()])
     libraries, damaged = (known[stamp].libraries, known[stamp].damaged) if stamp in known else _read(files.items())
     read = {each.path for each in libraries}
+    build_note = _note(owner, NOTE)
     component = Component(
         kind=owner.kind,
         name=owner.name,
@@ -124,9 +124,9 @@ def _component(owner: Owner, root: Path, real: set[str], matrix: Matrix, known: 
         has_files=owner.has_files,
         is_editable=bool(re.search(rb'"editable": *true', _note(owner, "direct_url.json"))),
         stamp=stamp,
-        is_self_built=_is_self_built(owner),
-        expects_gpu_code=b'"expects_gpu_code": true' in _note(owner, NOTE),
-        left_out=b"".join(re.findall(rb'"left_out": "(.*?)"', _note(owner, NOTE))).decode(),
+        is_self_built=bool(build_note) or _is_self_built(owner),
+        expects_gpu_code=b'"expects_gpu_code": true' in build_note,
+        left_out=b"".join(re.findall(rb'"left_out": "(.*?)"', build_note)).decode(),
     )
 
     def beside_its_record(name: str) -> bytes:

@@ -30,10 +30,17 @@ def request_after(inputs: LockInputs, old: Lock | None) -> Request:
     return inputs.project.spec.request.indifferent(locked)
 
 
-def plan_groups(inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None) -> list[Group]:
-    """Group the hosts into the fewest environments, each with its plan, or raise why a host has none."""
-    matrix, spec, request = inputs.matrix, inputs.project.spec, request_after(inputs, old)
-    mention_assumed_drivers(inputs)
+def plan_groups(
+    inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None, request: Request | None = None
+) -> list[Group]:
+    """Group the hosts into the fewest environments, each with its plan, or raise why a host has none.
+
+    `request` replaces the project's, where more has been learned of its packages.
+    """
+    matrix, spec = inputs.matrix, inputs.project.spec
+    if request is None:
+        mention_assumed_drivers(inputs)
+        request = request_after(inputs, old)
     served = {name: servable(matrix, request, host) for name, host in hosts.items()}
     if groups := cover(matrix, request, served, earlier_choice(*old.environments) if old else None):
         return groups

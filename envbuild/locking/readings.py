@@ -60,11 +60,12 @@ class Reading:
 
 def readings_of(inputs: LockInputs, listings: Listings, wheels: Sequence[Wheel]) -> Iterator[tuple[Wheel, Reading]]:
     """Yield each wheel that can be read, with its reading. One is kept by the file's sha256, and made only once."""
-    remote = [wheel for wheel in wheels if not (_kept(wheel) or _on_disk(inputs, wheel))]
+    kept = {wheel: _kept(wheel) for wheel in wheels}
+    remote = [wheel for wheel in wheels if not (kept[wheel] or _on_disk(inputs, wheel))]
     looks = dict(listings.each(lambda session, wheel: _look(inputs.matrix, listings, session, wheel), remote))
     for wheel in wheels:
         try:
-            reading = _kept(wheel) or _make(inputs, listings, wheel, looks.get(wheel))
+            reading = kept[wheel] or _make(inputs, listings, wheel, looks.get(wheel))
         except EnvbuildError as error:
             inputs.progress.note(f"Warning: {wheel.name} is judged only once it is installed. {error.message}")
         else:

@@ -17,7 +17,7 @@ from envbuild.locking.access import naming_refusals, require_logins
 from envbuild.locking.behind import far_behind
 from envbuild.locking.environment import RATTLER_AND_UV, Packages, solver_for
 from envbuild.locking.exact import lock_exactly, no_packages, packages_of
-from envbuild.locking.groups import plan_groups, request_after
+from envbuild.locking.groups import mention_assumed_drivers, plan_groups, request_after
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.listed import Listings
 from envbuild.locking.mending import Mender
@@ -37,10 +37,12 @@ def new_lock(
 ) -> Lock:
     """Lock the project for these hosts, keeping the releases and versions of `old` wherever they still fit."""
     spec = inputs.project.spec
-    groups = plan_groups(inputs, hosts, old)
+    mention_assumed_drivers(inputs)
+    request = request_after(inputs, old)
+    groups = plan_groups(inputs, hosts, old, request)
     require_logins(inputs.network, spec.indexes, inputs.progress)
     packages = packages_of(inputs, old)
-    request, listings, environments = request_after(inputs, old), Listings(inputs.network), []
+    listings, environments = Listings(inputs.network), []
     for group in groups:
         name, host = next(iter(group.hosts.items()))
         before = old.environments if old else ()

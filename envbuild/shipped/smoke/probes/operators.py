@@ -106,7 +106,7 @@ def try_pyg_lib(module: Any) -> Optional[str]:
 
 
 def try_torchsort(module: Any) -> Optional[str]:
-    """Rank three numbers. Without its CUDA module, torchsort imports, and fails only on a GPU."""
+    """Rank three numbers."""
     return ran("soft_rank", torch_device(), rounded(module.soft_rank(on_device([[80.0, 0.0, 40.0]]))), [3.0, 1.0, 2.0])
 
 
