@@ -45,6 +45,7 @@ class ChoiceKeywords(HostKeywords, total=False):
     cuda: str | None
     source: Texts | None
     allow: Texts | None
+    exclude_newer: str | None
 
 
 class SmokeKeywords(TypedDict, total=False):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from envbuild.api.keywords import (
@@ -22,8 +23,9 @@ from envbuild.api.keywords import (
 from envbuild.errors import InputError
 from envbuild.matrix.load import load_matrix
 from envbuild.progress import Progress
-from envbuild.steps.arguments import ChoiceArguments, HostArguments, SmokeArguments, backend_name, image_name
-from envbuild.steps.context import open_context
+from envbuild.project.values import bare_name
+from envbuild.steps.arguments import ChoiceArguments, HostArguments, SmokeArguments, backend_name, each, image_name
+from envbuild.steps.context import Context, open_context
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,6 +34,12 @@ if TYPE_CHECKING:
     from envbuild.project.lock import Lock
     from envbuild.steps.smoke import SmokeResult
     from envbuild.steps.up import UpResult
+
+
+def _free_to_move(context: Context, nearest: bool, upgrade_package: Texts | None) -> Context:
+    """Return the context with the flags that let a lock leave pins or locked versions."""
+    names = each("--upgrade-package", texts("upgrade_package", upgrade_package or ()), bare_name)
+    return replace(context, nearest=nearest, upgraded=names)
 
 
 class Project:
@@ -51,6 +59,8 @@ class Project:
         *,
         upgrade: bool = False,
         check: bool = False,
+        nearest: bool = False,
+        upgrade_package: Texts | None = None,
         backend: str | None = None,
         offline: bool = False,
         **flags: Unpack[ChoiceKeywords],
@@ -65,6 +75,7 @@ class Project:
             )
         choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
         context = open_context("lock", self.path, choice, host, self.progress, offline)
+        context = _free_to_move(context, nearest, upgrade_package)
         return lock_project(context, backend_name(backend), upgrade, check)
 
     @own_errors()
@@ -80,6 +91,8 @@ class Project:
         offline: bool = False,
         archive: AnyPath | None = None,
         no_smoke: bool = False,
+        nearest: bool = False,
+        upgrade_package: Texts | None = None,
         **flags: Unpack[UpKeywords],
     ) -> UpResult:
         """Choose, lock, build, judge and test the environment. `archive` is `--from`.
@@ -99,6 +112,7 @@ class Project:
         if archive:
             build, locked, offline = unpack(path_of("archive", archive), self.path, build, self.progress), True, True
         context = open_context("up", self.path, choice, host, self.progress, offline)
+        context = _free_to_move(context, nearest, upgrade_package)
         result = up(context, UpOptions(build, locked, None if no_smoke else test.limits, require_gpu=test.require_gpu))
         result.write_junit(test.junit)
         return result

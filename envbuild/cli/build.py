@@ -18,11 +18,13 @@ from envbuild.cli.flags import (
     HostFlags,
     Json,
     Locked,
+    Nearest,
     NetworkMode,
     Offline,
     Registry,
     Reports,
     SmokeFlags,
+    UpgradePackage,
 )
 from envbuild.compat.advice import command_line
 from envbuild.steps import arguments
@@ -41,6 +43,8 @@ def up(
     builder: Builder = None,
     locked: Locked = False,
     offline: Offline = False,
+    nearest: Nearest = False,
+    upgrade_package: UpgradePackage = None,
     archive: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="Build from an archive of `envbuild pack`, offline.")
     ] = None,
@@ -58,6 +62,8 @@ def up(
         builder=builder,
         locked=locked,
         offline=offline,
+        nearest=nearest,
+        upgrade_package=upgrade_package,
         archive=archive,
         no_smoke=no_smoke,
     )

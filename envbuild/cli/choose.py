@@ -67,13 +67,24 @@ def lock(
     host: HostFlags,
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Choose everything afresh.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; exit with 1 if the lock is stale.")] = False,
+    nearest: flags.Nearest = False,
+    upgrade_package: flags.UpgradePackage = None,
     backend: BackendName = None,
     offline: Offline = False,
     json: Json = False,
 ) -> None:
     """Write envbuild.lock: every package with its sha256. A lock that still fits is kept."""
     project = api.Project(progress=make_progress())
-    locked = project.lock(**vars(choice), **vars(host), upgrade=upgrade, check=check, backend=backend, offline=offline)
+    locked = project.lock(
+        **vars(choice),
+        **vars(host),
+        upgrade=upgrade,
+        check=check,
+        nearest=nearest,
+        upgrade_package=upgrade_package,
+        backend=backend,
+        offline=offline,
+    )
     if json:
         views.print_json(locked.to_json())
         return

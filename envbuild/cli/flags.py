@@ -56,6 +56,14 @@ _build = functools.partial(_option, "Build")
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Locked = Annotated[bool, Option("--locked", help="Fail rather than change envbuild.lock.")]
+Nearest = Annotated[
+    bool,
+    Option("--nearest", help="If the pinned release cannot run here, move to the closest that can, and save that."),
+]
+UpgradePackage = Annotated[
+    list[str] | None,
+    Option("--upgrade-package", metavar="NAME", help="Move this package to its newest allowed version. Repeatable."),
+]
 BackendName = Annotated[
     str | None, _build("--backend", "docker|conda", "Default: Docker where it works, else conda.", *BACKENDS)
 ]
@@ -106,7 +114,7 @@ class ChoiceFlags(ChoiceArguments):
         ),
     ] = None
     packages: Annotated[
-        list[str] | None, _choice("--with", "PACKAGE", "A requirement, git address or path. Repeatable.")
+        list[str] | None, _choice("--with", "PACKAGE", "A requirement, git address, path or '-e FOLDER'. Repeatable.")
     ] = None
     python: Annotated[str | None, _choice("--python", "VERSION", "Such as 3.10.")] = None
     cuda: Annotated[str | None, _choice("--cuda", "VERSION", "Such as 11.8, or 12.")] = None
@@ -117,6 +125,9 @@ class ChoiceFlags(ChoiceArguments):
     allow: Annotated[
         list[str] | None,
         _choice("--allow", "unknown|jit", "Also take such builds. Repeatable.", "unknown", "jit"),
+    ] = None
+    exclude_newer: Annotated[
+        str | None, _choice("--exclude-newer", "DATE", "Take packages as they were on this day, such as 2023-06-30.")
     ] = None
 
 

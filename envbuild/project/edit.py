@@ -21,7 +21,8 @@ T = TypeVar("T")
 
 # To other readers of YAML.
 _NOT_TEXT = ("true", "false", "yes", "no", "on", "off", "null")
-_EDITABLE = ("frameworks", "python", "cuda", "sources", "allow", "packages")
+_LISTS = ("packages", "conda", "apt", "indexes", "constraints", "overrides")
+_EDITABLE = ("frameworks", "python", "cuda", "sources", "allow", "exclude_newer", *_LISTS)
 
 
 def merged(spec: Spec, flags: Spec) -> Spec:
@@ -43,6 +44,7 @@ def merged(spec: Spec, flags: Spec) -> Spec:
         cuda=flags.cuda or spec.cuda,
         sources=flags.sources or spec.sources,
         allow=flags.allow or spec.allow,
+        exclude_newer=flags.exclude_newer or spec.exclude_newer,
     )
 
 
@@ -72,7 +74,7 @@ def new_text(spec: Spec) -> str:
     """Return the text of a new envbuild.yaml."""
     lines = ["# What this project needs. After a change, run `envbuild up`."]
     for key, value in vars(spec).items():
-        if key in ("packages", "conda", "indexes") and value:
+        if key in _LISTS and value:
             lines += [f"{key}:", *(f"  - {_scalar(item)}" for item in value)]
         elif key == "env" and value:
             lines += ["env:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]

@@ -14,6 +14,7 @@ from envbuild.versions import normal_name
 ARCHIVES = (".whl", ".tar.gz", ".zip")
 
 _NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[\w, .-]*\])?\s*@\s*(\S.*)")
+_EDITABLE = re.compile(r"(?:-e\s*|--editable[\s=]+)(\S.*)")
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 
@@ -28,6 +29,8 @@ class Origin:
     name: str | None = None
     # With the brackets.
     extras: str = ""
+    # A folder that is installed as a link, so that a change to its files needs no new build.
+    editable: bool = False
 
     @property
     def is_git(self) -> bool:
@@ -46,7 +49,8 @@ class Origin:
         return f"{self.place}{f'@{self.ref}' if self.ref else ''}{inside}"
 
     def __str__(self) -> str:
-        return f"{self.name}{self.extras} @ {self.address}" if self.name else self.address + self.extras
+        text = f"{self.name}{self.extras} @ {self.address}" if self.name else self.address + self.extras
+        return f"-e {text}" if self.editable else text
 
     def seen_from(self, root: Path, written_in: Path) -> Origin:
         """Return a path that was written in another folder as the project in `root` names it."""
@@ -65,6 +69,8 @@ def _dotted(path: str) -> str:
 
 def parse_origin(text: str) -> Origin | None:
     """Parse a git address or a path; return None for what an index or an http(s) address serves."""
+    if editable := _EDITABLE.fullmatch(text.strip()):
+        return _editable(editable[1])
     named = _NAMED.fullmatch(text.strip())
     name, extras, address = (named[1], named[2] or "", named[3]) if named else (None, "", text.strip())
     if not named and (suffix := re.search(r"\[[\w, .-]*\]$", address)):
@@ -78,6 +84,14 @@ def parse_origin(text: str) -> Origin | None:
     if "://" not in address and (is_path or re.fullmatch(r"[\w.-]+[/\\][\w./\\ -]*", address)):
         return replace(common, place=_dotted(address))
     return None
+
+
+def _editable(text: str) -> Origin:
+    # After -e, a bare word is a folder too.
+    origin = parse_origin(text) or (None if "://" in text else parse_origin(f"./{text}"))
+    if origin is None or origin.is_git or origin.place.endswith(ARCHIVES):
+        raise ValueError("-e takes a folder. Leave it out, or clone or unpack the package and name its folder")
+    return replace(origin, editable=True)
 
 
 def _git(address: str, common: Origin) -> Origin:

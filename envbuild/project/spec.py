@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -47,6 +48,12 @@ class Spec:
     toolchain: bool | None = None
     # By a package's normalized name, the variables for its build from source.
     build: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # The last day from which packages are taken.
+    exclude_newer: date | None = None
+    # Limits on packages, which hold if something else brings them in.
+    constraints: tuple[str, ...] = ()
+    # Requirements that replace whatever any package asks of the same name.
+    overrides: tuple[str, ...] = ()
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -110,6 +117,9 @@ def read_spec(node: Node, matrix: Matrix) -> Spec:
         accept=tuple(dict.fromkeys(row.each("accept", values.bare_name))),
         toolchain=row.optional("toolchain", boolean),
         build={name.parse(values.bare_name): _variables(each.fields(("env",))) for name, each in row.pairs("build")},
+        exclude_newer=row.optional("exclude_newer", values.day),
+        constraints=row.each("constraints", values.limit),
+        overrides=row.each("overrides", values.limit),
     )
 
 

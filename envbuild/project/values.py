@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,6 +84,21 @@ def parse_requirement(text: str) -> Requirement:
             raise ValueError("give the package's name before its address: NAME @ https://...") from None
         cause = str(error).splitlines()[0]
         raise ValueError(f"{text!r} is not a requirement such as paddleseg==2.8.0 ({cause})") from None
+
+
+def limit(text: str) -> str:
+    """Check an entry of `constraints` or `overrides`: a package's name with its versions, and perhaps a marker."""
+    if parse_origin(one_line(text)) or parse_requirement(text).url:
+        raise ValueError(f"{redact(text)!r} is an address or a path; name it under packages instead")
+    return text.strip()
+
+
+def day(text: str) -> date:
+    """Read a date that is written as year, month and day."""
+    try:
+        return date(*map(int, matching(r"\d{4}-\d\d?-\d\d?", "a date", text.strip()).split("-")))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a date such as 2023-06-30") from None
 
 
 def conda_package(text: str, matrix: Matrix) -> str:

@@ -115,6 +115,7 @@ class ChoiceArguments:
     cuda: str | None = None
     source: Sequence[str] | None = None
     allow: Sequence[str] | None = None
+    exclude_newer: str | None = None
 
     @property
     def given(self) -> bool:
@@ -138,6 +139,7 @@ class ChoiceArguments:
             cuda=optional("--cuda", self.cuda, parse_cuda),
             sources=tuple(dict.fromkeys(each("--source", self.source, cells.source))),
             allow=tuple(dict.fromkeys(each("--allow", self.allow, parse_allow))),
+            exclude_newer=optional("--exclude-newer", self.exclude_newer, values.day),
         )
 
 

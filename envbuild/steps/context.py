@@ -35,6 +35,10 @@ class Context:
     offline: bool = False
     # Reads the project again, with the command's flags: another envbuild may change it while this one waits its turn.
     reopen_project: Callable[[], Project] | None = None
+    # Whether pins may move to the closest releases that run on the host.
+    nearest: bool = False
+    # The packages whose locked versions are not kept, by normalized name.
+    upgraded: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         targets = self.project.spec.targets
