@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.extensions import Offer, predicted
@@ -142,7 +144,7 @@ def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: V
 
     def judged(cudnn: Version | None, supplies: tuple[Supply, ...], *more: Finding) -> Candidate:
         findings = judge_for(request, matrix, build, host, cudnn, request.python).findings
-        return Candidate(build, cudnn, supplies, Judgement((*_excluded(request, build), *findings, *more)))
+        return Candidate(build, cudnn, supplies, Judgement((*_excluded(matrix, request, build), *findings, *more)))
 
     if build.runtime == "bundled" or not (build.cuda and build.cudnn):
         return judged(build.cudnn, ())
@@ -195,10 +197,21 @@ def _cudnn_choices(
     return sorted(choices, key=lambda choice: choice[0], reverse=build.takes_any_cudnn)
 
 
-def _excluded(request: Request, build: Build) -> list[Finding]:
+def _excluded(matrix: Matrix, request: Request, build: Build) -> list[Finding]:
     findings = []
     if request.cuda and build.cuda and not starts_with(build.cuda, request.cuda):
         findings.append(error("not-requested", f"CUDA {request.cuda} was asked for."))
     if request.sources and build.source not in request.sources:
         findings.append(error("not-requested", f"Only builds from {' or '.join(request.sources)} were asked for."))
+    framework = matrix.frameworks[build.framework]
+    # An override's versions count only for a framework that is given none of its own.
+    is_free = Wanted(build.framework) in request.frameworks
+    for key, limits in (("constraints", request.constraints), ("overrides", request.overrides if is_free else {})):
+        for name in sorted(limits.keys() & {framework.name, *framework.rivals}):
+            if build.version not in _without_variants(limits[name]):
+                findings.append(error("not-requested", f"envbuild.yaml has {name}{limits[name]} under `{key}`."))
     return findings
+
+
+def _without_variants(versions: SpecifierSet) -> SpecifierSet:
+    return SpecifierSet(re.sub(r"\+[^,]*|\.post\d{2,}", "", str(versions)))

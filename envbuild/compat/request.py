@@ -59,6 +59,9 @@ class Request:
     ties: tuple[Tie, ...] = ()
     # The packages that may as well be compiled, so that their prebuilt wheels steer nothing.
     compilable: frozenset[str] = frozenset()
+    # The versions that `constraints` and `overrides` give, whether or not anything brings those packages.
+    constraints: Asked = field(default_factory=dict)
+    overrides: Asked = field(default_factory=dict)
 
     @cached_property
     def asked(self) -> Asked:

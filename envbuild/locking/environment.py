@@ -18,6 +18,7 @@ from envbuild.errors import InputError, NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.conda import python_packages, solve_conda
 from envbuild.locking.conda_builds import CondaBuilds
+from envbuild.locking.conda_limits import broken_limits
 from envbuild.locking.exclude_newer import cutoff, versions_on
 from envbuild.locking.extensions import Fitter
 from envbuild.locking.glibc import highest_glibc, solve_portably
@@ -49,6 +50,11 @@ class Packages:
     accept: tuple[str, ...] = ()
     # The wheels of the frameworks that are asked for.
     frameworks: frozenset[str] = frozenset()
+    # As in envbuild.yaml, less the versions of the frameworks, which the resolver has seen to.
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    # The packages that are released together with those frameworks.
+    companions: frozenset[str] = frozenset()
 
 
 def solver_for(
@@ -66,6 +72,9 @@ def solver_for(
         snapshots=packages.snapshots,
         builder=packages.builder,
         frameworks=packages.frameworks,
+        limits=packages.constraints,
+        overrides=packages.overrides,
+        companions=packages.companions,
         engine=engine,
     )
 
@@ -119,9 +128,7 @@ class _Job:
         return replace(self, parts=parts, packages=packages, tools=tools if tools.specs else self.tools).solve(glibc)
 
     def _fitted(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
-        named = set(map(conda_name, self.packages.conda))
-        held = [limit for limit in self.matrix.held_back if conda_name(limit) not in named]
-        conda = self._conda(glibc, held)
+        conda = self._conda(glibc, held := self._held_back())
         provided = python_packages(conda, self.matrix.wheel_names)
         self._refuse_a_second_build(conda, provided)
         try:
@@ -142,6 +149,10 @@ class _Job:
         conda = self._conda(glibc, limits + [limit for limit in held if conda_name(limit) not in moved])
         return conda, self._wheels(conda, glibc, python_packages(conda, self.matrix.wheel_names))
 
+    def _held_back(self) -> list[str]:
+        named = set(map(conda_name, self.packages.conda))
+        return [limit for limit in self.matrix.held_back if conda_name(limit) not in named]
+
     def _refuse_a_second_build(self, conda: Sequence[CondaPackage], provided: Mapping[str, CondaPackage]) -> None:
         for name in provided.keys() & self.frameworks & {*map(package_name, self.parts.wheels), *self.parts.rivals}:
             second = provided[name].name
@@ -154,6 +165,19 @@ class _Job:
 
     def _conda(
         self, glibc: Version | None, caps: Sequence[str] = (), more: Sequence[str] = ()
+    ) -> tuple[CondaPackage, ...]:
+        conda = self._solved_conda(glibc, caps, more)
+        target = replace(self.solver.target, python=_python_in(conda))
+        limits = (*self.packages.constraints, *self.packages.overrides)
+        broken = broken_limits(limits, python_packages(conda, self.matrix.wheel_names), target)
+        if set(broken) <= set(caps):
+            return conda
+        names = set(map(conda_name, broken))
+        kept = [cap for cap in caps if cap not in self.matrix.held_back or conda_name(cap) not in names]
+        return self._conda(glibc, [*kept, *broken], more)
+
+    def _solved_conda(
+        self, glibc: Version | None, caps: Sequence[str], more: Sequence[str]
     ) -> tuple[CondaPackage, ...]:
         specs = [*self.parts.conda, *self.packages.conda, *self.tools.specs, *more]
         platform, network = self.solver.target.platform, self.solver.network

@@ -20,6 +20,7 @@ from envbuild.locking.snapshots import archives_of, take
 from envbuild.locking.solvers import Solvers, UnreadableSourceError
 from envbuild.plan.survey import Survey, survey
 from envbuild.project.lock import Environment, Lock, Wheel
+from envbuild.project.values import package_name
 
 # Stands for the git and local packages, while their names are not known.
 _ALL_SOURCES = "your-package"
@@ -34,14 +35,22 @@ def packages_of(inputs: LockInputs, old: Lock | None) -> Packages:
         with inputs.progress.step(f"Reading {origin.address}"):
             commit, variables = commits.get(origin.address), inputs.network.variables()
             snapshots.append(take(origin, inputs.project.root, commit, inputs.network.offline, variables))
-    return replace(no_packages(inputs), wheels=spec.requirements, snapshots=tuple(snapshots), conda=spec.conda)
+    return replace(no_packages(inputs), wheels=spec.overridden, snapshots=tuple(snapshots), conda=spec.conda)
 
 
 def no_packages(inputs: LockInputs) -> Packages:
     """Return the project's settings without any of its packages."""
     spec = inputs.project.spec
     frameworks = frozenset(name for each in spec.frameworks for name in inputs.matrix.frameworks[each.name].wheels)
-    return Packages(toolchain=spec.toolchain, accept=spec.accept, frameworks=frameworks)
+    companions = frozenset(name for each in spec.frameworks for name in inputs.matrix.frameworks[each.name].companions)
+    return Packages(
+        toolchain=spec.toolchain,
+        accept=spec.accept,
+        frameworks=frameworks,
+        constraints=tuple(text for text in spec.constraints if package_name(text) not in frameworks),
+        overrides=tuple(name if (name := package_name(text)) in frameworks else text for text in spec.overrides),
+        companions=companions,
+    )
 
 
 def lock_exactly(
@@ -68,7 +77,7 @@ def lock_exactly(
         solver = solver_for(list(hosts.values()), plan.python, Packages(), inputs.network, solvers.wheels)
         solver = replace(solver, target=replace(solver.target, glibc=environment.glibc), progress=progress)
         with progress.step("Locking the tools that build from source"):
-            wanted = spec.build, request.packages, spec.conda, spec.apt
+            wanted = spec.build, {**request.constraints, **request.packages}, spec.conda, spec.apt
             return BuildLocker(matrix, environment, solver, solvers.conda, *wanted, earlier).locked(surveys)
 
     try:
@@ -82,7 +91,7 @@ def lock_exactly(
             error.fix = f"Its setup.py runs only beside the framework, so lock on a {platform} machine."
             raise
         progress.note("A package's setup.py needs the framework, so that is installed in order to read it.")
-        bare = lock(Packages(conda=packages.conda, toolchain=False))
+        bare = lock(replace(no_packages(inputs), conda=packages.conda, toolchain=False))
         bare = replace(bare, wheels=(*bare.wheels, Wheel(_ALL_SOURCES, "0", "source.tar.gz", "", "sources")))
         with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs})) as reader:
             try:

@@ -40,6 +40,16 @@ class WheelTarget:
         """Return the value for uv's --python-platform."""
         return uv_platform(self.platform, self.glibc)
 
+    @property
+    def markers(self) -> dict[str, str]:
+        """Return the values of the environment markers that differ between targets."""
+        system = ("posix", "linux", "Linux", self._arch) if self.glibc else ("nt", "win32", "Windows", "AMD64")
+        return {
+            **dict(zip(("os_name", "sys_platform", "platform_system", "platform_machine"), system, strict=True)),
+            "python_version": f"{self.python.major}.{self.python.minor}",
+            "python_full_version": f"{self.python.major}.{self.python.minor}.{self.python.micro}",
+        }
+
     @cached_property
     def order(self) -> dict[tags.Tag, int]:
         """Return the rank of each tag that it can install, from 0 for the best."""
@@ -108,6 +118,14 @@ class WheelProblem:
     frameworks: Collection[str] = ()
     # By name and version, the sources that were read without running them. The solver adds to it, for later solves.
     declared: dict[tuple[str, str], Declared] = field(default_factory=dict)
+    # The user's constraints. Unlike `constraints`, they hold for the tools that read a source too, where they can.
+    limits: Sequence[str] = ()
+    # These replace what any package asks of the same names.
+    overrides: Sequence[str] = ()
+    # What these ask of a framework is never overridden, since each is compiled for one release of it.
+    companions: Collection[str] = ()
+    # By a package's name, the requirements of it that are ignored.
+    ignored: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 class PackageConflictError(NoBuildError):

@@ -9,6 +9,7 @@ import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -23,6 +24,7 @@ from envbuild.installers.failures import not_found_in, tool_failure
 from envbuild.installers.files import fetched, keep
 from envbuild.installers.uv import run_uv
 from envbuild.locking.declared import Declared, declared_in
+from envbuild.locking.overrides import solve_overriding
 from envbuild.locking.snapshots import Snapshot, take
 from envbuild.locking.solvers import PackageConflictError, Solution, UnreadableSourceError, WheelProblem
 from envbuild.locking.unhashed import index_for
@@ -48,7 +50,7 @@ class Uv:
         """Return the wheels that meet the requirements, each with the file that suits the target best."""
         while True:
             try:
-                return _solve(problem, requirements, layer, wheels_only)
+                return solve_overriding(problem, requirements, partial(_solve, layer=layer, wheels_only=wheels_only))
             except UnreadableSourceError as error:
                 if not (error.requirement and _read_without_running(problem, error.requirement)):
                     raise
@@ -83,7 +85,8 @@ def _read_without_running(problem: WheelProblem, requirement: str) -> bool:
         return False
     else:
         # Told that it requires nothing, uv says which file it means.
-        alone = replace(problem, snapshots=(), constraints=(), declared={(name, version): Declared(version)})
+        alone = replace(problem, snapshots=(), constraints=(), overrides=())
+        alone = replace(alone, declared={(name, version): Declared(version)})
         archive = fetched(_solve(alone, [requirement], "sources", ()).wheels[0], problem.network, problem.progress)
     declared = declared_in(archive) if survey(archive).needs_surroundings(problem.frameworks) else None
     if declared is None or (name, version or declared.version) in problem.declared:
@@ -98,7 +101,21 @@ def _settings(problem: WheelProblem) -> str:
         f"requires-dist = {json.dumps(each.requires)}\nprovides-extra = {json.dumps(each.extras)}\n"
         for (name, version), each in problem.declared.items()
     )
-    return "\n".join(tables)
+    ignored = (
+        f"{{package = {{name = {json.dumps(name)}}}, dependencies = {json.dumps(list(names))}}}"
+        for name, names in problem.ignored.items()
+    )
+    return "\n".join([f"exclude-dependencies = [{', '.join(ignored)}]", *tables])
+
+
+def _overrides(problem: WheelProblem, requirements: Sequence[str]) -> list[str]:
+    """uv overrides its own input too, so the requirements on those names are said again, with extras and addresses."""
+    names = set(map(package_name, problem.overrides))
+    return [
+        *problem.overrides,
+        *(text for text in requirements if package_name(text) in names),
+        *(_requirement(each) for each in problem.snapshots if each.origin.name in names),
+    ]
 
 
 def _plain(index: str) -> str:
@@ -128,7 +145,8 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
         files = {
             "archives.txt": "\n".join(map(_requirement, problem.snapshots)),
             "pyproject.toml": _project(problem, requirements, pages),
-            "constraints.txt": "\n".join([*problem.constraints, *stand_ins]),
+            "constraints.txt": "\n".join([*problem.constraints, *problem.limits, *stand_ins]),
+            "overrides.txt": "\n".join(_overrides(problem, requirements)),
             "excludes.txt": "\n".join(problem.excluded),
             "unbuildable.txt": "\n".join(f"{name}<0" for name in sorted(problem.frameworks)),
             "settings.toml": _settings(problem),
@@ -140,7 +158,14 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
         arguments = [
             *("pip", "compile", "archives.txt", "pyproject.toml", "--constraints", "constraints.txt"),
             *("--output-file", "pylock.toml", "--excludes", "excludes.txt", "--generate-hashes", "--quiet"),
-            *("--build-constraints", "unbuildable.txt", "--config-file", "settings.toml"),
+            *(
+                "--build-constraints",
+                "unbuildable.txt",
+                "--overrides",
+                "overrides.txt",
+                "--config-file",
+                "settings.toml",
+            ),
             *_target_options(problem),
             *(f"--only-binary={package}" for package in sorted(wheels_only)),
             *([f"--exclude-newer={problem.before}T00:00:00Z"] if problem.before else []),

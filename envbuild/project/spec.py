@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from functools import cached_property
@@ -61,6 +61,18 @@ class Spec:
         return tuple(text for text in self.packages if not parse_origin(text))
 
     @property
+    def overridden(self) -> tuple[str, ...]:
+        """Return `requirements`, less the versions of each package that an override gives others for."""
+        replaced = _versions(self.overrides)
+
+        def freed(text: str) -> str:
+            requirement = values.parse_requirement(text)
+            requirement.specifier = SpecifierSet()
+            return str(requirement)
+
+        return tuple(freed(text) if values.package_name(text) in replaced else text for text in self.requirements)
+
+    @property
     def origins(self) -> tuple[Origin, ...]:
         """Return the packages that come from git or from a path."""
         return tuple(filter(None, map(parse_origin, self.packages)))
@@ -70,16 +82,29 @@ class Spec:
         """Return what the choice of a build depends on."""
         packages: dict[str, SpecifierSet] = {}
         unforeseen = set(self.accept)
-        for text in self.requirements:
+        constraints, overrides = _versions(self.constraints), _versions(self.overrides)
+        for text in self.overridden:
             name, requirement = values.package_name(text), values.parse_requirement(text)
             # Whether a marker holds depends on the Python, which is not chosen yet.
             limits = SpecifierSet() if requirement.marker else requirement.specifier
+            limits &= constraints.get(name, SpecifierSet()) & overrides.get(name, SpecifierSet())
             packages[name] = packages.get(name, SpecifierSet()) & limits
             unforeseen.update([name] if requirement.marker or requirement.url else [])
         # Another index may have its own build of any package. Which file it will be shows only when it is locked.
         published = {name: packages[name] for name in packages.keys() - unforeseen if not self.indexes}
         ties = tuple(tie for tie in map(_tie, self.packages) if tie and tie.name not in self.accept)
-        return Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, packages, published, ties)
+        request = Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, packages, published, ties)
+        return replace(request, constraints=constraints, overrides=overrides)
+
+
+def _versions(limits: Iterable[str]) -> dict[str, SpecifierSet]:
+    """Return the versions that these entries allow on every system, for each package that they give any for."""
+    found: dict[str, SpecifierSet] = {}
+    for text in limits:
+        name, requirement = values.package_name(text), values.parse_requirement(text)
+        if requirement.specifier and not requirement.marker:
+            found[name] = found.get(name, SpecifierSet()) & requirement.specifier
+    return found
 
 
 def _tie(package: str) -> Tie | None:
