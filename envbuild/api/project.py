@@ -73,6 +73,10 @@ class Project:
             raise InputError(
                 "bad-usage", "--check changes nothing, so it cannot go with --upgrade.", "Drop one of them."
             )
+        if check and nearest:
+            raise InputError(
+                "bad-usage", "--check changes nothing, so it cannot go with --nearest.", "Drop one of them."
+            )
         choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
         context = open_context("lock", self.path, choice, host, self.progress, offline)
         context = _free_to_move(context, nearest, upgrade_package)
@@ -108,6 +112,9 @@ class Project:
         test = taken(SmokeArguments, flags)
         if no_smoke and test.require_gpu:
             raise InputError("bad-usage", "--require-gpu needs the smoke test.", "Drop --no-smoke.")
+        if nearest and (locked or archive):
+            cause = f"{'--locked' if locked else '--from'} keeps the lock as it is, so it cannot go with --nearest."
+            raise InputError("bad-usage", cause, "Drop one of them.")
         build = BuildOptions(backend_name(backend), image_name(base_image), network, builder)
         if archive:
             build, locked, offline = unpack(path_of("archive", archive), self.path, build, self.progress), True, True

@@ -39,6 +39,12 @@ def files_beside(session: requests.Session, network: Network, artifact: Wheel) -
     )
 
 
+def files_of(session: requests.Session, network: Network, package: str) -> list[pypi_simple.DistributionPackage]:
+    """Return a package's files on all the indexes."""
+    indexes = [*network.extra_indexes, network.index or pypi_simple.PYPI_SIMPLE_ENDPOINT]
+    return [file for index in indexes for file in _files_on(session, _page_of(index, package), package)]
+
+
 def _page_of(index: str, package: str) -> str:
     parts = urlsplit(index)
     return parts._replace(path=f"{parts.path.rstrip('/')}/{package}/").geturl()

@@ -75,6 +75,11 @@ class Project:
         text = new_text(spec) if saved is None else edited(saved, old, spec, matrix, str(path))
         return cls(root, spec, saved, text, encoding)
 
+    def saying(self, spec: Spec, matrix: Matrix) -> Project:
+        """Return the project with another spec, and with its text changed to match. Nothing is saved."""
+        text = edited(self.text, self.spec, spec, matrix, str(self.root / SPEC_FILE))
+        return replace(self, spec=spec, text=text)
+
     def read_lock(self) -> Lock | None:
         """Return the lock that is on disk, or None if there is none."""
         from envbuild.project.lockfile import parse_lock

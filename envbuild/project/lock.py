@@ -15,6 +15,7 @@ from envbuild.digests import digest
 from envbuild.host.types import Gpu, Host
 from envbuild.matrix.types import Source
 from envbuild.project.origins import parse_origin
+from envbuild.project.pins import Move
 from envbuild.project.spec import Spec
 from envbuild.project.values import parse_requirement
 from envbuild.redaction import without_credentials
@@ -219,6 +220,8 @@ class Lock:
     base_images: tuple[str, ...] = ()
     # Of its file. A lock keeps the format that it was read in, and so its sha256, until a package changes.
     format: Literal[1, 2] = field(default=1, repr=False)
+    # The pins that `--nearest` has moved in order to make it. The file does not keep them.
+    moved: tuple[Move, ...] = field(default=(), repr=False, compare=False)
 
     def in_format_1(self) -> Lock:
         """Return the lock without what only format 2 can hold."""
@@ -246,7 +249,7 @@ class Lock:
             head = {"name": each.name, "platform": each.platform, "hosts": list(each.hosts)}
             return head | each.summary_json() | {"compiled": [wheel.name for wheel in each.sources]}
 
-        return {"environments": list(map(summary, self.environments))}
+        return {"environments": list(map(summary, self.environments)), "moved": [m.to_json() for m in self.moved]}
 
     @property
     def addresses(self) -> set[str]:

@@ -102,7 +102,7 @@ def lock_for(context: Context, decision: Decision, locked: bool) -> Setting:
         mention_apt(context, lock)
     saved = context.project.read_lock()
     # With no earlier lock there is nothing to protect, and the files help to find out why a build fails.
-    if saved is None:
+    if saved is None and not lock.moved:
         context.project.save(lock, context.progress)
     reused = saved is not None and any(env.builds == environment.builds for env in saved.environments)
     return Setting(chosen, recipe_of(context, lock, environment), host, decision.local_host, reused)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from envbuild.compat.advice import command_line
 from envbuild.errors import NoBuildError
@@ -45,7 +46,20 @@ def current_lock(
     # It loads rattler, which a lock that is current can do without.
     from envbuild.locking.relock import new_lock
 
+    if context.nearest:
+        return _nearest_lock(context, hosts, None if upgrade else old, old)
     return unless_unchanged(new_lock(context, hosts, None if upgrade else old), old)
+
+
+def _nearest_lock(context: Context, hosts: Mapping[str, Host], earlier: Lock | None, saved: Lock | None) -> Lock:
+    """Lock with `--nearest`. The context's project takes the pins that have moved, and is saved with the lock."""
+    from envbuild.locking.nearest.search import lock_nearest
+
+    found = lock_nearest(context, hosts, earlier)
+    context.project = found.project
+    if found.moved:
+        context.progress.note("\n".join(["Moved:", *(f"  {move}\n      {move.reason}" for move in found.moved)]))
+    return replace(unless_unchanged(found.lock, saved), moved=found.moved)
 
 
 def stale_error(context: Context, lock: Lock | None, message: str) -> NoBuildError:

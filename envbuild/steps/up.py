@@ -18,6 +18,7 @@ from envbuild.matrix.load import load_matrix
 from envbuild.project.folder import files_digest
 from envbuild.project.lock import Environment
 from envbuild.project.lockfile import dump_lock
+from envbuild.project.pins import Move
 from envbuild.shipped.smoke.types import Limits, Report
 from envbuild.smoke.gate import Gate
 from envbuild.smoke.prove import prove_environment
@@ -58,6 +59,8 @@ class UpResult(SmokeResult):
     fix: str | None
     # The packages that were missing, replaced or edited, and are now as locked.
     restored: tuple[str, ...] = ()
+    # The pins that `--nearest` has moved. After a failure, envbuild.yaml is without these changes.
+    moved: tuple[Move, ...] = ()
 
     @property
     def location_kind(self) -> LocationKind:
@@ -77,7 +80,8 @@ class UpResult(SmokeResult):
     def to_json(self) -> dict[str, Any]:
         """Return the object that `up --json` prints."""
         where = {"backend": self.backend, self.location_kind: self.location, "interpreter": self.interpreter}
-        more = {"fix": self.fix, "why": list(self.why), "restored": list(self.restored)}
+        more: dict[str, Any] = {"fix": self.fix, "why": list(self.why), "restored": list(self.restored)}
+        more["moved"] = [move.to_json() for move in self.moved]
         return super().to_json() | self.environment.summary_json() | where | more
 
 
@@ -128,7 +132,7 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
             fix = fix or "To keep this environment and look into it, add --no-smoke."
     else:
         provided = replacing(context, provided, environment, previous)
-        project.save(setting.recipe.lock, progress)
+        context.project.save(setting.recipe.lock, progress)
         state = State(
             project=str(project.root),
             backend=backend.name,
@@ -155,6 +159,7 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
         state=state,
         fix=fix,
         restored=provided.restored,
+        moved=setting.recipe.lock.moved,
     )
 
 
