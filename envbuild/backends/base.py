@@ -37,6 +37,8 @@ class Command:
     with_gpus: bool = False
     volumes: Sequence[str] = ()
     ports: Sequence[str] = ()
+    # The folders of the editable packages, by the packages' names.
+    folders: Mapping[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,10 @@ class Backend(Protocol):
     def sweep(self) -> None:
         """Remove what a killed envbuild has left."""
 
-    def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
-        """Run Python source in the environment, within a time limit."""
+    def run_script(
+        self, location: str, source: str, with_gpus: bool, timeout: float, folders: Mapping[str, Path] | None = None
+    ) -> Outcome:
+        """Run Python source in the environment, within a time limit. `folders` is as in a `Command`."""
 
     def inventory(self, location: str, matrix: Matrix, earlier: Inventory | None) -> Inventory:
         """Read what the environment holds, running nothing in it. What is as in `earlier` need not be read again."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from envbuild import document
 from envbuild.backends.base import Backend, Command, Finished
 from envbuild.backends.choice import is_containerized, open_backend
+from envbuild.backends.folders import Folder
 from envbuild.backends.state import State, Store
 from envbuild.errors import InputError, OutsideError
 from envbuild.host.describe import in_container, read_host
@@ -67,6 +68,11 @@ class Built:
                 "envbuild.yaml or envbuild.lock has changed since this was built; `envbuild up` applies that."
             )
         return cls(root, store, state, backend)
+
+    @property
+    def live_folders(self) -> dict[str, Path]:
+        """The folders of its editable packages, by the packages' names."""
+        return {each.name: Path(each.path) for each in Folder.read(self.state.folders) if each.editable}
 
     def hosts(self, progress: Progress) -> tuple[Host, Host | None]:
         """Return the host that it was built for, and this machine if it has GPUs that matter."""
@@ -133,6 +139,10 @@ class Built:
         """Return the command with the GPUs that it is to see, after saying what its user should know."""
         for warning in self.backend.warnings_before_running(self.state.location):
             progress.note(warning)
+        for folder in Folder.read(self.state.folders):
+            if stale := folder.warning(has_copy=is_containerized(self.state.backend)):
+                progress.note(stale)
+        command = replace(command, folders=self.live_folders)
         if on_cpu:
             return replace(command, variables={"CUDA_VISIBLE_DEVICES": NO_GPU, **command.variables})
         host, local_host = self.hosts(progress)

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -224,8 +224,10 @@ class CondaBackend:
                 else:
                     aside.rename(aside.with_suffix(""))
 
-    def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
-        """Run Python source in the activated prefix, within a time limit."""
+    def run_script(
+        self, location: str, source: str, with_gpus: bool, timeout: float, folders: Mapping[str, Path] | None = None
+    ) -> Outcome:
+        """Run Python source in the activated prefix, within a time limit. The prefix knows its `folders`."""
         prefix = Path(location)
         return run_script(python_of(prefix), source, with_gpus, timeout, activated(prefix))
 
@@ -334,10 +336,14 @@ def _marked_content(prefix: Path) -> str | None:
 
 def _content(recipe: Recipe) -> str:
     """Return a digest of all that goes into the prefix."""
+    from envbuild.plan.editable import build_digest, program_files
     from envbuild.plan.scripts import post_install_script
     from envbuild.render.text import source_files
 
     whole = replace(recipe.environment, name="", hosts={})
     script = post_install_script(whole, dict(sorted(recipe.variables.items())))
-    sources = source_files(whole, recipe.archives, False).get("sources.txt")
-    return digest(whole, script, sources, *whole.build_keys)
+    linked = [wheel for wheel in whole.editables if wheel.name in recipe.folders]
+    links = [(str(recipe.folders[wheel.name]), build_digest(wheel, recipe.archives[wheel.file])) for wheel in linked]
+    copied = {file: path for file, path in recipe.archives.items() if file not in {wheel.file for wheel in linked}}
+    sources = source_files(whole, copied, False).get("sources.txt")
+    return digest(whole, script, sources, *whole.build_keys, *([links, program_files()] if whole.editables else ()))

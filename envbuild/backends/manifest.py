@@ -112,8 +112,12 @@ class Manifest:
         """Work out the manifest of a prefix that has none, from its lock and its packages' own lists."""
         packages = _locked_among(prefix, packages_among(files), environment)
         built, entries = (prefix / MARK).stat().st_mtime_ns, {}
+        editable = {wheel.name for wheel in environment.editables}
         for name, (owner, listed) in _claims(prefix, packages).items():
             if "__pycache__/" in name or (name not in files and (prefix / name).is_dir()):
+                continue
+            if owner in editable and not listed and name not in files:
+                # It is in the package's own folder.
                 continue
             content = listed.sha256 if listed else ""
             if name in files and files[name].st_mtime_ns <= built:

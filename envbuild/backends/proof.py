@@ -33,6 +33,8 @@ class Proof:
     machine: str
     environment: str
     report: Report | None = None
+    # A digest of the editable packages' files, if there are any. An edit to them leaves the rest of the report true.
+    code: str = ""
 
     @classmethod
     def untested(cls, fingerprint: str, host: Host, local_host: Host | None) -> Proof:
@@ -44,6 +46,10 @@ class Proof:
         saved = state.proof.get("machine"), state.proof.get("environment")
         return state.status != "failed" and saved == (self.machine, self.environment)
 
+    def has_edits_since(self, state: State | None) -> bool:
+        """Return whether an editable package's files have changed since the state was saved."""
+        return state is not None and state.proof.get("code", "") != self.code
+
     def with_report_of(self, state: State | None) -> Proof:
         """Return the proof with the report that the state has saved, if it has one."""
         return (
@@ -53,4 +59,6 @@ class Proof:
     def to_json(self) -> dict[str, Any]:
         """Return the proof as `State.proof` holds it."""
         tested = {"report": self.report.to_json()} if self.report else {}
-        return {"machine": self.machine, "environment": self.environment, **tested}
+        return {"machine": self.machine, "environment": self.environment, **tested} | (
+            {"code": self.code} if self.code else {}
+        )

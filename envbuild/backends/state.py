@@ -43,6 +43,8 @@ class State:
     proof: dict[str, Any] = field(default_factory=dict)
     # The other back ends that still have an earlier environment of the project, because it was in use.
     leftovers_in: list[BackendName] = field(default_factory=list)
+    # The fields of a `folders.Folder` for each package that has come from one.
+    folders: list[dict[str, Any]] = field(default_factory=list)
 
 
 def short_name(root: Path) -> str:

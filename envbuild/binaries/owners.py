@@ -17,6 +17,7 @@ from typing import Literal
 from envbuild.binaries.library import is_library_name
 from envbuild.binaries.wheel import distribution
 from envbuild.files import sha256_of
+from envbuild.shipped.editable import COPIES
 
 OwnerKind = Literal["wheel", "conda", "files"]
 
@@ -70,7 +71,9 @@ class Listing:
         sites: tuple[str, ...] = ()
         for folder, subfolders, names in os.walk(root):
             skipped = (*_NEVER_LOADED, *(_NOT_OF_THIS_PREFIX if "conda-meta" in subfolders else ()))
-            subfolders[:] = sorted(name for name in subfolders if name not in skipped)
+            # An image's copy of an editable package's folder stands for that folder, which is no part of a prefix.
+            is_copies = folder.endswith(f"/{COPIES}")
+            subfolders[:] = sorted(name for name in subfolders if name not in skipped and not is_copies)
             for path in (Path(folder, name) for name in names if is_library_name(name)):
                 self.libraries[_key(path)] = path
             if folder.endswith(f"{os.sep}conda-meta"):

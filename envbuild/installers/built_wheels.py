@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from envbuild.digests import digest
 from envbuild.files import sha256_of, write_atomically
 from envbuild.installers.files import fetched
 from envbuild.plan.builds import READ_BY_TOOLS, changes_the_wheel
+from envbuild.plan.editable import build_digest, sources_in
 from envbuild.plan.recipe import Recipe
 from envbuild.plan.survey import survey
 from envbuild.progress import Progress
@@ -28,6 +30,13 @@ class Slot:
 
     folder: Path
     source: Path
+    # Its wheel serves for other sources too, which differ from the first only in what is not built.
+    is_editable: bool = False
+
+    @property
+    def built_from(self) -> Path:
+        """For an editable package, the list of the files that the wheel was built from."""
+        return self.folder / "sources.json"
 
     @property
     def log(self) -> Path:
@@ -36,10 +45,18 @@ class Slot:
 
     @property
     def files(self) -> list[Path]:
-        """Its wheel and that wheel's checksum, or nothing unless both are there and agree."""
+        """Its wheel, that wheel's checksum and any list of its sources, or nothing unless all are there and agree."""
         checksum = self.folder / _CHECKSUM
-        wheels = self.folder.glob("*.whl") if checksum.is_file() else ()
-        return next(([each, checksum] for each in wheels if sha256_of(each).encode() == checksum.read_bytes()), [])
+        notes = [checksum, *[self.built_from] * self.is_editable]
+        wheels = self.folder.glob("*.whl") if all(each.is_file() for each in notes) else ()
+        return next(([each, *notes] for each in wheels if sha256_of(each).encode() == checksum.read_bytes()), [])
+
+    def begin(self) -> None:
+        """Make the place ready for a build."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if self.is_editable:
+            (self.folder / _CHECKSUM).unlink(missing_ok=True)
+            write_atomically(self.built_from, json.dumps(sources_in(self.source).files))
 
     def keep(self, wheel: Path) -> Path:
         """Move a finished wheel here, and return its new path."""
@@ -58,7 +75,8 @@ def slot_of(recipe: Recipe, compiled: Compiled, progress: Progress) -> Slot:
     wheel = next(each for each in recipe.environment.wheels if each.name == compiled.name)
     source = recipe.archives.get(wheel.file) or fetched(wheel, recipe.network, progress)
     variables = {name: recipe.variables[name] for name in read_by(source, compiled, recipe.variables)}
-    return Slot(folder_of(compiled) / digest(_REVISION, compiled.key, sha256_of(source), variables), source)
+    content = build_digest(wheel, source) if wheel.editable else sha256_of(source)
+    return Slot(folder_of(compiled) / digest(_REVISION, compiled.key, content, variables), source, wheel.editable)
 
 
 def read_by(source: Path, compiled: Compiled, variables: Collection[str]) -> list[str]:

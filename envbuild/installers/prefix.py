@@ -9,16 +9,19 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from envbuild.installers.activation import activated, python_of
+from envbuild.installers.built_wheels import slot_of
 from envbuild.installers.failures import tool_failure
 from envbuild.installers.files import packed
 from envbuild.installers.packages import PackageInstaller, scratch
 from envbuild.installers.sources import SourceBuilder
 from envbuild.installers.uv import uv_variables
+from envbuild.plan import editable
 from envbuild.plan.recipe import Recipe
 from envbuild.plan.scripts import installer_source, post_install_script
 from envbuild.plan.steps import Step, install_plan
 from envbuild.progress import Progress
 from envbuild.project.lock import Wheel
+from envbuild.render.image import workspace_folders
 from envbuild.render.output import write_scratch
 from envbuild.render.text import source_files
 from envbuild.shipped import process
@@ -49,6 +52,8 @@ class Installer(PackageInstaller):
                 SourceBuilder(self).install(step.wheels)
             case "sources":
                 self._build_unlocked(step.wheels)
+            case "editable":
+                self._link(step.wheels)
 
     def _variables(self) -> dict[str, str]:
         return activated(self.prefix) | ({"PYTHONDONTWRITEBYTECODE": "1"} if self.final else {})
@@ -60,6 +65,20 @@ class Installer(PackageInstaller):
         outcome = run_script(python_of(self.prefix), script, False, 600, self._variables())
         if outcome.code:
             raise tool_failure("The post-install script", outcome.output)
+
+    def _link(self, wheels: Sequence[Wheel]) -> None:
+        """An image also gets a copy of each folder, and so does a prefix on a machine that lacks the folder."""
+        recipe, environment = self.recipe, self.recipe.environment
+        folders = workspace_folders(environment) if self.final else {n: str(f) for n, f in recipe.folders.items()}
+        copies = {w.name: str(recipe.archives[w.file]) for w in wheels if self.final or w.name not in folders}
+        builds = (each for each in environment.compiled if each.name in {wheel.name for wheel in wheels})
+        built_from = {each.name: str(slot_of(recipe, each, self.progress).built_from) for each in builds}
+        with scratch() as folder:
+            listing = editable.listing(environment, folders, copies, built_from)
+            write_scratch(folder, {"editable.json": listing, **editable.program_files()})
+            outcome = process.run([str(python_of(self.prefix)), "-m", editable.PROGRAM], self._variables(), folder)
+        if outcome.code:
+            raise tool_failure("Linking the editable packages", outcome.output)
 
     def _build_unlocked(self, wheels: Sequence[Wheel]) -> None:
         """For a lock that names no toolchain: the machine's compilers and the newest build tools are used."""

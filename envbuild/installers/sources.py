@@ -154,7 +154,7 @@ class SourceBuilder:
         command, env = self._command("build", compiled, {locked.file: line}), self._inherited()
         if _needs_msvc(self.recipe, compiled):
             env = msvc.developer_variables(load_matrix().building, compiled.name, _nvcc_of(self.recipe, compiled), env)
-        slot.folder.mkdir(parents=True, exist_ok=True)
+        slot.begin()
         self.progress.note(f"The log of {compiled.name}'s build is {slot.log}")
         with slot.log.open("w", encoding="utf-8", buffering=1) as log, self.progress.step(f"Building {compiled}"):
 

@@ -14,22 +14,26 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from fnmatch import fnmatch
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import translate
 from pathlib import Path
 
 from envbuild import home
 from envbuild.errors import InputError, OutsideError
 from envbuild.installers.failures import offline_failure
+from envbuild.locking.working_folder import files_to_build_from
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import ARCHIVES, Origin, parse_origin
+from envbuild.project.package_files import SCRIPTS, Scripts, is_package
 from envbuild.shipped.process import last_lines
 
 MAX_BYTES = 256 << 20
 
 # Where a package says what it requires. A change to any other file needs no new lock.
-_METADATA = ("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt")
+_METADATA = (*SCRIPTS, "requirements*.txt")
 _LEFT_OUT = (
     ".git",
     "__pycache__",
@@ -41,8 +45,11 @@ _LEFT_OUT = (
     ".nox",
     ".tox",
 )
+_IS_LEFT_OUT = re.compile("|".join(map(translate, _LEFT_OUT))).match
 # Files that mark a folder as an environment or as rendered.
 _NOT_SOURCE = ("pyvenv.cfg", "conda-meta", ".envbuild-files")
+# For how many seconds an editable package's earlier archive is kept, since a command may still be working with it.
+_KEPT_FOR = 3600
 
 
 @dataclass(frozen=True)
@@ -65,14 +72,24 @@ def _digest(files: Iterable[tuple[str, bytes]]) -> str:
 
 def local_digest(origin: Origin, root: Path) -> str:
     """Return the sha256 of a local archive, or of the files in which a local package names its requirements."""
+    return local_digests(origin, root)[0]
+
+
+def local_digests(origin: Origin, root: Path) -> list[str]:
+    """Return each sha256 that a current lock may have for a local package, of which a new lock gets the first."""
     path = root / origin.place
     if path.is_file() and path.name.endswith(ARCHIVES):
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    if not any((path / name).is_file() for name in _METADATA[:2]):
+        return [hashlib.sha256(path.read_bytes()).hexdigest()]
+    if not is_package(path):
         cause = "has no pyproject.toml or setup.py" if path.exists() else "does not exist"
         raise InputError("bad-package", f"The package {origin.place} {cause}.", f"Its path starts from {root}.")
-    files = sorted(file for pattern in _METADATA for file in path.glob(pattern))
-    return _digest((file.name, file.read_bytes().replace(b"\r\n", b"\n")) for file in files)
+
+    def of(patterns: Iterable[str]) -> str:
+        files = sorted({file for pattern in patterns for file in path.glob(pattern) if file.is_file()})
+        return _digest((file.relative_to(path).as_posix(), file.read_bytes().replace(b"\r\n", b"\n")) for file in files)
+
+    # An earlier envbuild looked at the top of the folder only.
+    return [of([*_METADATA, *Scripts.of(path).requirement_files]), *([] if origin.editable else [of(_METADATA)])]
 
 
 def take(
@@ -88,7 +105,9 @@ def take(
     path, sha256 = (root / origin.place).resolve(), local_digest(origin, root)
     if path.is_file():
         return Snapshot(origin, path, sha256)
-    files = _files(path, origin)
+    if origin.editable:
+        return Snapshot(origin, _pack_editable(path, origin), sha256)
+    files = _limited(path, _walk(path, "", _what_is_left_out(path)), origin)
     extra = _version_note(path)
     content = _digest([*((name, file.read_bytes()) for name, file in files.items()), *extra.items()])
     folder = _folder(str(path))
@@ -97,10 +116,37 @@ def take(
     return Snapshot(origin, _pack(folder / content[:16], files, extra), sha256)
 
 
+def _pack_editable(path: Path, origin: Origin) -> Path:
+    """Pack a folder without its data. Each file is read once, because jobs may be writing there."""
+    files = _limited(path, files_to_build_from(path, _what_is_left_out(path)), origin)
+    contents = {}
+    for name, file in files.items():
+        with suppress(FileNotFoundError, PermissionError):
+            contents[name] = file.read_bytes()
+    contents |= _version_note(path)
+    folder = _folder(f"-e {path}")
+    files = {name: file for name, file in files.items() if name in contents}
+    archive = _pack(folder / _digest(contents.items())[:16], files, contents)
+    os.utime(archive.parent)
+    for earlier in folder.iterdir():
+        with suppress(OSError):
+            if earlier.stat().st_mtime < time.time() - _KEPT_FOR:
+                shutil.rmtree(earlier)
+    return archive
+
+
+def folder_of(wheel: Wheel, root: Path) -> Path | None:
+    """Return the folder of a local package, or None if it is from anywhere else or its folder is not here."""
+    origin = parse_origin(wheel.origin or "")
+    return (root / origin.place).resolve() if origin and not origin.is_git and is_package(root / origin.place) else None
+
+
 def unpacked_archive(wheel: Wheel, root: Path) -> Path | None:
     """Return a package's archive from `envbuild pack`, unless it is a local package that is here itself."""
     origin, path = parse_origin(wheel.origin or ""), home.packed_file(wheel.sha256, wheel.file)
-    return path if origin and path.is_file() and (origin.is_git or not (root / origin.place).exists()) else None
+    if not (origin and path.is_file()):
+        return None
+    return path if origin.is_git or not ((root / origin.place).is_file() or folder_of(wheel, root)) else None
 
 
 def archives_of(
@@ -112,8 +158,8 @@ def archives_of(
         if wheel.origin and (path := unpacked_archive(wheel, root)):
             found[wheel.file] = path
         elif wheel.origin and (origin := parse_origin(wheel.origin)):
-            snapshot = take(origin, root, wheel.commit, offline, variables)
-            if snapshot.sha256 != wheel.sha256:
+            snapshot = take(replace(origin, editable=wheel.editable), root, wheel.commit, offline, variables)
+            if snapshot.sha256 != wheel.sha256 and (origin.is_git or wheel.sha256 not in local_digests(origin, root)):
                 message = f"The files of {wheel.origin} do not have the sha256 in envbuild.lock."
                 raise OutsideError("hash-mismatch", message, "If they were meant to change: `envbuild lock --upgrade`.")
             found[wheel.file] = snapshot.archive
@@ -149,7 +195,7 @@ def _of_git(origin: Origin, commit: str | None, offline: bool, variables: Mappin
     with tempfile.TemporaryDirectory(prefix="envbuild-", ignore_cleanup_errors=True) as name:
         commit = _check_out(origin, commit or origin.ref, Path(name), variables)
         package = Path(name, origin.subdirectory or "")
-        if not any((package / file).is_file() for file in _METADATA[:2]):
+        if not is_package(package):
             fix = "If it is in a folder of the repository, add #subdirectory=FOLDER."
             raise InputError("bad-package", f"{origin.address} has no pyproject.toml or setup.py.", fix)
         files = _limited(package, _git(package, "ls-files", "-z", "--recurse-submodules").stdout.split("\0"), origin)
@@ -185,7 +231,7 @@ def _check_out(origin: Origin, ref: str | None, folder: Path, variables: Mapping
 
 def _version_note(folder: Path) -> dict[str, bytes]:
     """Without .git, setuptools-scm and hatch-vcs read the version from this file."""
-    texts = [path.read_bytes() for name in _METADATA[:3] if (path := folder / name).is_file()]
+    texts = [path.read_bytes() for name in SCRIPTS if (path := folder / name).is_file()]
     if not shutil.which("git") or not any(re.search(rb"[_-]scm|hatch-vcs", text) for text in texts):
         return {}
     commit = _git(folder, "rev-parse", "HEAD").stdout.strip()
@@ -193,27 +239,31 @@ def _version_note(folder: Path) -> dict[str, bytes]:
     return {".git_archival.txt": f"node: {commit}\ndescribe-name: {described or f'0.0-1-g{commit[:7]}'}\n".encode()}
 
 
-def _files(folder: Path, origin: Origin) -> dict[str, Path]:
-    names = list(_walk(folder, ""))
+def _what_is_left_out(folder: Path) -> Callable[[str, bool], bool]:
+    """Return a function that tells whether a path in the folder, which may be a folder itself, is no source."""
+    ignored: set[str] = set()
     if shutil.which("git") and _git(folder, "check-ignore", "--quiet", ".").returncode == 1:
-        ignored = _git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        skipped = set(ignored.stdout.split("\0"))
-        folders = tuple(name for name in skipped if name.endswith("/"))
-        names = [name for name in names if name not in skipped and not name.startswith(folders)]
-    return _limited(folder, names, origin)
+        listing = _git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = {name.rstrip("/") for name in listing.stdout.split("\0")}
+
+    def is_left_out(name: str, is_folder: bool) -> bool:
+        if name in ignored or _IS_LEFT_OUT(name.rpartition("/")[2]):
+            return True
+        # What an earlier build has left in these two would end up in the wheel.
+        return is_folder and (
+            name in ("build", "dist")
+            or (folder / name).is_symlink()
+            or any(os.path.exists(folder / name / mark) for mark in _NOT_SOURCE)  # noqa: PTH110
+        )
+
+    return is_left_out
 
 
-def _walk(folder: Path, above: str) -> Iterator[str]:
+def _walk(folder: Path, above: str, is_left_out: Callable[[str, bool], bool]) -> Iterator[str]:
     for path in folder.iterdir():
-        if any(fnmatch(path.name, pattern) for pattern in _LEFT_OUT):
-            continue
-        if not path.is_dir():
-            yield above + path.name
-        elif not above and path.name in ("build", "dist"):
-            # What an earlier build has left there would end up in the wheel.
-            continue
-        elif not (path.is_symlink() or any((path / mark).exists() for mark in _NOT_SOURCE)):
-            yield from _walk(path, f"{above}{path.name}/")
+        name, is_folder = above + path.name, path.is_dir()
+        if not is_left_out(name, is_folder):
+            yield from _walk(path, f"{name}/", is_left_out) if is_folder else [name]
 
 
 def _limited(folder: Path, names: Iterable[str], origin: Origin) -> dict[str, Path]:
@@ -227,9 +277,16 @@ def _limited(folder: Path, names: Iterable[str], origin: Origin) -> dict[str, Pa
         raise InputError(
             "bad-package",
             f"The package {origin.address} holds more than {MAX_BYTES >> 20} MiB, most of it in {largest}.",
-            "Move data out of it, have git ignore it, or build a wheel and name that file.",
+            "Move data out of it, have git ignore it, or build a wheel and name that file."
+            + ("" if origin.is_git or origin.editable else f" As `-e {origin.place}`, its data is not read."),
         )
     return files
+
+
+def _is_program(file: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return bool(file.stat().st_mode & 0o100)
+    return False
 
 
 def _pack(folder: Path, files: Mapping[str, Path], extra: Mapping[str, bytes]) -> Path:
@@ -249,6 +306,6 @@ def _pack(folder: Path, files: Mapping[str, Path], extra: Mapping[str, bytes]) -
             member = tarfile.TarInfo(f"source/{name}")
             # A wheel cannot hold a date before 1980.
             member.size, member.mtime = len(content), 315619200
-            member.mode = 0o755 if name in files and files[name].stat().st_mode & 0o100 else 0o644
+            member.mode = 0o755 if name in files and _is_program(files[name]) else 0o644
             tar.addfile(member, io.BytesIO(content))
     return draft.replace(archive)

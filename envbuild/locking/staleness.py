@@ -11,7 +11,7 @@ from packaging.version import Version
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.inputs import DEFAULT, LockInputs
-from envbuild.locking.snapshots import local_digest, unpacked_archive
+from envbuild.locking.snapshots import local_digests, unpacked_archive
 from envbuild.locking.toolchain import lacks_compilers
 from envbuild.project.fit import judge_locked, row_of
 from envbuild.project.lock import Environment, Lock, recorded, requested
@@ -98,7 +98,7 @@ def _changed_locally(inputs: LockInputs, lock: Lock) -> list[str]:
         name
         for name, origin in local.items()
         if name not in locked
-        or not (unpacked_archive(locked[name], root) or locked[name].sha256 == local_digest(origin, root))
+        or not (unpacked_archive(locked[name], root) or locked[name].sha256 in local_digests(origin, root))
     ]
 
 

@@ -202,9 +202,8 @@ def _from_source(problem: WheelProblem, package: Mapping[str, Any], folder: Path
         return None
     suffix = next(suffix for suffix in ARCHIVES if snapshot.archive.name.endswith(suffix))
     file = snapshot.archive.name if suffix == ".whl" else f"{name.replace('-', '_')}-{version}{suffix}"
-    return Wheel(
-        name, version, file, snapshot.sha256, "sources", origin=snapshot.origin.address, commit=snapshot.commit
-    )
+    wheel = Wheel(name, version, file, snapshot.sha256, "sources", origin=snapshot.origin.address)
+    return replace(wheel, commit=snapshot.commit, editable=snapshot.origin.editable)
 
 
 def _project(problem: WheelProblem, requirements: Sequence[str], pages: Mapping[str, str]) -> str:

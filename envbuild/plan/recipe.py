@@ -25,6 +25,10 @@ class Recipe:
     describe: Callable[[Path], Mapping[str, str]] = lambda _: {}
     # By a package's name, the user's variables for its build.
     build_variables: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # By their names, the folders of the local packages that are on this machine.
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    # It will run with those folders at hand, so an image's copy of an editable package need not be current.
+    has_its_folders: bool = False
 
     @property
     def variables_by_build(self) -> dict[str, dict[str, str]]:

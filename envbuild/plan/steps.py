@@ -11,7 +11,7 @@ from envbuild.plan.recipe import Recipe
 from envbuild.plan.scripts import post_install_script
 from envbuild.project.lock import Environment, Wheel
 
-StepName = Literal["conda", "framework", "packages", "post-install", "sources"]
+StepName = Literal["conda", "framework", "packages", "post-install", "sources", "editable"]
 
 # Only what the lock lists, checked against its hashes, and with no record of where the files came from.
 UV_INSTALL_FLAGS = ("--no-deps", "--require-hashes", "--no-installer-metadata")
@@ -38,7 +38,8 @@ def install_plan(environment: Environment) -> tuple[Step, ...]:
         wheels = tuple(environment.layer(name))
         return [Step(name, wheels)] if wheels else []
 
-    return (Step("conda"), *layer("framework"), *layer("packages"), Step("post-install"), *layer("sources"))
+    links = [Step("editable", tuple(environment.editables))] if environment.editables else []
+    return (Step("conda"), *layer("framework"), *layer("packages"), Step("post-install"), *layer("sources"), *links)
 
 
 def prefix_digest(recipe: Recipe) -> str:

@@ -167,6 +167,11 @@ class Environment:
         return tuple(wheel.name for wheel in self.wheels if wheel.origin and wheel.name in self.requested)
 
     @property
+    def editables(self) -> list[Wheel]:
+        """The local packages that are imported from their own folders."""
+        return [wheel for wheel in self.wheels if wheel.editable]
+
+    @property
     def uses_gpu(self) -> bool:
         """Tell whether any of its frameworks is a CUDA build."""
         return any(build.cuda for build in self.builds)

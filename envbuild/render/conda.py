@@ -9,6 +9,7 @@ from pathlib import Path
 import rattler
 
 from envbuild.network.settings import Network
+from envbuild.plan import editable
 from envbuild.plan.scripts import post_install_script
 from envbuild.plan.steps import install_plan
 from envbuild.project.lock import CondaPackage, Environment
@@ -24,8 +25,12 @@ def render_conda(
     network: Network,
     archives: Mapping[str, Path] | None = None,
     build_variables: Mapping[str, Mapping[str, str]] | None = None,
+    project: str = "..",
 ) -> Files:
-    """Return environment.yml, explicit.txt and the files that finish either of them, by their names."""
+    """Return environment.yml, explicit.txt and the files that finish either of them, by their names.
+
+    `project` is the project's path from the folder that the files go to.
+    """
     network = network.public()
     options = [f"--extra-index-url {index}" for index in network.extra_indexes]
     options += [f"--find-links {network.mirrored(page)}" for page in environment.pages]
@@ -60,6 +65,7 @@ def render_conda(
         "requirements.txt": fill("conda/requirements.txt.j2", **values),
         "post_install.py": post_install_script(environment, variables),
         **sources,
+        **editable.rendered_files(environment, {w.name: f"{project}/{w.origin}" for w in environment.editables}),
     }
 
 

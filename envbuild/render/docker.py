@@ -9,6 +9,7 @@ from pathlib import Path
 
 from envbuild import resources
 from envbuild.network.settings import Network, ca_variables
+from envbuild.plan import editable
 from envbuild.plan.scripts import installer_source, post_install_script
 from envbuild.plan.steps import UV_INSTALL_FLAGS, install_plan
 from envbuild.project.lock import Environment, Lock
@@ -24,6 +25,7 @@ from envbuild.render.image import (
     WORKSPACE,
     own_files,
     own_variables,
+    workspace_folders,
 )
 from envbuild.render.text import Files, behind_mirrors, conda_listing, fill, requirement_lines, source_files
 
@@ -118,6 +120,8 @@ def install_files(
                     files |= build_files(environment, build_variables or {}, network, archives)
                 else:
                     files["source_packages.py"] = installer_source("source_packages")
+            case "editable":
+                files |= editable.rendered_files(environment, workspace_folders(environment))
     return files
 
 

@@ -9,6 +9,7 @@ from envbuild import resources
 from envbuild.host.types import text_or_none
 from envbuild.matrix.load import load_matrix
 from envbuild.plan import driver_alias
+from envbuild.plan.editable import place_within
 from envbuild.project.lock import Environment, Lock, installed_cudnn
 from envbuild.project.lockfile import dump_lock
 from envbuild.render.text import fill
@@ -22,6 +23,11 @@ USER = 1000
 SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 PREFIX_CERTIFICATES = f"{PREFIX}/ssl/cacert.pem"
 ENTRYPOINT = ["/bin/bash", f"{OWN}/entrypoint.sh"]
+
+
+def workspace_folders(environment: Environment) -> dict[str, str]:
+    """Return where the editable packages that are inside the project are, once that is mounted."""
+    return {wheel.name: place for wheel in environment.editables if (place := place_within(wheel, WORKSPACE))}
 
 
 def _smoke_job(lock: Lock, environment: Environment) -> str:

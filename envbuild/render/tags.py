@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from envbuild.digests import digest
 from envbuild.network.settings import Network
+from envbuild.plan.editable import build_digest
 from envbuild.plan.recipe import Recipe
 from envbuild.project.lock import LockedBuild
 from envbuild.render.docker import render_docker
@@ -19,8 +20,10 @@ def content_digest(recipe: Recipe, base: str) -> str:
     # The lock has all there is to know of a git package, and sources.txt has the hashes of the local ones.
     environment = recipe.environment
     local = {each.file: recipe.archives[each.file] for each in environment.wheels if each.origin and not each.commit}
+    mounted = [each for each in environment.editables if recipe.has_its_folders and each.name in recipe.folders]
+    builds = [build_digest(each, local.pop(each.file)) for each in mounted]
     files = render_docker(recipe.lock, environment, recipe.variables, Network(), base, local)
-    return digest(sorted(item for item in files.items() if isinstance(item[1], str)))
+    return digest(sorted(item for item in files.items() if isinstance(item[1], str)), *builds)
 
 
 def readable_tag(builds: Iterable[LockedBuild], python: Version, platform: str) -> str:

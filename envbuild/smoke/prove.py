@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
+from pathlib import Path
 
 from envbuild.backends.base import Backend
 from envbuild.errors import InputError
@@ -19,6 +20,7 @@ from envbuild.project.fit import judge_frameworks
 from envbuild.project.lock import Environment, installed_cudnn
 from envbuild.shipped.smoke.runner import run_script, smoke_test
 from envbuild.shipped.smoke.types import Expected, Limits, Report, Trial
+from envbuild.smoke.editable import with_editables
 from envbuild.smoke.interpreter import find_python
 from envbuild.versions import Capability
 
@@ -47,8 +49,12 @@ def prove_environment(
     limits: Limits,
     progress: Progress,
     accept: Collection[str] = (),
+    folders: Mapping[str, Path] | None = None,
 ) -> Report:
-    """Run the smoke test in a built environment: on this machine's GPUs if it is for them, and else on the CPU."""
+    """Run the smoke test in a built environment: on this machine's GPUs if it is for them, and else on the CPU.
+
+    `folders` are those of its editable packages. Without them, an image is tested with its own copies.
+    """
     cudnn = installed_cudnn(environment.conda, environment.wheels)
     expected = [Expected(b.framework, b.version, bool(b.cuda), b.cuda, cudnn) for b in environment.builds]
     trial = _trial(matrix, local_host if gpus_to_test(matrix, environment, host, local_host) else None, limits)
@@ -56,7 +62,9 @@ def prove_environment(
         trial = trial._replace(required=host.capabilities)
     with progress.step(f"Running the smoke test on the {trial.device.upper()}"):
         run, own = partial(backend.run_script, location), environment.own_packages
-        return smoke_test(run, expected, trial, environment.requested, own_packages=own, accept=accept)
+        run = partial(run, folders=folders) if folders else run
+        report = smoke_test(run, expected, trial, environment.requested, own_packages=own, accept=accept)
+        return with_editables(report, run, environment, limits, accept)
 
 
 def _trial(matrix: Matrix, machine: Host | None, limits: Limits) -> Trial:

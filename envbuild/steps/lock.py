@@ -10,7 +10,7 @@ from envbuild.errors import NoBuildError
 from envbuild.host.describe import flags_for
 from envbuild.host.types import Host
 from envbuild.locking.inputs import DEFAULT
-from envbuild.locking.snapshots import archives_of
+from envbuild.locking.snapshots import archives_of, folder_of
 from envbuild.locking.staleness import environment_for, restated, unless_unchanged, why_incomplete, why_stale
 from envbuild.plan.recipe import Recipe
 from envbuild.project.lock import Environment, Lock, recorded
@@ -85,7 +85,9 @@ def recipe_of(context: Context, lock: Lock, environment: Environment, with_git: 
     wheels = [wheel for wheel in environment.wheels if with_git or not wheel.commit]
     archives = archives_of(wheels, context.project.root, context.offline, context.network.variables())
     variables = {**environment.variables, **context.project.spec.env}
-    return Recipe(lock, environment, variables, context.network, archives, build_variables=context.project.spec.build)
+    folders = {wheel.name: folder for wheel in wheels if (folder := folder_of(wheel, context.project.root))}
+    build = context.project.spec.build
+    return Recipe(lock, environment, variables, context.network, archives, build_variables=build, folders=folders)
 
 
 def mention_apt(context: Context, lock: Lock) -> None:

@@ -17,6 +17,7 @@ from envbuild.plan.recipe import Recipe
 from envbuild.project.lock import Environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting
+from envbuild.steps.local import mention_copies
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def build_checked(context: Context, backend: Backend, recipe: Recipe, location: 
     warn_of_a_full_disk(recipe, backend, context.progress)
     with naming_refusals(recipe.network):
         backend.build(recipe, location, context.progress)
+    mention_copies(recipe, backend.name, context.progress)
 
 
 def provide(context: Context, setting: Setting) -> Provided:

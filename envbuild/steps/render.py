@@ -91,6 +91,7 @@ def render(context: Context, kind: str, folder: Path | None, base_image: str | N
             context.network,
             recipe.archives,
             recipe.variables_by_build,
+            _path_between(folder, project.root),
         )
     elif environment.platform == "win-64":
         raise InputError(

@@ -80,7 +80,16 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
         judged_for = local_host if local_host and host.detected else host
         judged = gate.judge(gate.read(location), [judged_for], built.backend.drift(location, environment))
         report = prove_environment(
-            matrix, built.backend, location, environment, host, local_host, test.limits, progress, accept
+            matrix,
+            built.backend,
+            location,
+            environment,
+            host,
+            local_host,
+            test.limits,
+            progress,
+            accept,
+            built.live_folders,
         ).after(judged.report)
         proof = built.state.proof if report.status == built.state.status and not report.busy else {}
         if built.store.read() == built.state:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from envbuild.backends import BackendName
@@ -20,10 +21,12 @@ from envbuild.project.lock import Environment
 from envbuild.project.lockfile import dump_lock
 from envbuild.project.pins import Move
 from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.smoke.editable import fix_for_editables, with_editables
 from envbuild.smoke.gate import Gate
 from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
+from envbuild.steps.local import code_digest, folders_to_watch, live_folders
 from envbuild.steps.provide import activate, provide, reject, replacing
 from envbuild.steps.smoke import SmokeResult
 
@@ -100,14 +103,18 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     build = options.build.remembering(previous)
     decision = decide(context, host_to_serve(context, options.locked, options.follow_lock), build, store)
     setting = lock_for(context, decision, options.locked)
+    # What `build` makes is for other machines.
+    setting = replace(setting, recipe=replace(setting.recipe, has_its_folders=not options.follow_lock))
     backend, host, environment = setting.chosen.backend, setting.host, setting.recipe.environment
     provided = provide(context, setting)
 
     lock = dump_lock(replace(setting.recipe.lock, environments=(environment,)))
-    proof = Proof.untested(provided.fingerprint, host, setting.local_host)
+    proof = replace(Proof.untested(provided.fingerprint, host, setting.local_host), code=code_digest(setting.recipe))
     same = previous and provided.reused and (previous.location, previous.lock) == (provided.location, lock)
     # The earlier state, where nothing has changed since: not the files, the driver or the cards.
     known = previous if previous and same and proof.is_known_to(previous) else None
+    is_edited = proof.has_edits_since(known)
+    known = None if is_edited and not options.limits else known
     proof = proof.with_report_of(known)
 
     gate = Gate(matrix, backend, store, environment, project.spec.allow, project.spec.accept)
@@ -119,7 +126,8 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     if report.status == "failed":
         fix = _next_candidate(context, host) if amended and judged.remedy is None else judged.remedy or _OTHER_BUILD
     if options.limits and report.status != "failed":
-        tested = _smoke_test(context, setting, provided.location, proof, options.limits)
+        tested = _smoke_test(context, setting, provided.location, proof, options.limits, is_edited)
+        fix = fix_for_editables(tested, environment)
         # A card that was busy is tried again by the next `up`.
         proof, report = replace(proof, report=None if tested.busy else tested), tested.after(report)
 
@@ -145,6 +153,7 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
             files=files_digest(project.root),
             options=build.to_keep(),
             proof=proof.to_json(),
+            folders=folders_to_watch(setting.recipe),
         )
         state = activate(context, backend, state, previous)
     return UpResult(
@@ -171,13 +180,19 @@ def _why(context: Context, setting: Setting) -> tuple[str, ...]:
     return tuple(why_chosen(matrix, request, servable(matrix, request, setting.host), chosen))
 
 
-def _smoke_test(context: Context, setting: Setting, location: str, proof: Proof, limits: Limits) -> Report:
+def _smoke_test(
+    context: Context, setting: Setting, location: str, proof: Proof, limits: Limits, is_edited: bool
+) -> Report:
     """Return the report of an earlier test that still holds, or else of a new one."""
-    progress = context.progress
+    progress, folders = context.progress, live_folders(setting.recipe)
+    backend, environment = setting.chosen.backend, setting.recipe.environment
+    if proof.report and is_edited:
+        with progress.step("Importing what has been edited"):
+            run = partial(backend.run_script, location, folders=folders)
+            return with_editables(proof.report, run, environment, limits, setting.recipe.lock.accept)
     if proof.report:
         progress.note("It has been tested as it is, with this driver and these GPUs. `envbuild smoke` tests again.")
         return proof.report
-    backend, environment = setting.chosen.backend, setting.recipe.environment
     return prove_environment(
         context.matrix,
         backend,
@@ -188,6 +203,7 @@ def _smoke_test(context: Context, setting: Setting, location: str, proof: Proof,
         limits,
         progress,
         setting.recipe.lock.accept,
+        folders,
     )
 
 

@@ -16,7 +16,7 @@ from packaging.version import Version
 
 from envbuild.backends import BackendName
 from envbuild.backends.base import Command, Condition, Finished, Item, remove_unused
-from envbuild.backends.docker.containers import call_command, capture, open_file, run_command
+from envbuild.backends.docker.containers import call_command, capture, open_file, reading_folders, run_command
 from envbuild.backends.docker.contents import inventory_of_image, labels_of_prefix
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import facts_of, require_gpus
@@ -226,9 +226,12 @@ class DockerBackend:
             self._remove_stages(keep=self._fresh_stages)
         return f"{PREFIX}/bin/python"
 
-    def run_script(self, location: str, source: str, with_gpus: bool, timeout: float) -> Outcome:
+    def run_script(
+        self, location: str, source: str, with_gpus: bool, timeout: float, folders: Mapping[str, Path] | None = None
+    ) -> Outcome:
         """Run Python source in a container with no network, within a time limit."""
-        return capture(self.engine, location, ["python", _SCRIPT], with_gpus, timeout, {_SCRIPT: source})
+        options = reading_folders(self.engine, folders) if folders else {}
+        return capture(self.engine, location, ["python", _SCRIPT], with_gpus, timeout, {_SCRIPT: source}, **options)
 
     def inventory(self, location: str, matrix: Matrix, earlier: Inventory | None) -> Inventory:
         """Return what the image holds."""

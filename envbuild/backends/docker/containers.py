@@ -31,7 +31,8 @@ from envbuild.backends.docker.engine import CDI_KIND, HELPER, Engine, engine_err
 from envbuild.errors import InputError
 from envbuild.network.settings import Network, ca_variables
 from envbuild.project.labels import VARIABLES
-from envbuild.render.image import HOME, WORKSPACE
+from envbuild.render.image import HOME, PREFIX, WORKSPACE
+from envbuild.shipped.editable import COPIES
 from envbuild.shipped.process import Outcome
 
 _CA_BUNDLE = "/etc/envbuild-ca.crt"
@@ -189,6 +190,21 @@ def _caller(engine: Engine) -> tuple[int, int] | None:
     return (0, 0) if rootless else (os.getuid(), os.getgid())
 
 
+def _over_copies(folders: Mapping[str, Path]) -> list[Mount]:
+    """Mount the folders of editable packages over the image's copies of them."""
+    places = {f"{PREFIX}/{COPIES}/{name}": str(folder) for name, folder in folders.items() if folder.is_dir()}
+    return [Mount(target, source, type="bind") for target, source in places.items()]
+
+
+def reading_folders(engine: Engine, folders: Mapping[str, Path]) -> dict[str, Any]:
+    """Return the options with which a script imports editable packages from their folders, as the user would."""
+    options: dict[str, Any] = {"mounts": _over_copies(folders)}
+    if caller := _caller(engine):
+        options |= {"user": "{}:{}".format(*caller), "environment": {"HOME": "/tmp", "USER": "user"}}
+        options |= {"group_add": [str(group) for group in os.getgroups()]} if caller[0] else {}
+    return options
+
+
 def _name_user(container: Container, uid: int, gid: int) -> None:
     """Tools that look the user up fail for an id that /etc/passwd lacks."""
     name = "user"
@@ -214,6 +230,7 @@ def _users_container(
     mounts = [
         Mount(WORKSPACE, str(command.project), type="bind"),
         Mount(HOME, str(lasting_home), type="bind"),
+        *_over_copies(command.folders),
     ]
     variables = {"HOME": HOME, **network.proxies}
     if network.ca_bundle:
