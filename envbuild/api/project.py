@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from envbuild.api.keywords import (
     AnyPath,
     ChoiceKeywords,
+    HostKeywords,
     SmokeKeywords,
     Texts,
     UpKeywords,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
     from envbuild.backends.base import Finished
     from envbuild.project.lock import Lock
+    from envbuild.steps.amend import Amendment
     from envbuild.steps.smoke import SmokeResult
     from envbuild.steps.up import UpResult
 
@@ -40,6 +42,17 @@ def _free_to_move(context: Context, nearest: bool, upgrade_package: Texts | None
     """Return the context with the flags that let a lock leave pins or locked versions."""
     names = each("--upgrade-package", texts("upgrade_package", upgrade_package or ()), bare_name)
     return replace(context, nearest=nearest, upgraded=names)
+
+
+def _refuse_upgrades(upgrade_package: Texts | None, flag: str | None) -> None:
+    if upgrade_package and flag:
+        cause = f"{flag} leaves the lock as it is, so it cannot go with --upgrade-package."
+        raise InputError("bad-usage", cause, "Drop one of them.")
+
+
+def _entries(names: Texts, editable: AnyPath | Sequence[AnyPath]) -> list[str]:
+    folders = editable if isinstance(editable, list | tuple) else [editable]
+    return [*texts("names", names), *(f"-e {str(path_of('editable', each)).strip()}" for each in folders)]
 
 
 class Project:
@@ -77,6 +90,7 @@ class Project:
             raise InputError(
                 "bad-usage", "--check changes nothing, so it cannot go with --nearest.", "Drop one of them."
             )
+        _refuse_upgrades(upgrade_package, "--check" if check else None)
         choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
         context = open_context("lock", self.path, choice, host, self.progress, offline)
         context = _free_to_move(context, nearest, upgrade_package)
@@ -115,6 +129,7 @@ class Project:
         if nearest and (locked or archive):
             cause = f"{'--locked' if locked else '--from'} keeps the lock as it is, so it cannot go with --nearest."
             raise InputError("bad-usage", cause, "Drop one of them.")
+        _refuse_upgrades(upgrade_package, "--locked" if locked else "--from" if archive else None)
         build = BuildOptions(backend_name(backend), image_name(base_image), network, builder)
         if archive:
             build, locked, offline = unpack(path_of("archive", archive), self.path, build, self.progress), True, True
@@ -123,6 +138,60 @@ class Project:
         result = up(context, UpOptions(build, locked, None if no_smoke else test.limits, require_gpu=test.require_gpu))
         result.write_junit(test.junit)
         return result
+
+    @own_errors()
+    def add(
+        self,
+        names: Texts = (),
+        *,
+        editable: AnyPath | Sequence[AnyPath] = (),
+        conda: bool = False,
+        lock_only: bool = False,
+        no_smoke: bool = False,
+        nearest: bool = False,
+        backend: str | None = None,
+        offline: bool = False,
+        **flags: Unpack[ChoiceKeywords],
+    ) -> UpResult | Lock:
+        """Add requirements, git addresses, paths or frameworks to envbuild.yaml, lock, and update the environment.
+
+        It returns what `up` does, or with `lock_only` what `lock` does. After a failure nothing has changed.
+        """
+        from envbuild.steps.amend import add
+
+        refuse_unknown(flags, ChoiceKeywords)
+        amendment = self._amendment(_entries(names, editable), conda, no_smoke, backend, flags)
+        return add(replace(amendment, lock_only=lock_only, offline=offline, nearest=nearest), self.progress)
+
+    @own_errors()
+    def remove(
+        self,
+        names: Texts = (),
+        *,
+        editable: AnyPath | Sequence[AnyPath] = (),
+        conda: bool = False,
+        lock_only: bool = False,
+        no_smoke: bool = False,
+        backend: str | None = None,
+        offline: bool = False,
+        **flags: Unpack[HostKeywords],
+    ) -> UpResult | Lock:
+        """Take packages or frameworks out of envbuild.yaml, the lock and the environment. It returns as `add` does."""
+        from envbuild.steps.amend import remove
+
+        refuse_unknown(flags, HostKeywords)
+        amendment = self._amendment(_entries(names, editable), conda, no_smoke, backend, flags)
+        return remove(replace(amendment, lock_only=lock_only, offline=offline), self.progress)
+
+    def _amendment(
+        self, entries: Sequence[str], conda: bool, no_smoke: bool, backend: str | None, flags: Mapping[str, object]
+    ) -> Amendment:
+        from envbuild.backends.choice import BuildOptions
+        from envbuild.steps.amend import Amendment
+        from envbuild.steps.up import UpOptions
+
+        options = UpOptions(BuildOptions(backend_name(backend)), limits=None if no_smoke else SmokeArguments().limits)
+        return Amendment(self.path, entries, conda, taken(ChoiceArguments, flags), taken(HostArguments, flags), options)
 
     @own_errors()
     def smoke(self, *, env: AnyPath | None = None, cpu: bool = False, **flags: Unpack[SmokeKeywords]) -> SmokeResult:

@@ -32,6 +32,11 @@ def lock_of(state: State) -> Lock:
     return read_lock(document.parse(state.lock, "state.json"))
 
 
+def host_of(state: State) -> Host:
+    """Return the host that the environment was built for."""
+    return replace(read_host(document.parse(json.dumps(state.host), "state.json")), detected=state.detected)
+
+
 @dataclass(frozen=True)
 class Built:
     """The current environment of the project at `root`, with the back end that runs it."""
@@ -76,9 +81,7 @@ class Built:
 
     def hosts(self, progress: Progress) -> tuple[Host, Host | None]:
         """Return the host that it was built for, and this machine if it has GPUs that matter."""
-        host = replace(
-            read_host(document.parse(json.dumps(self.state.host), "state.json")), detected=self.state.detected
-        )
+        host = host_of(self.state)
         if not host.gpus:
             return host, None
         # A driver that has broken since must not turn a GPU environment into a CPU one in silence.

@@ -8,6 +8,7 @@ import typer
 from envbuild import api
 from envbuild.backends.choice import BuildOptions
 from envbuild.cli import views
+from envbuild.cli.changes import print_changes
 from envbuild.cli.choose import open_context
 from envbuild.cli.display import make_progress, say
 from envbuild.cli.flags import (
@@ -68,7 +69,7 @@ def up(
         no_smoke=no_smoke,
     )
     _show(result, json)
-    _conclude(result)
+    conclude(result)
 
 
 def build(
@@ -96,10 +97,10 @@ def build(
     if not every:
         result = steps.up(context, steps.UpOptions(options, locked, follow_lock=True))
         _show(result, json)
-        _conclude(result)
+        conclude(result)
         return
     # Not at the top, as they load docker and the writers of reports.
-    from envbuild.cli.images import conclude
+    from envbuild.cli.images import conclude as conclude_all
     from envbuild.fleet.outcomes import FleetResult
     from envbuild.fleet.reports import cleared_folder
     from envbuild.steps.publish import Publisher, refuse_bad_flags
@@ -108,7 +109,7 @@ def build(
     refuse_bad_flags(context, options, repository, push)
     folder = cleared_folder(reports, context.project.root)
     outcomes = Publisher(context, options, repository, test.limits, test.require_gpu).build_all(locked, push)
-    conclude(FleetResult(outcomes, folder, test.require_gpu), test.junit, json)
+    conclude_all(FleetResult(outcomes, folder, test.require_gpu), test.junit, json)
 
 
 def smoke(
@@ -126,7 +127,7 @@ def smoke(
     else:
         views.print_table(_worth_a_row(result))
         views.print_report(result.report)
-    _conclude(result)
+    conclude(result)
 
 
 def _worth_a_row(result: SmokeResult) -> list[tuple[str, str]]:
@@ -134,7 +135,8 @@ def _worth_a_row(result: SmokeResult) -> list[tuple[str, str]]:
     return views.finding_rows(each for each in result.judgement.findings if each.severity != "error")
 
 
-def _conclude(result: SmokeResult) -> None:
+def conclude(result: SmokeResult) -> None:
+    """Exit with the code that a result calls for."""
     if result.status != "failed" and not result.succeeded:
         say("--require-gpu was given, and the test did not run on a GPU.")
     raise typer.Exit(int(not result.succeeded))
@@ -145,24 +147,34 @@ def _prefix_of(interpreter: str) -> Path:
     return folder.parent if folder.name == "bin" else folder
 
 
-def _show(result: UpResult, json: bool) -> None:
+def show_outcome(result: UpResult) -> None:
+    """Show what was chosen, which packages have changed and how the test went, and after a failure what to do."""
     environment = result.environment
-    state = result.state if result.report.status != "failed" else None
-    if json:
-        views.print_json(result.to_json())
-        return
     reason = f" ({result.backend_reason})" if result.backend_reason else ""
     rows = [*views.choice_rows(result.host, environment.python, environment.builds), *views.why_rows(result.why)]
     typer.echo()
     views.print_table([*rows, ("Back end", result.backend + reason), *_worth_a_row(result)])
     typer.echo()
+    if result.changes:
+        print_changes(result.changes)
+        typer.echo()
     views.print_report(result.report)
-    typer.echo()
-    if state is None:
+    if result.status == "failed":
+        typer.echo()
         if result.state and result.state.status != "failed":
             typer.echo("The project's files and its earlier environment are as they were.")
         typer.echo(result.fix)
+
+
+def _show(result: UpResult, json: bool) -> None:
+    if json:
+        views.print_json(result.to_json())
         return
+    show_outcome(result)
+    state = result.state
+    if state is None or result.status == "failed":
+        return
+    typer.echo()
     usage = [("Run a command", "envbuild run -- python train.py"), ("Open a shell", "envbuild shell")]
     if result.location_kind == "image":
         usage.append(("IDE or Jupyter", f"{state.interpreter} in the image {state.location}"))

@@ -7,6 +7,7 @@ import typer
 
 from envbuild import api
 from envbuild.cli import flags, views
+from envbuild.cli.changes import print_changes
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import BackendName, BaseImage, ChoiceFlags, HostFlags, Json, Locked, Offline
 from envbuild.compat.advice import command_line
@@ -94,6 +95,7 @@ def lock(
         if env.sources:
             built = "; ".join(map(str, env.compiled)) or ", ".join(each.name for each in env.sources)
             typer.echo(f"  built from source{f', with {env.toolchain}' if env.toolchain else ''}: {built}")
+    print_changes(locked.changes, len(locked.environments) > 1)
 
 
 def render(

@@ -48,13 +48,12 @@ def far_behind(
     ]
 
     def sentence(session: requests.Session, wheel: Wheel) -> str | None:
-        releases = _by_release(listings.files(session, wheel), asked[wheel.name])
+        releases = by_release(listings.files(session, wheel), asked[wheel.name])
         newest = max(releases, default=None)
         if not (newest and is_far_behind(Version(wheel.version), newest)):
             return None
         cause = (
-            _for_another_system(environment, releases[newest])
-            or _for_another_framework(inputs, session, environment, wheel.name, newest, releases[newest])
+            why_unfit(inputs, session, environment, wheel.name, newest, releases[newest])
             or "The requirements of the framework or of the other packages hold it back."
         )
         return f"{wheel.name} is locked at {wheel.version}, far behind its newest release, {newest}. {cause}"
@@ -62,7 +61,22 @@ def far_behind(
     return (text for _, text in listings.each(sentence, wheels) if text)
 
 
-def _by_release(files: Sequence[DistributionPackage], asked: SpecifierSet) -> dict[Version, list[DistributionPackage]]:
+def why_unfit(
+    inputs: LockInputs,
+    session: requests.Session,
+    environment: Environment,
+    name: str,
+    release: Version,
+    files: Sequence[DistributionPackage],
+) -> str | None:
+    """Return why a release does not go with the environment's system or its frameworks, or None if it does."""
+    return _for_another_system(environment, files) or _for_another_framework(
+        inputs, session, environment, name, release, files
+    )
+
+
+def by_release(files: Sequence[DistributionPackage], asked: SpecifierSet) -> dict[Version, list[DistributionPackage]]:
+    """Group the files of the releases that were asked for, leaving out withdrawn ones and pre-releases."""
     releases: dict[Version, list[DistributionPackage]] = {}
     for file in files:
         with suppress(InvalidVersion):

@@ -93,14 +93,22 @@ class Project:
 
         path = self.root / SPEC_FILE
         on_disk = read_with_encoding(path)[0] if path.exists() else None
-        if self.text not in (self.saved_text, on_disk):
+        is_edited, old = self.text not in (self.saved_text, on_disk), self.read_lock()
+        if is_edited:
             if on_disk != self.saved_text:
                 raise InputError("file-changed", f"{path} was changed while envbuild ran.", "Run the command again.")
             write_atomically(path, self.text, self.encoding)
+        try:
+            if lock != old:
+                write_atomically(self.root / LOCK_FILE, dump_lock(lock))
+        except BaseException:
+            # The two files change together or not at all.
+            if is_edited and on_disk is not None:
+                write_atomically(path, on_disk, self.encoding)
+            raise
+        if is_edited:
             progress.note(self._change())
-        old = self.read_lock()
         if lock != old:
-            write_atomically(self.root / LOCK_FILE, dump_lock(lock))
             progress.note(f"Wrote {LOCK_FILE}")
             if new := sorted(lock.addresses - (old.addresses if old else set())):
                 progress.note(f"It names {', '.join(new)}. If a part of that is secret, do not commit it.")

@@ -14,6 +14,7 @@ from envbuild.compat.findings import DOUBTS
 from envbuild.digests import digest
 from envbuild.host.types import Gpu, Host
 from envbuild.matrix.types import Source
+from envbuild.project.changes import Change
 from envbuild.project.origins import parse_origin
 from envbuild.project.pins import Move
 from envbuild.project.spec import Spec
@@ -227,6 +228,8 @@ class Lock:
     format: Literal[1, 2] = field(default=1, repr=False)
     # The pins that `--nearest` has moved in order to make it. The file does not keep them.
     moved: tuple[Move, ...] = field(default=(), repr=False, compare=False)
+    # How it differs from the lock that it has replaced, where a command returns it. The file does not keep them.
+    changes: tuple[Change, ...] = field(default=(), repr=False, compare=False)
 
     def in_format_1(self) -> Lock:
         """Return the lock without what only format 2 can hold."""
@@ -254,7 +257,8 @@ class Lock:
             head = {"name": each.name, "platform": each.platform, "hosts": list(each.hosts)}
             return head | each.summary_json() | {"compiled": [wheel.name for wheel in each.sources]}
 
-        return {"environments": list(map(summary, self.environments)), "moved": [m.to_json() for m in self.moved]}
+        moved, changes = [move.to_json() for move in self.moved], [change.to_json() for change in self.changes]
+        return {"environments": list(map(summary, self.environments)), "moved": moved, "changes": changes}
 
     @property
     def addresses(self) -> set[str]:

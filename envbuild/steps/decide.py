@@ -23,6 +23,7 @@ from envbuild.project.folder import files_digest
 from envbuild.project.lock import Environment, requested
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, mention_apt, pick_environment, recipe_of
+from envbuild.steps.upgrade import with_upgrades
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,9 @@ def _likely_base(context: Context, host: Host | None) -> Base:
     return next((base for base in matrix.bases if base.glibc == glibc), matrix.bases[0])
 
 
-def lock_for(context: Context, decision: Decision, locked: bool) -> Setting:
+def lock_for(context: Context, decision: Decision, locked: bool, save_first: bool = True) -> Setting:
     """Lock the project unless its lock fits, and pick the environment of it that the back end is to build."""
-    lock = current_lock(context, decision.host, locked)
+    lock = with_upgrades(context, current_lock(context, decision.host, locked), decision.host)
     environment, host = pick_environment(context, lock, decision.host)
     base = base_of(context.matrix, environment)
     chosen = decision.chooser.on_base(decision.chosen, base, decision.local_host is not None)
@@ -102,7 +103,7 @@ def lock_for(context: Context, decision: Decision, locked: bool) -> Setting:
         mention_apt(context, lock)
     saved = context.project.read_lock()
     # With no earlier lock there is nothing to protect, and the files help to find out why a build fails.
-    if saved is None and not lock.moved:
+    if saved is None and save_first and not lock.moved:
         context.project.save(lock, context.progress)
     reused = saved is not None and any(env.builds == environment.builds for env in saved.environments)
     return Setting(chosen, recipe_of(context, lock, environment), host, decision.local_host, reused)

@@ -9,15 +9,18 @@ from typing import Any
 
 from envbuild.backends import BackendName
 from envbuild.backends.choice import base_image_for, is_containerized
-from envbuild.backends.state import short_name
+from envbuild.backends.state import Store, short_name
 from envbuild.errors import InputError
 from envbuild.host.describe import in_container
 from envbuild.host.types import Host
 from envbuild.locking.staleness import why_stale
+from envbuild.project.changes import changes_between
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
 from envbuild.steps.context import Context
+from envbuild.steps.kept_host import kept_host
 from envbuild.steps.lock import current_lock, mention_addresses, mention_apt, pick_environment, recipe_of, stale_error
+from envbuild.steps.upgrade import with_upgrades
 
 
 def host_to_lock(context: Context, backend: BackendName | None, follow_lock: bool) -> Host | None:
@@ -40,10 +43,26 @@ def lock_project(context: Context, backend: BackendName | None, upgrade: bool, c
         return lock
     if context.project.spec.targets and context.host_was_named:
         context.progress.note("envbuild.yaml has targets, so the lock is for all of them and no other host.")
-    host = host_to_lock(context, backend, follow_lock=upgrade)
-    lock = current_lock(context, host, upgrade=upgrade, complete=not context.offline)
+    if context.upgraded and not upgrade and context.project.read_lock():
+        return lock_for_host(context, kept_host_to_lock(context, backend))
+    return lock_for_host(context, host_to_lock(context, backend, follow_lock=upgrade), upgrade)
+
+
+def kept_host_to_lock(context: Context, backend: BackendName | None) -> Host | None:
+    """Return the host that the project is for already, as its back end sees it, or None for its targets."""
+    state = Store.of(context.project.root).read()
+    host = None if context.project.spec.targets else kept_host(context, state)
+    if host and is_containerized(backend or (state.backend if state else None)):
+        return in_container(host, context.host_flags.glibc or (None if host.detected else host.glibc))
+    return host
+
+
+def lock_for_host(context: Context, host: Host | None, upgrade: bool = False) -> Lock:
+    """Bring the lock up to date for a host, or with None for its own. Save it, and return it with its `changes`."""
+    old = context.project.read_lock()
+    lock = with_upgrades(context, current_lock(context, host, upgrade=upgrade, complete=not context.offline), host)
     context.project.save(lock, context.progress)
-    return lock
+    return replace(lock, changes=changes_between(old.environments if old else (), lock.environments))
 
 
 def _path_between(start: Path, end: Path) -> str:

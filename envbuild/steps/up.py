@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from envbuild.backends import BackendName
+from envbuild.backends.built import lock_of
 from envbuild.backends.choice import IMPLEMENTATIONS, BuildOptions, LocationKind
 from envbuild.backends.proof import Proof
 from envbuild.backends.state import State, Store
@@ -16,8 +17,9 @@ from envbuild.compat.reasons import why_chosen
 from envbuild.compat.resolve import resolve, servable
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
+from envbuild.project.changes import Change, changes_between, changes_in
 from envbuild.project.folder import files_digest
-from envbuild.project.lock import Environment
+from envbuild.project.lock import Environment, Lock
 from envbuild.project.lockfile import dump_lock
 from envbuild.project.pins import Move
 from envbuild.shipped.smoke.types import Limits, Report
@@ -26,6 +28,7 @@ from envbuild.smoke.gate import Gate
 from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
+from envbuild.steps.kept_host import has_gpus_here, kept_host
 from envbuild.steps.local import code_digest, folders_to_watch, live_folders
 from envbuild.steps.provide import activate, provide, reject, replacing
 from envbuild.steps.smoke import SmokeResult
@@ -44,6 +47,10 @@ class UpOptions:
     # Build what is locked, whatever this machine is, unless a host is named.
     follow_lock: bool = False
     require_gpu: bool = False
+    # Build for the machine that the project is for already, unless a host is named.
+    keep_host: bool = False
+    # After a failure, leave no lock even where there was none before.
+    all_or_nothing: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ class UpResult(SmokeResult):
     restored: tuple[str, ...] = ()
     # The pins that `--nearest` has moved. After a failure, envbuild.yaml is without these changes.
     moved: tuple[Move, ...] = ()
+    # How the environment differs from the one before it, or else from the earlier lock. Empty after a failure.
+    changes: tuple[Change, ...] = ()
 
     @property
     def location_kind(self) -> LocationKind:
@@ -85,6 +94,7 @@ class UpResult(SmokeResult):
         where = {"backend": self.backend, self.location_kind: self.location, "interpreter": self.interpreter}
         more: dict[str, Any] = {"fix": self.fix, "why": list(self.why), "restored": list(self.restored)}
         more["moved"] = [move.to_json() for move in self.moved]
+        more["changes"] = [change.to_json() for change in self.changes]
         return super().to_json() | self.environment.summary_json() | where | more
 
 
@@ -101,8 +111,9 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     project, progress, matrix = context.project, context.progress, context.matrix
     previous = store.read()
     build = options.build.remembering(previous)
-    decision = decide(context, host_to_serve(context, options.locked, options.follow_lock), build, store)
-    setting = lock_for(context, decision, options.locked)
+    old_lock = project.read_lock()
+    decision = decide(context, _host(context, options, previous), build, store)
+    setting = lock_for(context, decision, options.locked, not options.all_or_nothing)
     # What `build` makes is for other machines.
     setting = replace(setting, recipe=replace(setting.recipe, has_its_folders=not options.follow_lock))
     backend, host, environment = setting.chosen.backend, setting.host, setting.recipe.environment
@@ -169,7 +180,25 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
         fix=fix,
         restored=provided.restored,
         moved=setting.recipe.lock.moved,
+        changes=() if report.status == "failed" else _changes(old_lock, previous, setting),
     )
+
+
+def _host(context: Context, options: UpOptions, previous: State | None) -> Host | None:
+    # To move one package is no reason for a machine with no GPU to take the GPU build out of the lock.
+    if options.keep_host or (context.upgraded and not has_gpus_here(context)):
+        return kept_host(context, previous)
+    return host_to_serve(context, options.locked, options.follow_lock)
+
+
+def _changes(old_lock: Lock | None, previous: State | None, setting: Setting) -> tuple[Change, ...]:
+    """Compare the built environment with the one that it replaces, which shows what a pulled lock has brought too."""
+    built, old = setting.recipe.environment, old_lock.environments if old_lock else ()
+    in_lock = changes_between(old, setting.recipe.lock.environments)
+    if previous is None:
+        return in_lock
+    others = (change for change in in_lock if change.environment != built.name)
+    return (*changes_in(lock_of(previous).environments[0], built), *others)
 
 
 def _why(context: Context, setting: Setting) -> tuple[str, ...]:
