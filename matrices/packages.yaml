@@ -4,7 +4,7 @@
 # A release's dependencies are preferred as they were this many days after it, when their first bugs were mended.
 settling_days: 90
 # Old root certificates and time zones help nobody, and NVIDIA's libraries are chosen for the card.
-undated: [certifi, pytz, tzdata, nvidia-*, cuda-*]
+undated: [certifi, ca-certificates, pytz, tzdata, nvidia-*, cuda-*]
 
 # Their later releases are in git only, or on their makers' own index.
 last_on_pypi: {paddleseg: 2.8.0, paddledet: 2.6.0, mslk: 0.0.0}

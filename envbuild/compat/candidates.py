@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from envbuild.compat.dates import is_late, release_order
 from envbuild.compat.extensions import Offer, predicted
 from envbuild.compat.findings import Finding, Judgement, error
 from envbuild.compat.judge import judge
@@ -22,6 +23,7 @@ from envbuild.versions import minor, starts_with
 
 # What each place of `rank` means, for explaining why a build that works was not chosen.
 PREFERENCES = (
+    "a release that was out by the date of `exclude_newer`, or else the first one after it",
     "a newer release",
     "a build without warnings",
     "a build with better evidence",
@@ -40,6 +42,8 @@ class Candidate:
     # Where its CUDA and cuDNN come from, if it brings none.
     supplies: tuple[Supply, ...]
     judgement: Judgement
+    # Whether its release came out after the request's date.
+    is_late: bool = False
 
 
 def rank(candidate: Candidate, host: Host) -> tuple[object, ...]:
@@ -48,7 +52,8 @@ def rank(candidate: Candidate, host: Host) -> tuple[object, ...]:
     cuda = (build.cuda.major, build.cuda.minor) if build.cuda else (0, 0)
     direct = not (build.cuda and host.driver_cuda) or build.cuda <= host.driver_cuda
     return (
-        tuple(-part for part in (*build.version.release, 0, 0, 0, 0)[:4]),
+        release_order(build.version, late=True) if candidate.is_late else (),
+        release_order(build.version, late=False),
         (len(candidate.judgement.doubts), candidate.judgement.has_warnings),
         EVIDENCE.index(build.evidence),
         SOURCES.index(build.source),
@@ -70,7 +75,7 @@ def releases_for(matrix: Matrix, wanted: Wanted, host: Host) -> list[Build]:
 def candidates(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> Iterator[Candidate]:
     """Yield the judged builds of a wanted framework, best first, the unacceptable ones included.
 
-    A release is judged only once the newer ones are passed over.
+    A release is judged only once the better ones are passed over.
     """
     return _judged(matrix, request, releases_for(matrix, wanted, host), host)
 
@@ -87,8 +92,8 @@ def usable(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> Iter
 
 
 def _judged(matrix: Matrix, request: Request, builds: Iterable[Build], host: Host) -> Iterator[Candidate]:
-    builds = sorted(builds, key=lambda build: build.version, reverse=True)
-    least = _least_unmet(matrix, request, builds, host)
+    builds = sorted(builds, key=lambda b: release_order(b.version, is_late(matrix, b, request.exclude_newer)))
+    least = _least_unmet(matrix, request, _nearest(matrix, request, builds, host), host)
 
     def judged(build: Build) -> Candidate:
         candidate = assess(matrix, request, build, host)
@@ -99,6 +104,17 @@ def _judged(matrix: Matrix, request: Request, builds: Iterable[Build], host: Hos
 
     for _, release in groupby(builds, key=lambda build: build.version):
         yield from sorted(map(judged, release), key=lambda each: rank(each, host))
+
+
+def _nearest(matrix: Matrix, request: Request, builds: Sequence[Build], host: Host) -> Sequence[Build]:
+    """Return the builds that a package's wish may choose among. No wish takes a framework further past the date."""
+    if not request.exclude_newer:
+        return builds
+    fitting = (b for b in builds if assess(matrix, request, b, host).judgement.acceptable(request.allow))
+    first = next(fitting, None)
+    return [
+        b for b in builds if not is_late(matrix, b, request.exclude_newer) or (first and b.version == first.version)
+    ]
 
 
 def _least_unmet(matrix: Matrix, request: Request, builds: Iterable[Build], host: Host) -> Unmet | None:
@@ -144,7 +160,8 @@ def assess(matrix: Matrix, request: Request, build: Build, host: Host, series: V
 
     def judged(cudnn: Version | None, supplies: tuple[Supply, ...], *more: Finding) -> Candidate:
         findings = judge_for(request, matrix, build, host, cudnn, request.python).findings
-        return Candidate(build, cudnn, supplies, Judgement((*_excluded(matrix, request, build), *findings, *more)))
+        judgement = Judgement((*_excluded(matrix, request, build), *findings, *more))
+        return Candidate(build, cudnn, supplies, judgement, is_late(matrix, build, request.exclude_newer))
 
     if build.runtime == "bundled" or not (build.cuda and build.cudnn):
         return judged(build.cudnn, ())

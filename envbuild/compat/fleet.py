@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from packaging.version import Version
-
 from envbuild.compat.candidates import Candidate, candidates, judge_for, rank
+from envbuild.compat.dates import release_order
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import Earlier, Plan, first_combination, plan_of, resolve
 from envbuild.host.types import Gpu, Host
@@ -30,8 +29,9 @@ class _Option:
     ranks: Mapping[Host, tuple[object, ...]]
 
     @property
-    def releases(self) -> tuple[Version, ...]:
-        return tuple(choice.build.version for choice in self.choices)
+    def releases(self) -> tuple[tuple[int, ...], ...]:
+        """The key that is the same for the same releases, and lower for better ones."""
+        return tuple(release_order(choice.build.version, choice.is_late) for choice in self.choices)
 
 
 def _kind(host: Host) -> Host:
@@ -114,10 +114,10 @@ def _serve(options: Sequence[_Option], hosts: Sequence[Host]) -> bool:
 def _on_one_release(options: Sequence[_Option], classes: Sequence[Sequence[Host]]) -> list[_Option] | None:
     """Serve all the hosts from one release, the newest that can. Return None if a mix takes fewer environments."""
     least = sum(len(_fewest(options, members)) for members in classes)
-    by_release: dict[tuple[Version, ...], list[_Option]] = {}
+    by_release: dict[tuple[tuple[int, ...], ...], list[_Option]] = {}
     for option in options:
         by_release.setdefault(option.releases, []).append(option)
-    for _, offered in sorted(by_release.items(), reverse=True):
+    for _, offered in sorted(by_release.items()):
         if all(_serve(offered, members) for members in classes):
             chosen = [option for members in classes for option in _fewest(offered, members)]
             if len(chosen) == least:

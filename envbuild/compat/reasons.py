@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from datetime import date
 from itertools import groupby, takewhile
 
 from packaging.version import Version
 
 from envbuild.compat.candidates import Candidate, candidates, releases_for
+from envbuild.compat.dates import is_late, release_day
 from envbuild.compat.request import Request, Wanted
 from envbuild.host.types import Host
 from envbuild.matrix.types import Matrix
@@ -22,6 +24,16 @@ def why_chosen(matrix: Matrix, request: Request, host: Host, chosen: Mapping[str
 
 
 def _reasons(matrix: Matrix, request: Request, host: Host, wanted: Wanted, chosen: Version) -> Iterator[str]:
+    day, released = request.exclude_newer, release_day(matrix.frameworks[wanted.name], chosen)
+    if day and released and released > day:
+        yield from _why_later(matrix, request, host, wanted, chosen)
+        return
+    if day and any(each.version > chosen and is_late(matrix, each, day) for each in releases_for(matrix, wanted, host)):
+        newest = _newest_on(matrix, day, host, wanted) or chosen
+        matching = f" that matched {wanted}" if wanted.releases else ""
+        yield f"{wanted.name} {newest} was the newest release{matching} on {day}"
+        if chosen >= newest:
+            return
     newer = takewhile(lambda each: each.build.version > chosen, candidates(matrix, request, wanted, host))
     closest = [min(builds, key=_distance) for _, builds in groupby(newer, key=lambda each: each.build.version)]
     if not closest:
@@ -42,6 +54,25 @@ def _reasons(matrix: Matrix, request: Request, host: Host, wanted: Wanted, chose
             yield f"not {wanted.name} {first.version}{later}: {run[0].judgement.objections[0].message}"
         else:
             yield f"not {wanted.name} {first.version}{later}: {_others(request)}"
+
+
+def _newest_on(matrix: Matrix, day: date, host: Host, wanted: Wanted) -> Version | None:
+    builds = releases_for(matrix, wanted, host)
+    return max((each.version for each in builds if not is_late(matrix, each, day)), default=None)
+
+
+def _why_later(matrix: Matrix, request: Request, host: Host, wanted: Wanted, chosen: Version) -> Iterator[str]:
+    """Yield why a release is taken that came out after the request's date, and what rules out the one before it."""
+    lead = f"{wanted.name} {chosen} came out after {request.exclude_newer}"
+    older = list(candidates(matrix, request, wanted.narrowed(f"<{chosen}"), host))
+    if not older:
+        yield f"{lead}; it is the oldest known release" + (f" that matches {wanted}" if wanted.releases else "")
+        return
+    last = max(each.build.version for each in older)
+    best = min((each for each in older if each.build.version == last), key=_distance)
+    is_fit = best.judgement.acceptable(request.allow)
+    yield f"{lead}; it is the oldest release that will do"
+    yield f"not {wanted.name} {last}: {_others(request) if is_fit else best.judgement.objections[0].message}"
 
 
 def _distance(candidate: Candidate) -> tuple[bool, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -62,6 +63,8 @@ class Request:
     # The versions that `constraints` and `overrides` give, whether or not anything brings those packages.
     constraints: Asked = field(default_factory=dict)
     overrides: Asked = field(default_factory=dict)
+    # A release that came out after this day is chosen only where no other will do.
+    exclude_newer: date | None = None
 
     @cached_property
     def asked(self) -> Asked:
@@ -79,7 +82,7 @@ class Request:
 
     def to_arguments(self) -> list[str]:
         """Return the command-line words that ask for this, less the other packages."""
-        flags = [("--python", self.python), ("--cuda", self.cuda)]
+        flags = [("--python", self.python), ("--cuda", self.cuda), ("--exclude-newer", self.exclude_newer)]
         repeated = [("--source", source) for source in self.sources] + [("--allow", a) for a in self.allow]
         words = [str(word) for flag in (*flags, *repeated) if flag[1] for word in flag]
         return [*map(str, self.frameworks), *words]

@@ -10,6 +10,7 @@ from itertools import takewhile
 from packaging.version import Version
 
 from envbuild.compat.candidates import PREFERENCES, Candidate, assess, candidates, judge_for, rank, usable
+from envbuild.compat.dates import default_python
 from envbuild.compat.findings import Finding, Judgement
 from envbuild.compat.request import Request
 from envbuild.compat.tie_rules import judge_ties
@@ -72,14 +73,10 @@ def first_combination(
 def plan_of(
     matrix: Matrix, request: Request, hosts: Sequence[Host], choices: tuple[Candidate, ...], earlier: Earlier | None
 ) -> Plan:
-    """Complete the chosen builds with a Python: the one asked for, else the one locked before, else the default.
-
-    The default is the newest up to the matrices' preferred one, or failing that the oldest.
-    """
+    """Complete the chosen builds with a Python: the one asked for, else the one locked before, else the default."""
     shared = shared_pythons(choices)
     pythons = {p for p in shared if all(_works_with(p, matrix, request, host, choices) for host in hosts)} or shared
-    settled = [python for python in pythons if python <= matrix.preferred_python]
-    default = max(settled) if settled else min(pythons)
+    default = default_python(matrix, pythons, request.exclude_newer)
     return Plan(request.python or (earlier.python if earlier and earlier.python in pythons else default), choices)
 
 
@@ -131,7 +128,8 @@ def rejections(matrix: Matrix, request: Request, host: Host, plan: Plan | None) 
     for index, wanted in enumerate(request.frameworks):
         winner = plan.choices[index] if plan else None
         for candidate in candidates(matrix, request, wanted, host):
-            if winner and (candidate.build == winner.build or candidate.build.version < winner.build.version):
+            is_older = winner and candidate.build.version < winner.build.version and not winner.is_late
+            if is_older or (winner and candidate.build == winner.build):
                 continue
             lost.append((candidate, _why_not(candidate, winner, request, host)))
     return lost
@@ -171,7 +169,7 @@ def objecting_ties(matrix: Matrix, request: Request, host: Host) -> set[str]:
 
 
 def _is_newer(one: Candidate, other: Candidate) -> bool:
-    return other.build.version > one.build.version
+    return other.build.version > one.build.version and not other.is_late
 
 
 def servable(matrix: Matrix, request: Request, host: Host) -> Host:

@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import date, datetime, timezone
 from pathlib import Path
 
 import rattler
@@ -51,8 +52,12 @@ def solve_conda(
     network: Network,
     earlier: Iterable[CondaPackage] = (),
     constraints: Sequence[str] = (),
+    until: date | None = None,
 ) -> tuple[CondaPackage, ...]:
-    """Solve conda specs for a platform, keeping the `earlier` packages wherever they still fit."""
+    """Solve conda specs for a platform, keeping the `earlier` packages wherever they still fit.
+
+    Any other is from no later day than `until`.
+    """
     # Left free, the solver would give a Pascal card the newest CUDA that its driver accepts.
     pins = [f"cuda-version {cuda}.*", f"cudatoolkit {cuda}.*"] if cuda else []
     locked = [conda_packages.record(vars(package)) for package in earlier]
@@ -70,6 +75,11 @@ def solve_conda(
             locked_packages=locked,
             constraints=[_match_spec(spec) for spec in (*pins, *constraints)],
             channel_relations="disabled",
+            exclude_newer=datetime(until.year, until.month, until.day, 23, 59, 59, 999999, timezone.utc)
+            if until
+            else None,
+            # Only the channel's oldest packages have no date, and the earlier ones are given without theirs.
+            timestamp_policy="allow-missing",
         )
         return tuple(sorted(map(_package, answer_of(_watched(solving, cache))), key=lambda package: package.name))
 

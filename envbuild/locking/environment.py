@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from packaging.version import Version
 
@@ -19,7 +20,9 @@ from envbuild.host.types import Host
 from envbuild.locking.conda import python_packages, solve_conda
 from envbuild.locking.conda_builds import CondaBuilds
 from envbuild.locking.conda_limits import broken_limits
-from envbuild.locking.exclude_newer import cutoff, versions_on
+from envbuild.locking.dated_conda import solve_as_of
+from envbuild.locking.dated_wheels import AsOf, DatedWheels
+from envbuild.locking.exclude_newer import cutoff, describe_late, versions_on
 from envbuild.locking.extensions import Fitter
 from envbuild.locking.glibc import highest_glibc, solve_portably
 from envbuild.locking.snapshots import Snapshot
@@ -55,6 +58,8 @@ class Packages:
     overrides: tuple[str, ...] = ()
     # The packages that are released together with those frameworks.
     companions: frozenset[str] = frozenset()
+    # The day of `exclude_newer`, unless that is yet to end.
+    as_of: AsOf | None = None
 
 
 def solver_for(
@@ -75,7 +80,7 @@ def solver_for(
         limits=packages.constraints,
         overrides=packages.overrides,
         companions=packages.companions,
-        engine=engine,
+        engine=DatedWheels(engine, packages.as_of) if packages.as_of else engine,
     )
 
 
@@ -90,6 +95,8 @@ class _Job:
     solve_conda: SolvesConda
     fitter: Fitter
     tools: Tools = field(default_factory=Tools)
+    # The packages of any solve that conda has had to take from after the project's date.
+    late: set[CondaPackage] = field(default_factory=set)
 
     @property
     def cuda(self) -> Version | None:
@@ -139,7 +146,7 @@ class _Job:
             kept = {name: package.version for name, package in provided.items()}
             asking = replace(self, solver=replace(self.solver, preferred={**self.solver.preferred, **kept}))
             moved = {
-                provided[wheel.name].name: _towards(Version(wheel.version), Version(kept[wheel.name]))
+                provided[wheel.name].name: self._towards(Version(wheel.version), Version(kept[wheel.name]))
                 for wheel in asking._wheels(conda, glibc, fixed).wheels
                 if wheel.name in kept and Version(wheel.version) != Version(kept[wheel.name])
             }
@@ -148,6 +155,13 @@ class _Job:
         limits = [f"{name} {limit}" for name, limit in moved.items()]
         conda = self._conda(glibc, limits + [limit for limit in held if conda_name(limit) not in moved])
         return conda, self._wheels(conda, glibc, python_packages(conda, self.matrix.wheel_names))
+
+    def _towards(self, wanted: Version, present: Version) -> str:
+        """Return a limit that leads conda to the wanted version, which conda-forge need not have exactly."""
+        if wanted < present:
+            return f"<={wanted}"
+        # Under a date, conda takes the first that is allowed, and not the newest.
+        return f">={wanted}" if self.packages.as_of else f">{present}"
 
     def _held_back(self) -> list[str]:
         named = set(map(conda_name, self.packages.conda))
@@ -180,12 +194,24 @@ class _Job:
         self, glibc: Version | None, caps: Sequence[str], more: Sequence[str]
     ) -> tuple[CondaPackage, ...]:
         specs = [*self.parts.conda, *self.packages.conda, *self.tools.specs, *more]
-        platform, network = self.solver.target.platform, self.solver.network
         if self.tools.limits:
             with suppress(NoBuildError):
-                limits = [*caps, *self.tools.limits]
-                return self.solve_conda(specs, platform, glibc, self.cuda, network, self.earlier, limits)
-        return self.solve_conda(specs, platform, glibc, self.cuda, network, self.earlier, caps)
+                return self._conda_of_the_day(specs, glibc, [*caps, *self.tools.limits])
+        return self._conda_of_the_day(specs, glibc, caps)
+
+    def _conda_of_the_day(
+        self, specs: Sequence[str], glibc: Version | None, limits: Sequence[str]
+    ) -> tuple[CondaPackage, ...]:
+        def solve(specs: Sequence[str], kept: Sequence[CondaPackage], day: date | None) -> tuple[CondaPackage, ...]:
+            problem = specs, self.solver.target.platform, glibc, self.cuda, self.solver.network, kept, limits
+            return self.solve_conda(*problem, day) if day else self.solve_conda(*problem)
+
+        if not self.packages.as_of:
+            return solve(specs, self.earlier, None)
+        exempt = [spec for spec in specs if spec not in self.packages.conda]
+        dated = solve_as_of(self.matrix, self.packages.as_of.day, specs, exempt, tuple(self.earlier), solve)
+        self.late.update(dated.late)
+        return dated.packages
 
     def _wheels(
         self, conda: Sequence[CondaPackage], glibc: Version | None, provided: Mapping[str, CondaPackage]
@@ -221,18 +247,13 @@ def _python_in(conda: Sequence[CondaPackage]) -> Version:
     return next(Version(package.version) for package in conda if package.name == "python")
 
 
-def _towards(wanted: Version, present: Version) -> str:
-    """Return a limit that leads conda to the wanted version, which conda-forge need not have exactly."""
-    return f"<={wanted}" if wanted < present else f">{present}"
-
-
 def _preferred(
-    matrix: Matrix, plan: Plan, host: Host, solver: WheelSolver, earlier: Environment | None, progress: Progress
+    matrix: Matrix, plan: Plan, host: Host, solver: WheelSolver, earlier: Environment | None, until: date | None
 ) -> dict[str, str]:
     """Return the versions to prefer: the earlier ones, but for the dependencies of a newly locked release."""
     preferred = {wheel.name: wheel.version for wheel in earlier.wheels} if earlier else {}
     before = {(build.framework, build.version) for build in earlier.builds} if earlier else set()
-    days = [(day, choice) for choice in plan.choices if (day := cutoff(matrix, choice.build))]
+    days = [(day, choice) for choice in plan.choices if (day := cutoff(matrix, choice.build, until))]
     # The oldest has the last word, because a newer framework names the lowest versions that it takes.
     for day, choice in sorted(days, key=lambda pair: pair[0], reverse=True):
         if choice.build.key[:2] in before:
@@ -246,7 +267,7 @@ def _preferred(
             matrix, day, requirements, replace(solver, constraints=parts.constraints, preferred=preferred)
         )
         if of_that_day is None:
-            progress.note(
+            solver.progress.note(
                 f"Warning: the index cannot give the dependencies of {choice.build} as they were on {day}; "
                 "some mirrors have no upload dates. The newest that are known to fit are used."
             )
@@ -269,7 +290,7 @@ def lock_environment(
     """Lock a plan and the packages beside it for these hosts, keeping `earlier`'s versions wherever they fit."""
     # What any of their cards needs goes in.
     host = replace(next(iter(hosts.values())), gpus=tuple(gpu for each in hosts.values() for gpu in each.gpus))
-    builds = [choice.build for choice in plan.choices]
+    builds, as_of = [choice.build for choice in plan.choices], packages.as_of
     parts = parts_of(matrix, plan, host, request.asked)
     solver = replace(
         solver_for(list(hosts.values()), plan.python, packages, network, solvers.wheels),
@@ -281,11 +302,11 @@ def lock_environment(
         matrix,
         packages,
         parts,
-        replace(solver, preferred=_preferred(matrix, plan, host, solver, earlier, progress)),
+        replace(solver, preferred=_preferred(matrix, plan, host, solver, earlier, as_of.day if as_of else None)),
         builds,
         earlier.conda if earlier and earlier.platform == host.platform else (),
         solvers.conda,
-        Fitter(matrix, builds, list(hosts.values()), packages.accept, request.published),
+        Fitter(matrix, builds, list(hosts.values()), packages.accept, request.published, as_of=as_of),
     )
     offers = [o for build in builds for o in predicted(matrix, request.published, build, job.fitter.hosts, plan.python)]
     glibc, (conda, solution) = solve_portably(job.solve, job.fitter.hosts, [offer.glibc for offer in offers])
@@ -322,4 +343,6 @@ def lock_environment(
                     f"The packages bring cuDNN {cudnn} to {build}. {judgement.objections[0].message}",
                     "Remove the package that asks for this cuDNN, or choose another release.",
                 )
+    for line in describe_late(as_of, solution, [each for each in conda if each in job.late]) if as_of else ():
+        progress.note(line)
     return environment

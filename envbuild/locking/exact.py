@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from functools import reduce
 from operator import or_
 
@@ -13,7 +14,9 @@ from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.installers.files import fetched
 from envbuild.locking.builds import BuildLocker
+from envbuild.locking.dated_wheels import AsOf
 from envbuild.locking.environment import Packages, lock_environment, solver_for
+from envbuild.locking.history import History
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.scratch import scratch_reader
 from envbuild.locking.snapshots import archives_of, take
@@ -43,6 +46,7 @@ def no_packages(inputs: LockInputs) -> Packages:
     spec = inputs.project.spec
     frameworks = frozenset(name for each in spec.frameworks for name in inputs.matrix.frameworks[each.name].wheels)
     companions = frozenset(name for each in spec.frameworks for name in inputs.matrix.frameworks[each.name].companions)
+    day = spec.exclude_newer
     return Packages(
         toolchain=spec.toolchain,
         accept=spec.accept,
@@ -50,6 +54,7 @@ def no_packages(inputs: LockInputs) -> Packages:
         constraints=tuple(text for text in spec.constraints if package_name(text) not in frameworks),
         overrides=tuple(name if (name := package_name(text)) in frameworks else text for text in spec.overrides),
         companions=companions,
+        as_of=AsOf(day, inputs.matrix, History(inputs.network)) if day and day < date.today() else None,
     )
 
 

@@ -1,29 +1,53 @@
-"""A release's dependencies as they were in its time, when it worked with them."""
+"""The days that packages are taken from: the project's own, and before that the time of a framework's release."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from fnmatch import fnmatch
 
+from packaging.version import Version
+
+from envbuild.compat.dates import python_day, uploaded_by
+from envbuild.compat.findings import listed
 from envbuild.errors import NoBuildError
+from envbuild.locking.dated_wheels import AsOf
+from envbuild.locking.solvers import Solution
 from envbuild.locking.wheels import WheelSolver
 from envbuild.matrix.types import Build, Matrix
-from envbuild.versions import minor
+from envbuild.project.lock import CondaPackage
 
 
-def cutoff(matrix: Matrix, build: Build) -> date | None:
+def cutoff(matrix: Matrix, build: Build, until: date | None = None) -> date | None:
     """Return the last day from which a build's dependencies are taken.
 
-    It is None where nothing is held back: conda-forge mends its own metadata, and the day may be yet to come.
+    It is None where nothing is held back: conda-forge mends its own metadata, and the day may come after
+    `until`, the project's own date, or after today.
     """
-    released = matrix.frameworks[build.framework].released
-    # A release that is not on PyPI is no younger than the next one that is.
-    later = sorted(version for version in released if version >= build.version)
-    # Nor is one that was uploaded again younger than its own later patches.
-    days = [released[version] for version in later if minor(version) == minor(later[0])]
-    day = min(days) + timedelta(days=matrix.settling_days) if days else None
-    return day if day and day < date.today() and build.source != "conda-forge" else None
+    uploaded = uploaded_by(matrix.frameworks[build.framework], build.version)
+    day = uploaded + timedelta(days=matrix.settling_days) if uploaded else None
+    return day if day and day < (until or date.today()) and build.source != "conda-forge" else None
+
+
+def first_tools_day(matrix: Matrix, python: Version) -> date:
+    """Return the first day whose pip, setuptools and other build tools run on a Python."""
+    return python_day(matrix, python) + timedelta(days=matrix.python_tools_days)
+
+
+def describe_late(as_of: AsOf, solution: Solution, conda: Sequence[CondaPackage]) -> Iterator[str]:
+    """Yield a note for the packages that are newer than the day, and a warning for those that may be."""
+    if late := as_of.late(solution):
+        named = ", ".join(f"{each.name} {each.version}" for each in late)
+        yield f"Newer than {as_of.day}, since nothing older fits: {named}."
+    if conda:
+        named = ", ".join(f"{each.name} {each.version}" for each in conda)
+        yield f"conda-forge has no solution as of {as_of.day}, so these may be newer: {named}."
+    if unknown := [each.name for each in as_of.without_dates(solution) if not as_of.is_exempt(each.name)]:
+        yield (
+            f"Warning: the index gives no upload dates for {listed(unknown)}, so `exclude_newer` does not hold there: "
+            "the newest versions that fit are locked. Limit them under `constraints`, or use an index with dates."
+        )
 
 
 def versions_on(matrix: Matrix, day: date, requirements: list[str], solver: WheelSolver) -> dict[str, str] | None:

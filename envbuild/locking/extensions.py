@@ -16,6 +16,7 @@ from envbuild.compat.unbuilt import in_git
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.conda_builds import CondaBuilds
+from envbuild.locking.dated_wheels import AsOf
 from envbuild.locking.makers import Makers, Solve, Solved
 from envbuild.locking.solvers import PackageConflictError, Solution
 from envbuild.locking.wheels import WheelSolver
@@ -37,6 +38,7 @@ class Fitter:
     # Where the framework may be conda-forge's.
     conda: CondaBuilds | None = None
     _makers: Makers = field(default_factory=Makers)
+    as_of: AsOf | None = None
 
     def solve(self, solver: WheelSolver, solve: Solve) -> Solution:
         """Solve, and move each known extension in the answer to the best fit that the other packages allow."""
@@ -78,13 +80,19 @@ class Fitter:
         for name, (pairing, offers) in waiting.items():
             alone = replace(solver, excluded=[*excluded, *(waiting.keys() - taken - {name})])
             if offers:
-                found = self._makers.take(pairing, offers, alone, solve)
+                found = self._take(pairing, offers, alone, solve)
             elif not (found := self._from_conda(pairing, self.asked[name], alone, solve)):
                 _require_a_source(pairing, self.asked[name])
             if found:
                 solver = replace(found[0], excluded=excluded)
                 taken.add(name)
         return solver, taken
+
+    def _take(self, pairing: Pairing, offers: Sequence[Offer], solver: WheelSolver, solve: Solve) -> Solved | None:
+        """Solve with a maker's wheel. Those have no dates, so their releases are dated by the index."""
+        if as_of := self.as_of:
+            offers = sorted(offers, key=lambda offer: as_of.nearness(offer.name, offer.version or Version("0")))
+        return self._makers.take(pairing, offers, solver, solve)
 
     def _from_conda(self, pairing: Pairing, limits: SpecifierSet, solver: WheelSolver, solve: Solve) -> Solved | None:
         return self.conda.take(pairing, limits, solver, solve) if self.conda else None
@@ -103,6 +111,12 @@ class Fitter:
         pairing, version = self._pairing(wheel.name, solver), Version(Version(wheel.version).public)
         assert pairing
         if pairing.extension.is_standalone:
+            if self.as_of and _fails(pairing, version):
+                # The card is younger than the day, so the first release with code for it is taken.
+                with suppress(PackageConflictError, StopIteration):
+                    later = solver.constrained([f"{wheel.name}>{version}"])
+                    moved = solve(later)
+                    return self._settle(next(w for w in moved.wheels if w.name == wheel.name), later, moved, solve)
             _require_code_for_the_cards(pairing, version)
             return solver, solution
         is_source = pairing.extension.is_compiled_on_install and not wheel.file.endswith(".whl")
@@ -118,7 +132,7 @@ class Fitter:
         for _, group in groupby(usable, key=lambda offer: offer.fit):
             alike = list(group)
             if alike[0].row:
-                if found := self._makers.take(pairing, alike, solver, solve):
+                if found := self._take(pairing, alike, solver, solve):
                     return found
                 continue
             limits = _limits(alike, offers)
@@ -140,7 +154,7 @@ class Fitter:
         """Return an answer with a maker's wheel in place of the source that has been solved, or None if that stays."""
         name, exactly = pairing.extension.name, SpecifierSet(f"=={version}")
         prebuilt = [offer for offer in pairing.offers(self.asked.get(name, SpecifierSet())) if offer.row]
-        if prebuilt and name not in self.asked and (found := self._makers.take(pairing, prebuilt, solver, solve)):
+        if prebuilt and name not in self.asked and (found := self._take(pairing, prebuilt, solver, solve)):
             return found
         (source,) = (offer for offer in pairing.offers(exactly) if not offer.row)
         if source.judgement.verdict == "fails":
@@ -178,6 +192,11 @@ def _require_a_source(pairing: Pairing, limits: SpecifierSet) -> None:
             f"conda-forge has no build of {name}{limits} that goes with {pairing.build} and the other packages.",
             f'To build it from git, ask for "{fact.git}" in place of {name}.',
         )
+
+
+def _fails(pairing: Pairing, version: Version) -> bool:
+    offer = pairing.best(SpecifierSet(f"=={version}"))
+    return bool(offer and offer.judgement.verdict == "fails")
 
 
 def _require_code_for_the_cards(pairing: Pairing, version: Version) -> None:

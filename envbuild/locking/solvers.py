@@ -82,6 +82,8 @@ class Solution:
     yanked: tuple[str, ...] = ()
     # The specs of the conda packages that are to stand in for some wheels.
     conda: tuple[str, ...] = ()
+    # By name, the day on which each wheel's file was uploaded, where its index tells.
+    uploaded: Mapping[str, date] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -126,22 +128,35 @@ class WheelProblem:
     companions: Collection[str] = ()
     # By a package's name, the requirements of it that are ignored.
     ignored: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Whether the packages that are required by name get their lowest versions.
+    lowest: bool = False
 
 
 class PackageConflictError(NoBuildError):
     """The wheels have no solution.
 
     `packages` are the words of the solver's explanation that may name one; `missing` are those that no index lists;
-    `yanked` are the withdrawn releases that it has refused, as `name==version`.
+    `yanked` are the withdrawn releases that it has refused, as `name==version`. `hinted` are those that its hints are
+    about, and `too_new` those of which a later upload would have done.
     """
 
     def __init__(
-        self, message: str, fix: str, packages: Collection[str], missing: Sequence[str] = (), yanked: Sequence[str] = ()
+        self,
+        message: str,
+        fix: str,
+        packages: Collection[str],
+        missing: Sequence[str] = (),
+        yanked: Sequence[str] = (),
+        *,
+        hinted: Collection[str] = (),
+        too_new: Collection[str] = (),
     ) -> None:
         super().__init__("package-conflict", message, fix)
         self.packages = packages
         self.missing = missing
         self.yanked = yanked
+        self.hinted = hinted
+        self.too_new = too_new
 
 
 class UnreadableSourceError(NoBuildError):
@@ -180,8 +195,12 @@ class SolvesConda(Protocol):
         network: Network,
         earlier: Iterable[CondaPackage] = (),
         constraints: Sequence[str] = (),
+        until: date | None = None,
     ) -> tuple[CondaPackage, ...]:
-        """Return the packages that meet the specs, keeping `earlier` ones that fit, or raise `NoBuildError`."""
+        """Return the packages that meet the specs, keeping `earlier` ones that fit, or raise `NoBuildError`.
+
+        Any other is from no later day than `until`.
+        """
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,19 @@ is first shown an empty wheel for every release that fits the host, and takes th
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
+from functools import partial
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.compat.candidates import candidates
+from envbuild.compat.dates import is_late, release_day
 from envbuild.compat.request import Asked, Request
 from envbuild.compat.resolve import Plan, resolve
 from envbuild.errors import NoBuildError
@@ -76,7 +81,10 @@ def _steer(
         if {build.framework for build in offered} != {wanted.name for wanted in request.frameworks}:
             continue
         try:
-            wheels = _solve(matrix, offered, packages, replace(solver, target=replace(solver.target, python=python)))
+            asked = replace(solver, target=replace(solver.target, python=python))
+            wheels = _solve_nearest(
+                matrix, request, plan, offered, partial(_solve, matrix, packages=packages, solver=asked)
+            )
         except PackageConflictError:
             continue
         except NoBuildError:
@@ -106,6 +114,32 @@ def _usable(matrix: Matrix, request: Request, host: Host) -> list[Build]:
 def _anchor(framework: str) -> str:
     """Each wheel of a framework depends on this one, which keeps them all at one release."""
     return f"envbuild-{framework}"
+
+
+def _solve_nearest(
+    matrix: Matrix,
+    request: Request,
+    plan: Plan,
+    builds: Sequence[Build],
+    solve: Callable[[Sequence[Build]], Mapping[str, Wheel]],
+) -> Mapping[str, Wheel]:
+    """Solve with as few as will do of the releases that are newer than both the plan's and the request's date."""
+    planned = {choice.build.framework: choice.build.version for choice in plan.choices}
+    late = [b for b in builds if is_late(matrix, b, request.exclude_newer) and b.version > planned[b.framework]]
+    releases = sorted({(release_day(matrix.frameworks[b.framework], b.version) or date.max, *b.key[:2]) for b in late})
+
+    def with_first(count: int) -> Mapping[str, Wheel] | None:
+        withheld = {each[1:] for each in releases[count:]}
+        offered = [build for build in builds if build.key[:2] not in withheld]
+        with suppress(PackageConflictError):
+            return solve(offered) if {build.framework for build in offered} == planned.keys() else None
+        return None
+
+    if releases and (found := with_first(0)):
+        return found
+    with_all = solve(builds)
+    count = bisect_left(range(len(releases)), True, key=lambda count: bool(count and with_first(count)))
+    return with_first(count) or with_all if count < len(releases) else with_all
 
 
 def _solve(
@@ -141,6 +175,12 @@ def _published(request: Request, extensions: Sequence[Wheel]) -> Asked:
     return {**request.published, **found}
 
 
+def _operator(matrix: Matrix, request: Request, framework: str, release: str) -> str:
+    """Past the request's date the resolver prefers older releases, which the packages have just turned down."""
+    day = release_day(matrix.frameworks[framework], Version(release)) or date.today()
+    return "==" if request.exclude_newer and day > request.exclude_newer else "<="
+
+
 def _narrowed(matrix: Matrix, request: Request, wheels: Mapping[str, Wheel], python: Version) -> Request:
     """The matrices have their say too, on the packages that came in unnamed: from git, a folder, or another package."""
     troubled = {name for issue in matrix.issues for name in (*issue.packages, *issue.when.beside)}
@@ -150,5 +190,5 @@ def _narrowed(matrix: Matrix, request: Request, wheels: Mapping[str, Wheel], pyt
         if wheel.origin or (name in troubled and not wheel.page)
     }
     limits = {wanted: wheels[_anchor(wanted.name)].version for wanted in request.frameworks}
-    at_most = (w.narrowed(f"<={limit}") for w, limit in limits.items())
+    at_most = (w.narrowed(f"{_operator(matrix, request, w.name, limit)}{limit}") for w, limit in limits.items())
     return replace(request, frameworks=tuple(at_most), packages={**unnamed, **request.packages}, python=python)

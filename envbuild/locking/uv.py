@@ -9,6 +9,7 @@ import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,13 +33,15 @@ from envbuild.network.fetch import session_for
 from envbuild.plan.survey import survey
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import ARCHIVES, Origin
-from envbuild.project.values import package_name
+from envbuild.project.values import package_name, pinned_names
 from envbuild.redaction import without_credentials
 from envbuild.shipped.process import last_lines
 from envbuild.toml import tomllib
 
 _FAILED = re.compile(r"Failed to (?:download and )?build\s+`([^`]+)`")
 _YANKED = re.compile(r"([\w.-]+)(?:\{[^}]*\})?==([\w.+!]+) was yanked")
+_HINTED = re.compile(r"(?:[Ww]heels(?: are required| are available)? for) `([\w.-]+)`")
+_TOO_NEW = re.compile(r"`([\w.-]+)` was filtered by `exclude-newer")
 
 
 class Uv:
@@ -138,7 +141,7 @@ def _target_options(problem: WheelProblem) -> list[str]:
 def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> Solution:
     urls = {package_name(text): url for text in requirements if (url := Requirement(text).url)}
     pages = {n: problem.pages[n] for n in map(package_name, requirements) if n in problem.pages and n not in urls}
-    pinned = sorted({package_name(text) for text in requirements if "==" in text})
+    undated = sorted({*pinned_names(requirements), *problem.undated}) if problem.before else []
     with tempfile.TemporaryDirectory(prefix="envbuild-") as name:
         folder = Path(name)
         stand_ins = [f"{n} @ {empty_wheel(folder, n, version).as_uri()}" for n, version in problem.provided.items()]
@@ -170,7 +173,8 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             *(f"--only-binary={package}" for package in sorted(wheels_only)),
             *([f"--exclude-newer={problem.before}T00:00:00Z"] if problem.before else []),
             # Vendors' pages give no dates, and some releases have been uploaded again.
-            *(f"--exclude-newer-package={package}=false" for package in (*pinned, *problem.undated) if problem.before),
+            *(f"--exclude-newer-package={package}=false" for package in undated),
+            *(["--resolution=lowest-direct"] if problem.lowest else []),
         ]
         variables = {**(problem.builder.variables if problem.builder else {}), "UV_NO_CONFIG": "0"}
         outcome = run_uv(arguments, problem.network, folder, variables=variables)
@@ -184,7 +188,14 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             for p in packages
             if p["name"] not in problem.provided
         ]
-    return Solution(wheels, {p["name"] for p in packages} & problem.provided.keys())
+    used = {p["name"] for p in packages} & problem.provided.keys()
+    return Solution(wheels, used, uploaded=_upload_days(packages, wheels))
+
+
+def _upload_days(packages: Sequence[Mapping[str, Any]], wheels: Sequence[Wheel]) -> dict[str, date]:
+    files = (file for package in packages for file in (*package.get("wheels", ()), package.get("sdist", {})))
+    days = {_file_name(file): file["upload-time"].date() for file in files if "upload-time" in file}
+    return {wheel.name: days[wheel.file] for wheel in wheels if wheel.file in days}
 
 
 def _from_source(problem: WheelProblem, package: Mapping[str, Any], folder: Path) -> Wheel | None:
@@ -245,6 +256,8 @@ def _failure(problem: WheelProblem, output: str) -> EnvbuildError:
             packages=set(re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)*", output)),
             missing=not_found_in(output),
             yanked=["==".join(pin) for pin in _YANKED.findall(" ".join(output.split()))],
+            hinted=set(_HINTED.findall(" ".join(output.split()))),
+            too_new=set(_TOO_NEW.findall(" ".join(output.split()))),
         )
     if lacks_tools or "Failed to build" in output or "The build backend returned an error" in output:
         return UnreadableSourceError(
@@ -283,12 +296,13 @@ def empty_wheel(folder: Path, name: str, version: str, requires: Iterable[str] =
     return path
 
 
-def _best_file(package: Mapping[str, Any], order: Mapping[tags.Tag, int]) -> tuple[str, str]:
-    def name(file: Mapping[str, Any]) -> str:
-        return str(file.get("name") or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2]))
+def _file_name(file: Mapping[str, Any]) -> str:
+    return str(file.get("name") or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2]))
 
+
+def _best_file(package: Mapping[str, Any], order: Mapping[tags.Tag, int]) -> tuple[str, str]:
     def fit(file: Mapping[str, Any]) -> tuple[int, Any]:
-        _, _, build, offered = parse_wheel_filename(name(file))
+        _, _, build, offered = parse_wheel_filename(_file_name(file))
         return -min(order.get(tag, len(order)) for tag in offered), build
 
     wheels = [file for file in package.get("wheels", []) if -fit(file)[0] < len(order)]
@@ -299,4 +313,4 @@ def _best_file(package: Mapping[str, Any], order: Mapping[tags.Tag, int]) -> tup
             f"No file with a sha256 was found for {package['name']}, so it cannot be locked.",
             "Take it from an index that publishes sha256 hashes.",
         )
-    return name(best), best["hashes"]["sha256"]
+    return _file_name(best), best["hashes"]["sha256"]

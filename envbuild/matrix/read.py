@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -57,7 +58,7 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
     gpus = files["gpus"].fields(("cite", "architectures", "cards", "arm_only"))
     cuda = files["cuda"].fields(("cite", "toolkits", "floors", "libraries", "sonames", "supplies", "ceilings"))
     cudnn = files["cudnn"].fields(("distributions", "ranges", "supplies", "needs"))
-    python = files["python"].fields(("preferred", "wheel_names"))
+    python = files["python"].fields(("preferred", "wheel_names", "released", "settling_days", "tools_days"))
     packages = files["packages"].fields((*_PACKAGE_LIMITS, "needs", "compilers", "building", "libraries", "importing"))
     toolkits = {t.version: t for t in sorted(map(_toolkit, cuda.items("toolkits")), key=lambda t: t.version)}
     frameworks = {
@@ -97,6 +98,9 @@ def read_matrix(folder: Path, more: Path | None = None) -> Matrix:
             for node in nodes.items()
         ),
         preferred_python=python["preferred"].parse(Version),
+        python_released={each.parse(Version): day.parse(date.fromisoformat) for each, day in python.pairs("released")},
+        python_settling_days=python.optional("settling_days", int) or 0,
+        python_tools_days=python.optional("tools_days", int) or 0,
         wheel_names={conda.text(): wheel.text() for conda, wheel in python.pairs("wheel_names")},
         bases=tuple(Base(image.text(), glibc.parse(Version)) for image, glibc in files["images"].pairs()),
         settling_days=packages["settling_days"].parse(int),

@@ -424,6 +424,10 @@ class Matrix:
     compilers: Compilers = field(default_factory=Compilers)
     extensions: Mapping[str, Extension] = field(default_factory=dict)
     building: Building = field(default_factory=Building)
+    # The day on which each minor version of Python came out, and how long packages and build tools take to follow.
+    python_released: Mapping[Version, date] = field(default_factory=dict)
+    python_settling_days: int = 0
+    python_tools_days: int = 0
 
     def library_rules_for(self, package: str | None) -> LibraryRules:
         """Return what is known of a package's libraries, which for most is nothing."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -84,6 +85,15 @@ def parse_requirement(text: str) -> Requirement:
             raise ValueError("give the package's name before its address: NAME @ https://...") from None
         cause = str(error).splitlines()[0]
         raise ValueError(f"{text!r} is not a requirement such as paddleseg==2.8.0 ({cause})") from None
+
+
+def pinned_names(requirements: Iterable[str]) -> set[str]:
+    """Return the packages of which these requirements allow one version only."""
+    return {
+        package_name(text)
+        for text in requirements
+        if any(each.operator in ("==", "===") and "*" not in each.version for each in parse_requirement(text).specifier)
+    }
 
 
 def limit(text: str) -> str:
