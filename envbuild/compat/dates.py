@@ -32,7 +32,7 @@ def is_late(matrix: Matrix, build: Build, day: date | None) -> bool:
 
 
 def release_order(version: Version, late: bool) -> tuple[int, ...]:
-    """Return the key that sorts releases, best first: those of the day from the newest, then the rest from the oldest."""
+    """Return the key that sorts releases: those of the day from the newest, then the late ones from the oldest."""
     return (late, *(part if late else -part for part in (*version.release, 0, 0, 0, 0)[:4]))
 
 

@@ -34,6 +34,8 @@ def packages_of(inputs: LockInputs, old: Lock | None) -> Packages:
     spec = inputs.project.spec
     commits = {wheel.origin: wheel.commit for env in (old.environments if old else ()) for wheel in env.wheels}
     snapshots = []
+    if spec.exclude_newer and spec.exclude_newer > date.today():
+        inputs.progress.note(f"{spec.exclude_newer} is yet to come, so `exclude_newer` holds no package back.")
     for origin in spec.origins:
         with inputs.progress.step(f"Reading {origin.address}"):
             commit, variables = commits.get(origin.address), inputs.network.variables()

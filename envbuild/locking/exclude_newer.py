@@ -10,7 +10,7 @@ from fnmatch import fnmatch
 from packaging.version import Version
 
 from envbuild.compat.dates import python_day, uploaded_by
-from envbuild.compat.findings import listed
+from envbuild.compat.packages import listed
 from envbuild.errors import NoBuildError
 from envbuild.locking.dated_wheels import AsOf
 from envbuild.locking.solvers import Solution

@@ -38,14 +38,16 @@ def new_lock(
     """Lock the project for these hosts, keeping the releases and versions of `old` wherever they still fit."""
     spec = inputs.project.spec
     mention_assumed_drivers(inputs)
-    request = request_after(inputs, old)
-    groups = plan_groups(inputs, hosts, old, request)
+    # What was chosen for another date is no guide.
+    kept = old if old and old.request.get("exclude_newer") == requested(spec).get("exclude_newer") else None
+    request = request_after(inputs, kept)
+    groups = plan_groups(inputs, hosts, kept, request)
     require_logins(inputs.network, spec.indexes, inputs.progress)
     packages = packages_of(inputs, old)
     listings, environments = Listings(inputs.network), []
     for group in groups:
         name, host = next(iter(group.hosts.items()))
-        before = old.environments if old else ()
+        before = kept.environments if kept else ()
         earlier = next((env for env in before if name in env.hosts), before[0] if before else None)
         for line in describe_avoided(avoided(inputs.matrix, request, host, group.plan)):
             inputs.progress.note(f"Avoiding {line}")
