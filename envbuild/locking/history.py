@@ -33,7 +33,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class History:
-    """Reads each package's list of files once, from the first index that has the package."""
+    """Reads each package's list of files once, from every index."""
 
     network: Network
     _read: dict[str, list[Upload]] = field(default_factory=dict, compare=False)

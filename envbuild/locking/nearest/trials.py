@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from datetime import date
 
 from packaging.version import Version
 
@@ -68,11 +69,12 @@ class _RememberingConda:
         network: Network,
         earlier: Iterable[CondaPackage] = (),
         constraints: Sequence[str] = (),
+        until: date | None = None,
     ) -> tuple[CondaPackage, ...]:
-        earlier = list(earlier)
-        if (key := repr((specs, platform, glibc, cuda, earlier, constraints))) not in self.answers:
+        problem = specs, platform, glibc, cuda, network, list(earlier), constraints
+        if (key := repr((problem, until))) not in self.answers:
             try:
-                self.answers[key] = self.solver(specs, platform, glibc, cuda, network, earlier, constraints)
+                self.answers[key] = self.solver(*problem, until) if until else self.solver(*problem)
             except NoBuildError as error:
                 self.answers[key] = error
         if isinstance(answer := self.answers[key], NoBuildError):
