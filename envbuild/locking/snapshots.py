@@ -246,6 +246,10 @@ def _what_is_left_out(folder: Path) -> Callable[[str, bool], bool]:
         listing = _git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         ignored = {name.rstrip("/") for name in listing.stdout.split("\0")}
 
+    # As where CI keeps its caches in the checkout.
+    own = (each.resolve() for each in (home.cache_folder(), home.data_folder() / "projects"))
+    ignored |= {each.relative_to(folder).as_posix() for each in own if each.is_relative_to(folder)}
+
     def is_left_out(name: str, is_folder: bool) -> bool:
         if name in ignored or _IS_LEFT_OUT(name.rpartition("/")[2]):
             return True

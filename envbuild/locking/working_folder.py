@@ -15,9 +15,14 @@ from envbuild.project.package_files import Scripts, is_code
 _PATIENCE = 3000
 # What a folder of data takes from the patience for the one above it, which may hold code beside a few such.
 _COST_OF_DATA = 150
+# Among many folders, after this many in a row without code, only Python packages are looked into.
+_MANY, _IN_A_ROW = 300, 50
 # The most bytes in one file that is not code, and in all: inside the Python packages, and outside them.
 _LIMITS = {True: (32 << 20, 96 << 20), False: (1 << 20, 16 << 20)}
+_LEAST_BYTES = 4096
 
+# What trackers write, among which are copies of the code.
+_OUTPUTS = re.compile(r"\.[^/]*|(.*/)?(wandb|mlruns|lightning_logs|node_modules|\.ipynb_checkpoints)")
 _WEIGHTS = re.compile(r"\.(ckpt|pth|pt|safetensors|pdparams|pdopt|gguf|h5|log|out)$|tfevents", re.IGNORECASE)
 _DATA = re.compile(
     r"\.(jpe?g|png|gif|bmp|tiff?|webp|mp[34]|avi|mov|mkv|wav|flac|ogg|np[yz]|pkl|bin|onnx|ply|parquet|arrow|jsonl"
@@ -57,7 +62,7 @@ def files_to_build_from(folder: Path, is_left_out: Callable[[str, bool], bool]) 
     room = {kind: total for kind, (_, total) in _LIMITS.items()}
     for *_, size, name, kind in sorted(others):
         if size <= min(_LIMITS[kind][0], room[kind]):
-            room[kind] -= size
+            room[kind] -= max(size, _LEAST_BYTES)
             kept.append(name)
     return kept
 
@@ -84,13 +89,16 @@ def _look(
         # Data with a script or two beside it.
         names = [name for name in names if is_code(name) or not above]
     files = [_File(above + name, in_package) for name in names if not is_left_out(above + name, False)]
-    taken = len(names) + len(folders)
+    taken, without_code = len(names) + len(folders), 0
     for name in sorted(folders):
+        is_unlikely = (len(folders) > _MANY and without_code > _IN_A_ROW) or _OUTPUTS.fullmatch(above + name)
+        if is_unlikely and not os.path.exists(f"{root}/{above}{name}/__init__.py"):  # noqa: PTH110
+            continue
         if is_left_out(above + name, True):
             continue
         inside, found_code, cost = _look(root, f"{above}{name}/", in_package, is_left_out)
         files += inside
-        has_code, taken = has_code or found_code, taken + cost
+        has_code, taken, without_code = has_code or found_code, taken + cost, 0 if found_code else without_code + 1
         if not has_code and taken > _PATIENCE:
             return [], False, _COST_OF_DATA
     return files, has_code, taken

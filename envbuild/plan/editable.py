@@ -44,16 +44,21 @@ def _sources_in(archive: Path, _date: int) -> Sources:
     for name, content in members(archive, re.compile("")):
         files[name], hashes[name] = (len(content), zlib.crc32(content)), sha256(content).hexdigest()
         if name in SCRIPTS:
-            scripts[name] = content.decode(errors="replace")
-    inputs = Scripts("\n".join(scripts.values())).build_inputs
+            scripts[name] = content
+    inputs = Scripts.made_of(scripts.values()).build_inputs
     return Sources(files, digest([item for item in hashes.items() if inputs.search(item[0])]), digest(hashes))
 
 
 def build_digest(wheel: Wheel, archive: Path) -> str:
     """Return a name for what goes into the wheel of an editable package, which no edit to its Python changes."""
-    version = Version(wheel.version)
+    sources, version = sources_in(archive), Version(wheel.version)
     # A version that is made from git's history is another after every commit.
-    return digest(sources_in(archive).build, "" if version.is_devrelease or version.local else wheel.version)
+    release = "" if version.is_devrelease or version.local else wheel.version
+    # Build tools find a package by themselves, so it can be moved with no change to their settings.
+    own = re.compile(rf"(src/)?{wheel.name.replace('-', '_')}(/__init__)?\.py", re.IGNORECASE)
+    places = sorted(filter(own.fullmatch, sources.files))
+    places = places or sorted({"src" for name in sources.files if re.fullmatch(r"src/\w+/__init__\.py", name)})
+    return digest(sources.build, release, places)
 
 
 def program_files() -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pathlib import Path
 SCRIPTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 _NATIVE = re.compile(
-    r"\.(c|cc|cpp|cxx|c\+\+|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tpp|ptx|pyx|pxd|pxi|rs|f|f90|pyf|i|proto|in|cmake|mk|a)$"
+    r"\.(c|cc|cpp|cxx|c\+\+|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tpp|ptx|pyx|pxd|pxi|rs|f|f90|pyf|i|proto|\w+\.in|cmake|mk|a)$"
     r"|(^|/)(CMakeLists\.txt|Makefile|meson\.build|meson_options\.txt|Cargo\.(toml|lock)|lib[^/]+\.so[\d.]*)$",
     re.IGNORECASE,
 )
@@ -42,8 +43,12 @@ class Scripts:
     @classmethod
     def of(cls, folder: Path) -> Scripts:
         """Read them from a folder."""
-        found = (path.read_bytes() for name in SCRIPTS if (path := folder / name).is_file())
-        return cls(b"\n".join(found).decode(errors="replace"))
+        return cls.made_of(path.read_bytes() for name in SCRIPTS if (path := folder / name).is_file())
+
+    @classmethod
+    def made_of(cls, contents: Iterable[bytes]) -> Scripts:
+        """Join their contents, without the comments."""
+        return cls(re.sub(r"(?m)(^|\s)#.*", "", b"\n".join(contents).decode(errors="replace")))
 
     @property
     def requirement_files(self) -> list[str]:

@@ -23,12 +23,15 @@ def with_editables(
     probe = re.sub(r"(?m)^from \.\..*\n", "", (resources.PACKAGE / "shipped/editable/probe.py").read_text("utf-8"))
     # Workers that are spawned import the script again.
     call = f'if __name__ == "__main__":\n    try_editables({names!r})\n'
-    outcome = run("\n".join([probe_source(("events", "imports")), probe, call]), report.device == "gpu", limits.total)
+    outcome = run(
+        "\n".join([probe_source(("events", "linking", "imports")), probe, call]), report.device == "gpu", limits.total
+    )
     checks = {check.name: check for check in report.checks}
     for check in judge_imports(outcome, Trial(limits=limits), report.status == "unproven", accept):
         earlier = checks.get(check.name)
         # The whole test has more to say of a package that imports, such as that its operator has run.
-        if not (check.passed and earlier and earlier.detail.startswith(check.detail)):
+        says_more = earlier and (earlier.detail.startswith(check.detail) or "it imports, but" in earlier.detail)
+        if not (check.passed and says_more):
             checks[check.name] = check
     for event in (each for each in events_of(outcome.output) if each["event"] == "package"):
         name = f"packages.{event['name']}{WARNING}"

@@ -59,25 +59,35 @@ def signs_of(layout: Layout) -> str:
 
 
 def drop_copies(site: Path, layout: Layout, folder: str) -> None:
-    """Remove the files that the folder has. Where there are built files, links to its data stay beside them."""
-    keeps_data = bool(layout.holders or signs_of(layout))
+    """Remove the files that the folder has. Links stay for those that a module may seek beside the built files."""
+    signs, needed = signs_of(layout), set()
+    holders = tuple(name.replace(".", "/") + "/" for name in layout.holders)
     for name, place in layout.live.items():
         path = site / name
-        is_in_a_package = posixpath.join(posixpath.dirname(name), "__init__.py") in layout.live
-        if keeps_data and "/" in name and not (name.endswith((".py", ".pyi")) and is_in_a_package):
+        if name.endswith((".py", ".pyi")):
+            content = path.read_bytes()
+            # Its `__file__` is to lead here, also after links are resolved.
+            seeks = bool(signs) and b"__file__" in content and bool(re.search(signs.encode(), content))
+            needed |= {posixpath.dirname(name)} if seeks else set()
+            is_linked = name.startswith(holders) and not seeks and path.name != "__init__.py"
+        else:
+            is_linked = bool(holders or signs)
+        if is_linked:
             target = os.path.join(folder, place)
             draft = path.with_name(path.name + ".link")
-            # Windows may allow no links, and the copy stays then.
-            with suppress(OSError):
+            try:
                 draft.symlink_to(target if os.path.isabs(target) else "../" * name.count("/") + target)
                 draft.replace(path)
-        else:
+            except OSError:
+                # Windows may allow no links. A copy of data serves then, and one of a module might be imported.
+                is_linked = path.suffix != ".py"
+        if not is_linked:
             path.unlink()
         for compiled in path.parent.glob("__pycache__/{}.*.pyc".format(path.stem)):
             compiled.unlink()
         with suppress(OSError):
             (path.parent / "__pycache__").rmdir()
-    for name in sorted(layout.places, reverse=True):
+    for name in sorted(layout.places.keys() - needed, reverse=True):
         with suppress(OSError):
             (site / name).rmdir()
 

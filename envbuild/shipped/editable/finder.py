@@ -24,6 +24,11 @@ def read(path: str) -> bytes:
         return b""
 
 
+def is_in_the_environment(path: "Optional[str]") -> bool:
+    """Tell whether a module's file is in this site-packages, by whichever links that was reached."""
+    return (os.path.realpath(os.path.dirname(path or "")) + os.sep).startswith(SITE + os.sep)
+
+
 class BesideBuiltFiles(SourceFileLoader):
     """Runs a module's code from the folder, with a `__file__` in the environment, where it looks for built files."""
 
@@ -55,7 +60,7 @@ class Finder:
         spec = PathFinder.find_spec(name, path)
         if self.folder is None:
             # Without this, the built files alone would import as an empty package.
-            if spec and spec.has_location and not (spec.origin or "").startswith(SITE):
+            if spec and spec.has_location and not is_in_the_environment(spec.origin):
                 return None
             if name in settings["shared"]:
                 return None
@@ -101,12 +106,14 @@ class Finder:
             spec.origin or "",
             spec.submodule_search_locations,
         )
-        if search is not None and here in search and place is not None:
-            # Its __init__.py is generated.
-            search.insert(0, os.path.normpath(os.path.join(folder, place)))
-        elif search is not None and here not in search and os.path.isdir(here):
+        if is_in_the_environment(origin):
+            # A package whose __init__.py is generated.
+            if search is not None and place is not None:
+                search.insert(0, os.path.normpath(os.path.join(folder, place)))
+            return
+        if search is not None and os.path.isdir(here):
             search.append(here)
-        if type(spec.loader) is not SourceFileLoader or origin.startswith(SITE):
+        if type(spec.loader) is not SourceFileLoader:
             return
         stands_at = here + ".py" if search is None else os.path.join(here, "__init__.py")
         if spec.name in self.settings["holders"] or self._looks_for_built_files(origin):

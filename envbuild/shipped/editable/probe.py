@@ -11,6 +11,7 @@ from typing import Dict, Iterator, List
 
 from ..smoke.probes.events import report, stage
 from ..smoke.probes.imports import info_of, module_of
+from ..smoke.probes.linking import require_linked
 
 
 def commands_of(info: Path) -> Dict[str, str]:
@@ -80,6 +81,7 @@ def try_editables(packages: List[str]) -> None:
         try:
             module, info = module_of(package), info_of(package)
             doubts = list(doubts_of_files(importlib.import_module(module))) if module else []
+            require_linked(info)
             doubts += doubts_of_commands(info, module or "") if info else ()
             report("package", name=package, module=module, doubts=doubts)
         except (Exception, SystemExit) as error:
