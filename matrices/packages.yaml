@@ -153,7 +153,7 @@ libraries:
     evidence: inferred
     cite: TensorFlow requires any later release of it, and it serves gs:// paths only
 
-# Name patterns for `envbuild init --from`.
+# Name patterns for reading a repository or a list of packages.
 importing:
   # Tied to one CUDA, so chosen afresh. torch pins its own triton.
   nvidia: [nvidia-cu*, nvidia-nccl*, nvidia-npp*, nvidia-nvfatbin*, nvidia-nvjitlink*, nvidia-nvjpeg*, nvidia-nvshmem*,
@@ -171,3 +171,25 @@ importing:
            zstd]
   # But these are used directly.
   kept: [cmake, ffmpeg, git, graphviz, librosa, ninja, sox]
+  # These look like NVIDIA's libraries for a framework, but code imports them itself.
+  used: [cuda-python, nvidia-cutlass-dsl]
+  # Builds of a framework that never use the GPU. Beside another framework, they stay plain packages.
+  cpu_only: [onnxruntime, tensorflow-cpu]
+  # As conda packages, these depend on a framework (conda-forge's repodata), and their wheels have the same names.
+  on_a_framework: [accelerate, chex, diffusers, e3nn, fairscale, fairseq, fastai, flax, gpytorch, keras, kornia,
+                   lightning, mmdet, monai, ogb, open-clip-torch, optax, peft, pytorch-ignite, pytorch-lightning,
+                   pytorch-metric-learning, segmentation-models-pytorch, sentence-transformers, stable-baselines3,
+                   tensordict, tensorflow-datasets, tensorflow-hub, tensorflow-probability, timm, torch-ema,
+                   torch-fidelity, torch-geometric, torchdata, torchdiffeq, torchinfo, torchmetrics, torchtext,
+                   transformers, trl, webdataset]
+  # conda channels whose packages conda-forge has under the same names.
+  channels: [anaconda, conda-forge, defaults, main, nvidia, pytorch]
+  # Debian packages that are programs or libraries which code calls, each with conda-forge's name.
+  apt_tools: [ffmpeg = ffmpeg, graphviz = graphviz, libsndfile1* = libsndfile, sox = sox]
+  # Debian packages that only serve to set an image up, or that envbuild supplies where a package needs them.
+  apt_supplied: [apt-*, build-essential, bzip2, ca-certificates, cmake, cuda*, curl, g++*, gcc*, git, gnupg*, libcudnn*,
+                 libgl1*, libglib2*, libgomp1, libnccl*, libsm6, libxext6, libxrender*, locales, make, nano, ninja-build,
+                 nvidia-*, pkg-config, python*, software-properties-common, sudo, tzdata, unzip, vim, wget, zip]
+  # Wheels that are imported under another name, in lower case.
+  modules: [absl-py = absl, biopython = bio, dm-haiku = haiku, hydra-core = hydra, mmcv-* = mmcv, opencv-* = cv2,
+            pillow = pil, progressbar2 = progressbar, pyyaml = yaml, scikit-image = skimage, scikit-learn = sklearn]

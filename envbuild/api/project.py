@@ -24,6 +24,7 @@ from envbuild.api.keywords import (
 from envbuild.errors import InputError
 from envbuild.matrix.load import load_matrix
 from envbuild.progress import Progress
+from envbuild.project.folder import SPEC_FILE, find_root
 from envbuild.project.values import bare_name
 from envbuild.steps.arguments import ChoiceArguments, HostArguments, SmokeArguments, backend_name, each, image_name
 from envbuild.steps.context import Context, open_context
@@ -65,6 +66,13 @@ class Project:
         self.path = folder_of("path", path).resolve()
         self.progress = progress_of(progress)
 
+    def _read_repository(self, choice: ChoiceArguments) -> None:
+        """Write an envbuild.yaml from what the folder says, if there is none and no framework is named."""
+        if not (choice.frameworks or (find_root(self.path) / SPEC_FILE).exists()):
+            from envbuild.steps.init import start_if_bare
+
+            start_if_bare(self.path, choice.spec(), self.progress)
+
     @own_errors()
     def lock(
         self,
@@ -92,6 +100,8 @@ class Project:
             )
         _refuse_upgrades(upgrade_package, "--check" if check else None)
         choice, host = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
+        if not check:
+            self._read_repository(choice)
         context = open_context("lock", self.path, choice, host, self.progress, offline)
         context = _free_to_move(context, nearest, upgrade_package)
         return lock_project(context, backend_name(backend), upgrade, check)
@@ -133,6 +143,8 @@ class Project:
         build = BuildOptions(backend_name(backend), image_name(base_image), network, builder)
         if archive:
             build, locked, offline = unpack(path_of("archive", archive), self.path, build, self.progress), True, True
+        if not locked:
+            self._read_repository(choice)
         context = open_context("up", self.path, choice, host, self.progress, offline)
         context = _free_to_move(context, nearest, upgrade_package)
         result = up(context, UpOptions(build, locked, None if no_smoke else test.limits, require_gpu=test.require_gpu))

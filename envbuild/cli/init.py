@@ -7,42 +7,28 @@ import typer
 
 from envbuild.cli import views
 from envbuild.cli.flags import ChoiceFlags, Json
-from envbuild.matrix.load import load_matrix
-from envbuild.redaction import redact
 
 
 def init(
     choice: ChoiceFlags,
     file: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             "--from",
-            metavar="FILE",
-            help="requirements.txt, environment.yml, pyproject.toml, or what pip or conda list; - for stdin.",
+            metavar="PATH",
+            help="A repository's folder, a list of packages, or - for stdin. Repeatable; the first ranks highest.",
         ),
     ] = None,
     json: Json = False,
+    extra: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Take this extra too. Repeatable.")] = None,
+    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Take this group too. Repeatable.")] = None,
 ) -> None:
-    """Write envbuild.yaml, from the arguments or from a file that you have."""
+    """Write envbuild.yaml, from the arguments, from files that you have, or from the repository in this folder."""
     # Not at the top, as it loads requests.
-    from envbuild.steps.init import read_package_list, start_project
+    from envbuild.steps.init import init as write_project
 
-    root = Path.cwd()
-    found = None if file is None else read_package_list(file, root)
-    started = start_project(root, found, choice.spec(), load_matrix())
+    started = write_project(Path.cwd(), file or (), choice.spec(), extra or (), group or ())
     if json:
         views.print_json(started.to_json())
-        return
-    path, spec = started.path, started.spec
-    for title, each in started.remarks.items():
-        if each:
-            typer.echo(f"{title.capitalize()}:")
-            rows = [
-                (f"{Path(r.line.file).name}:{r.line.number}", redact(r.line.text)[:60], redact(r.reason)) for r in each
-            ]
-            views.print_table(rows, "  ")
-    for warning in started.warnings:
-        typer.echo(f"Warning: {warning}")
-    others = len(spec.packages) + len(spec.conda)
-    named = ", ".join(map(str, spec.frameworks))
-    typer.echo(f"Wrote {path.name}: {named}, and {others} other package{'s' * (others != 1)}. Next: envbuild up")
+    else:
+        typer.echo("\n".join(started.report()) + " Next: envbuild up")

@@ -21,13 +21,19 @@ _NOISE = re.compile(
 )
 
 
+def plain_lines(text: str, file: str) -> list[Line]:
+    """Split text into numbered lines, without colours and characters that only look like ASCII."""
+    texts = re.split(r"\r*\n|\r", _COLOUR.sub("", text).translate(_LOOKALIKES))
+    return [Line(file, number, each.rstrip()) for number, each in enumerate(texts, 1)]
+
+
 def lines_of(text: str, file: str) -> list[Line]:
     """Split text into numbered lines, blanking shell prompts, code fences and pip's notices."""
     lines = []
-    for number, raw in enumerate(re.split(r"\r*\n|\r", _COLOUR.sub("", text).translate(_LOOKALIKES)), 1):
+    for line in plain_lines(text, file):
         # A pasted `pip install` names packages, so it stays, to be reported.
-        typed = _PROMPT.match(raw) and " install " not in raw
-        lines.append(Line(file, number, "" if typed or _NOISE.match(raw) else raw.rstrip()))
+        typed = _PROMPT.match(line.text) and " install " not in line.text
+        lines.append(Line(file, line.number, "") if typed or _NOISE.match(line.text) else line)
     return lines
 
 

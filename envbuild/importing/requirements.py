@@ -12,11 +12,13 @@ from envbuild.files import read_text
 from envbuild.importing.pasted import lines_of
 from envbuild.importing.types import Found, Kind, Line
 from envbuild.project.origins import parse_origin
+from envbuild.redaction import holds_credentials
 
 _OPTION = re.compile(r"(--[\w-]+|-[A-Za-z])[\s=]*(.*)")
 _SHORT = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable", "-i": "--index-url", "-f": "--find-links"}
 _ADDRESSES: dict[str, Kind] = {"--index-url": "index", "--extra-index-url": "index", "--find-links": "links"}
 _MAX_DEPTH = 32
+CHECK_OUT = "git submodule update --init --recursive"
 
 
 @dataclass(frozen=True)
@@ -47,26 +49,26 @@ def read_requirements(lines: Iterable[Line], place: Place, found: Found, kind: K
 def _joined(lines: Iterable[Line]) -> Iterator[Line]:
     held: Line | None = None
     for line in lines:
-        text = re.sub(r"(^|\s)#.*", "", line.text).strip()
-        held = replace(held, text=f"{held.text} {text}".strip()) if held else replace(line, text=text)
-        if held.text.endswith("\\"):
-            held = replace(held, text=held.text[:-1].strip())
-            continue
-        if held.text:
-            yield held
-        held = None
-    if held and held.text:
-        yield held
+        text = re.sub(r"(^|\s)#.*", "", line.text).rstrip()
+        # As in pip, a backslash joins two lines with nothing between them.
+        held = replace(held or line, text=(held.text if held else "") + text.removesuffix("\\"))
+        if not text.endswith("\\"):
+            if held.text.strip():
+                yield replace(held, text=held.text.strip())
+            held = None
+    if held and held.text.strip():
+        yield replace(held, text=held.text.strip())
 
 
 def _option(line: Line, name: str, value: str, place: Place, found: Found, kind: Kind) -> None:
     if name in ("--requirement", "--constraint"):
         include(line, value, place, found, "constraint" if name == "--constraint" else kind)
     elif name == "--editable":
-        before = len(found.entries)
-        add_package(line, value if "/" in value or value.startswith(".") else f"./{value}", place, found, kind)
-        if len(found.entries) > before:
-            found.change(line, "installed as a copy, which `envbuild up` renews")
+        if re.search(r"(?<!file)://", value):
+            found.change(line, "installed as a copy; to edit it, clone it and name its folder after -e")
+            add_package(line, value, place, found, kind)
+        else:
+            add_package(line, f"-e {value}", place, found, kind)
     elif name in _ADDRESSES:
         address, *rest = value.split(None, 1) or [""]
         found.add(line, _ADDRESSES[name], address)
@@ -90,13 +92,29 @@ def include(line: Line, name: str, place: Place, found: Found, kind: Kind = "whe
         read_requirements(lines_of(read_text(path), str(path)), inner, found, kind)
 
 
+def _is_absent_submodule(folder: Path, path: str) -> bool:
+    listing = folder / ".gitmodules"
+    if not listing.is_file() or any((folder / path).glob("*")):
+        return False
+    return bool(re.search(rf"(?m)^\s*path\s*=\s*{re.escape(path.removeprefix('./'))}\s*$", read_text(listing)))
+
+
 def add_package(line: Line, text: str, place: Place, found: Found, kind: Kind = "wheel") -> None:
     """Add one package, with its path made to start from the project's folder, or replaced if it is not here."""
+    if (address := re.search(r"\w+://\S+", text)) and holds_credentials(address[0]):
+        public = re.sub(r"(?<=://)[^/\s]*@", "", address[0])
+        # One with a token elsewhere is dropped later.
+        if not holds_credentials(public):
+            text = text.replace(address[0], public)
+            found.change(line, "kept without its login; put that in .netrc, or let git keep it")
     try:
         origin = parse_origin(text)
         if origin and not origin.is_git:
             # pip starts from where it is run, which is usually, but not always, where the file is.
             folder = next((each for each in (place.folder, place.root) if (each / origin.place).exists()), None)
+            if _is_absent_submodule(place.folder, origin.place):
+                cause = f"{line.file}:{line.number}: {origin.place} is a submodule that is not checked out."
+                raise InputError("bad-package", cause, f"Run `{CHECK_OUT}`.")
             if folder:
                 text = str(origin.seen_from(place.root, folder))
             elif wheel := re.search(r"([\w.]+)-(\d[^-/]*)-[^/]*\.whl$", origin.place):

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from envbuild.importing.pasted import text_of
 from envbuild.importing.requirements import Place, add_package
@@ -13,7 +14,7 @@ from envbuild.importing.types import Found, Line
 
 _HEADER = re.compile(r"(?:^|\s)#?\s*(?:package\s+version|name\s+version\s+build)\b(?!\s*[:=\d])", re.IGNORECASE)
 _RULE = re.compile(r"[-\u2500=\s]*")
-_ROW = re.compile(r"\s*(\w[\w.+-]*)\s+(\d[\w.+!-]*)(?:\s+(\S.*))?")
+_ROW = re.compile(r"\s*(\w[\w.+-]*)\s+v?(\d[\w.+!-]*)(?:\s+(\S.*))?")
 _CONDA_COLUMNS = re.compile(r"([\w.+]*[\d_][\w.+]*|main|\w*gnu)(?:\s+(\S+))?")
 _EXPORTED = re.compile(r"\s*(\w[\w.+-]*)=(\d[\w.+!]*)=([\w.+]+)")
 _EXPLICIT = re.compile(r"\s*https?://\S+/([\w.+-]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#\S+)?")
@@ -21,7 +22,7 @@ _EXPLICIT = re.compile(r"\s*https?://\S+/([\w.+-]+)-([^-/]+)-([^-/]+)\.(?:conda|
 
 def read_table(lines: list[Line], place: Place, found: Found) -> bool:
     """Add the rows of `pip list` or `conda list` to `found`, and tell whether the lines hold such a table."""
-    if rows := _json_rows(lines) or _headed_rows(lines):
+    if rows := _json_rows(lines) or _headed_rows(lines, found):
         _read_rows(rows, place, found)
         return True
     rest = [line for line in lines if line.text.strip() and not line.text.lstrip().startswith(("#", "@"))]
@@ -48,7 +49,7 @@ def _json_rows(lines: list[Line]) -> list[Line]:
         return []
 
 
-def _headed_rows(lines: list[Line]) -> list[Line]:
+def _headed_rows(lines: list[Line], found: Found) -> list[Line]:
     start, header = next(((i, m) for i, line in enumerate(lines) if (m := _HEADER.search(line.text))), (0, None))
     if header is None:
         return []
@@ -57,11 +58,20 @@ def _headed_rows(lines: list[Line]) -> list[Line]:
         pairs = re.match(r"(?:\s*[A-Za-z][\w.-]*\s+\d[\w.+!-]*)*", squashed[1])
         return [replace(lines[start], text=text) for text in re.findall(r"\S+\s+\S+", pairs[0] if pairs else "")]
     rows: list[Line] = []
-    for line in lines[start + 1 :]:
+    for index, line in enumerate(lines[start + 1 :], start + 1):
         if _ROW.fullmatch(line.text):
             rows.append(line)
-        elif not (_RULE.fullmatch(line.text) or re.match(r"\s*(\.\.\.|\u2026|[-~]\w+\s+\d)", line.text)):
-            # Neither a blank, a cut, nor what a broken uninstall has left.
+        elif _RULE.fullmatch(line.text) or re.match(r"\s*(\.\.\.|\u2026|[-~]\w+\s+\d)", line.text):
+            # A blank, a cut, or what a broken uninstall has left.
+            continue
+        elif (
+            rows and rows[-1].number == line.number - 1 and re.search(r"[/\\]", rows[-1].text) and " " not in line.text
+        ):
+            # A narrow terminal has wrapped a path.
+            rows[-1] = replace(rows[-1], text=rows[-1].text + line.text)
+        elif any(_ROW.fullmatch(each.text) for each in takewhile(lambda each: each.text, lines[index : index + 3])):
+            found.drop(line, "it is not a row of a package list")
+        else:
             break
     return rows
 
@@ -78,6 +88,6 @@ def _read_rows(rows: Sequence[Line], place: Place, found: Found) -> None:
             found.add(line, "conda", f"{name}=={version}", build)
         elif not from_conda and re.match(r"/|[A-Za-z]:\\", rest) and not re.search("(site|dist)-packages", rest):
             # An editable install.
-            add_package(line, rest, place, found)
+            add_package(line, f"-e {rest}", place, found)
         else:
             found.add(line, "wheel", f"{name}=={version}")

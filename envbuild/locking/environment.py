@@ -290,6 +290,8 @@ def lock_environment(
     """Lock a plan and the packages beside it for these hosts, keeping `earlier`'s versions wherever they fit."""
     # What any of their cards needs goes in.
     host = replace(next(iter(hosts.values())), gpus=tuple(gpu for each in hosts.values() for gpu in each.gpus))
+    markers = WheelTarget(plan.python, host.platform, highest_glibc([host])).markers
+    packages = replace(packages, snapshots=tuple(each for each in packages.snapshots if each.origin.holds_in(markers)))
     builds, as_of = [choice.build for choice in plan.choices], packages.as_of
     parts = parts_of(matrix, plan, host, request.asked)
     solver = replace(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import reduce
@@ -16,11 +16,12 @@ from envbuild.installers.files import fetched
 from envbuild.locking.builds import BuildLocker
 from envbuild.locking.dated_wheels import AsOf
 from envbuild.locking.environment import Packages, lock_environment, solver_for
+from envbuild.locking.glibc import highest_glibc
 from envbuild.locking.history import History
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.scratch import scratch_reader
 from envbuild.locking.snapshots import archives_of, take
-from envbuild.locking.solvers import Solvers, UnreadableSourceError
+from envbuild.locking.solvers import Solvers, UnreadableSourceError, WheelTarget
 from envbuild.plan.survey import Survey, survey
 from envbuild.project.lock import Environment, Lock, Wheel
 from envbuild.project.values import package_name
@@ -29,14 +30,21 @@ from envbuild.project.values import package_name
 _ALL_SOURCES = "your-package"
 
 
-def packages_of(inputs: LockInputs, old: Lock | None) -> Packages:
-    """Return what the project wants beside its frameworks, with its git and local packages packed."""
+def packages_of(inputs: LockInputs, old: Lock | None, hosts: Iterable[Host] = ()) -> Packages:
+    """Return what the project wants beside its frameworks, with its git and local packages packed.
+
+    One whose marker rules out all the `hosts` is not fetched.
+    """
     spec = inputs.project.spec
     commits = {wheel.origin: wheel.commit for env in (old.environments if old else ()) for wheel in env.wheels}
     snapshots = []
     if spec.exclude_newer and spec.exclude_newer > date.today():
         inputs.progress.note(f"{spec.exclude_newer} is yet to come, so `exclude_newer` holds no package back.")
+    pythons = {python for each in inputs.matrix.frameworks.values() for row in each.builds for python in row.pythons}
+    targets = [WheelTarget(python, host.platform, highest_glibc([host])) for host in hosts for python in pythons]
     for origin in spec.origins:
+        if targets and not any(origin.holds_in(target.markers) for target in targets):
+            continue
         with inputs.progress.step(f"Reading {origin.address}"):
             commit, variables = commits.get(origin.address), inputs.network.variables()
             snapshots.append(take(origin, inputs.project.root, commit, inputs.network.offline, variables))

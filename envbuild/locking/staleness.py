@@ -12,6 +12,7 @@ from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.inputs import DEFAULT, LockInputs
 from envbuild.locking.snapshots import local_digests, unpacked_archive
+from envbuild.locking.solvers import WheelTarget
 from envbuild.locking.toolchain import lacks_compilers
 from envbuild.project.fit import judge_locked, row_of
 from envbuild.project.lock import Environment, Lock, recorded, requested
@@ -91,7 +92,9 @@ def _lacking(inputs: LockInputs, environment: Environment) -> Iterator[str]:
 
 
 def _changed_locally(inputs: LockInputs, lock: Lock) -> list[str]:
-    local = {origin.address: origin for origin in inputs.project.spec.origins if not origin.is_git}
+    targets = [WheelTarget(each.python, each.platform, each.glibc).markers for each in lock.environments]
+    wanted = (each for each in inputs.project.spec.origins if any(map(each.holds_in, targets)))
+    local = {origin.address: origin for origin in wanted if not origin.is_git}
     root = inputs.project.root
     locked = {wheel.origin: wheel for environment in lock.environments for wheel in environment.wheels}
     return [

@@ -91,7 +91,7 @@ def without(spec: Spec, known_by: set[str], names: Mapping[str, str], matrix: Ma
 
 
 def _marker(entry: str) -> str | None:
-    marker = None if parse_origin(entry) else values.parse_requirement(entry).marker
+    marker = (parse_origin(entry) or values.parse_requirement(entry)).marker
     return str(marker) if marker else None
 
 

@@ -78,6 +78,8 @@ def new_text(spec: Spec) -> str:
             lines += [f"{key}:", *(f"  - {scalar(item)}" for item in value)]
         elif key == "env" and value:
             lines += ["env:", *(f"  {scalar(name)}: {scalar(text)}" for name, text in value.items())]
+        elif key == "toolchain" and value is not None:
+            lines.append(f"{key}: {str(value).lower()}")
         elif key in (*_EDITABLE, "accept") and value:
             lines.append(f"{key}: {inline(value)}")
     return "\n".join(lines) + "\n"

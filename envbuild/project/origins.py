@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from packaging.markers import InvalidMarker, Marker
 
 from envbuild.redaction import holds_credentials
 from envbuild.versions import normal_name
@@ -15,6 +18,7 @@ ARCHIVES = (".whl", ".tar.gz", ".zip")
 
 _NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[\w, .-]*\])?\s*@\s*(\S.*)")
 _EDITABLE = re.compile(r"(?:-e\s*|--editable[\s=]+)(\S.*)")
+_MARKED = re.compile(r"([^;]*?)\s*;\s*([^;]*[\"'][^;]*)")
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 
@@ -31,6 +35,12 @@ class Origin:
     extras: str = ""
     # A folder that is installed as a link, so that a change to its files needs no new build.
     editable: bool = False
+    # A PEP 508 marker, which limits it to some systems or Pythons.
+    marker: str = ""
+
+    def holds_in(self, markers: Mapping[str, str]) -> bool:
+        """Tell whether it is wanted where the environment markers have these values."""
+        return not self.marker or Marker(self.marker).evaluate(dict(markers))
 
     @property
     def is_git(self) -> bool:
@@ -50,7 +60,7 @@ class Origin:
 
     def __str__(self) -> str:
         text = f"{self.name}{self.extras} @ {self.address}" if self.name else self.address + self.extras
-        return f"-e {text}" if self.editable else text
+        return "-e " * self.editable + text + f" ; {self.marker}" * bool(self.marker)
 
     def seen_from(self, root: Path, written_in: Path) -> Origin:
         """Return a path that was written in another folder as the project in `root` names it."""
@@ -69,6 +79,12 @@ def _dotted(path: str) -> str:
 
 def parse_origin(text: str) -> Origin | None:
     """Parse a git address or a path; return None for what an index or an http(s) address serves."""
+    if marked := _MARKED.fullmatch(text.strip()):
+        origin = parse_origin(marked[1])
+        try:
+            return origin and replace(origin, marker=str(Marker(marked[2])))
+        except InvalidMarker:
+            raise ValueError(f"{marked[2]!r} is not a marker such as sys_platform == 'linux'") from None
     if editable := _EDITABLE.fullmatch(text.strip()):
         return _editable(editable[1])
     named = _NAMED.fullmatch(text.strip())

@@ -60,7 +60,10 @@ def package_key(text: str) -> str:
 
 
 def package(text: str, matrix: Matrix) -> str:
-    """Check an entry of `packages`: a PEP 508 requirement, a git address or a path, and not a framework."""
+    """Check an entry of `packages`: a PEP 508 requirement, a git address or a path, and not a framework.
+
+    A framework's CPU-only distribution may be one, to read data or run a small model beside the one that has the GPU.
+    """
     if origin := parse_origin(one_line(text)):
         name = origin.name or (Path(origin.place).name.partition("-")[0] if origin.place.endswith(".whl") else "")
         text = str(origin)
@@ -69,7 +72,7 @@ def package(text: str, matrix: Matrix) -> str:
         name, url = requirement.name, requirement.url
         if url and (not url.startswith(("https://", "http://")) or holds_credentials(url)):
             raise ValueError(f"{name} must come from an index, git, a path, or an http(s) address without credentials")
-    if framework := framework_named(name, matrix):
+    if (framework := framework_named(name, matrix)) and normal_name(name) not in matrix.importing["cpu_only"]:
         raise ValueError(f"{name} is a framework. Ask for {framework} under frameworks, so that it is judged")
     return text.strip()
 

@@ -81,7 +81,7 @@ WANTED = {
         [4, 6, 10],
     ),
     "environment.yml": (
-        {"python": "3.10", "packages": ["opencv-python==4.8.1.78", "torchvision==0.16.*"], "conda": ["scipy>=1.10"]},
+        {"python": "3.10", "packages": ["torchvision==0.16.*", "opencv-python==4.8.1.78"], "conda": ["scipy>=1.10"]},
         [2, 7, 8, 10],
     ),
     "pyproject.toml": ({"python": "3.10", "packages": ["torchvision==0.16.2", "opencv-python"]}, [6]),
@@ -181,12 +181,13 @@ what is this
             'pywin32==306; sys_platform == "win32"',
             'tomli; python_version < "3.11"',
             "certifi",
-            "./more/tool",
+            "-e ./more/tool",
             "paddleseg @ git+https://example.org/Team/Seg.git@release/2.9",
         ],
+        "constraints": ["unused==1"],
     }
     dropped = sorted((Path(each.line.file).name, each.line.number) for each in found.dropped)
-    assert dropped == [("pins.txt", 3), ("stdin", 3), ("stdin", 4), ("stdin", 9), ("stdin", 10)]
+    assert dropped == [("stdin", 3), ("stdin", 4), ("stdin", 9), ("stdin", 10)]
 
 
 WORDS = ["torch", "==", "2.1", "+cu118", " ", "\n", "-e ", "-i ", "@ ", "git+https://", "[", "]", ";", "=", "- ", "./"]

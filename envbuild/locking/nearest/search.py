@@ -82,7 +82,8 @@ class _Search:
         return self.inputs.project.spec
 
     def run(self, refusal: EnvbuildError) -> Nearest:
-        read = [metadata_of(each, self.inputs.network) for each in packages_of(self.inputs, self.old).snapshots]
+        snapshots = packages_of(self.inputs, self.old, self.hosts.values()).snapshots
+        read = [metadata_of(each, self.inputs.network) for each in snapshots]
         self.metadata, self.has_unread = list(filter(None, read)), None in read
         failures: list[tuple[Landing, NoBuildError]] = []
         for landing in self._obtainable():
