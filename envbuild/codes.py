@@ -64,6 +64,7 @@ Code = Literal[
     "slow-storage",
     "small-shm",
     "source-build",
+    "stale-package",
     "two-builds",
     "unknown",
     "unobtainable",

@@ -9,6 +9,7 @@ from pathlib import Path
 from envbuild.backends.base import Backend
 from envbuild.backends.built import accepted_in, lock_of
 from envbuild.backends.choice import open_backend
+from envbuild.backends.folder_findings import about_folders
 from envbuild.backends.state import Store
 from envbuild.compat.environment import Policy
 from envbuild.compat.findings import Finding
@@ -51,7 +52,7 @@ def best_known(store: Store, environment: Environment, matrix: Matrix) -> tuple[
             backend = open_backend(state.backend, store)
             if backend.exists(state.location):
                 inventory = read_inventory(backend, store, state.location, environment, matrix)
-                return inventory, backend.drift(state.location, environment)
+                return inventory, [*backend.drift(state.location, environment), *about_folders(state)]
     return recall(store, environment, matrix), []
 
 
@@ -64,7 +65,7 @@ def project_around(prefix: Path, matrix: Matrix) -> tuple[Policy, list[Finding]]
         return None
     lock = lock_of(state)
     drift = open_backend(state.backend, store).drift(state.location, lock.environments[0])
-    return policy_for(lock.environments[0], accepted_in(state, matrix)), drift
+    return policy_for(lock.environments[0], accepted_in(state, matrix)), [*drift, *about_folders(state)]
 
 
 def _file(store: Store, environment: Environment) -> Path:

@@ -90,7 +90,7 @@ class BuildLocker:
     def _compiled(self, name: str, found: Survey, needs: Needs) -> Compiled:
         environment, variables = self.environment, self._variables(name, found)
         requirements = self._requirements(name, found, needs)
-        requires = self._solved(name, requirements)
+        requires = self._solved(name, requirements, found.imports)
         seen = {name, *found.imports, *map(package_name, requirements)} - {each.name for each in requires}
         seen |= self._frameworks
         seen_conda = {*map(conda_name, self.conda if found.languages else ()), *seen}
@@ -150,7 +150,7 @@ class BuildLocker:
                 requirements.append(building.replaced.get(package_name(text), str(Requirement(text))))
         return sorted(set(requirements)) or ["wheel"]
 
-    def _solved(self, name: str, requirements: Sequence[str]) -> tuple[Wheel, ...]:
+    def _solved(self, name: str, requirements: Sequence[str], imports: Collection[str]) -> tuple[Wheel, ...]:
         """Lock the build requirements, but for the frameworks and the compiled packages that the environment has."""
         environment = self.environment
         compiled = {each.name: each.version for each in environment.wheels if not each.file.endswith("-none-any.whl")}
@@ -162,6 +162,9 @@ class BuildLocker:
         }
         # What another project has beside it must not change which tools it gets.
         shared = {each for each in compiled.keys() - misfits if each == "numpy" or self._is_tied(each)}
+        # A source that only a tool needs, as hatchling needs pluggy, may not have been built yet.
+        used = {*imports, *map(package_name, requirements), *self.matrix.extensions, "numpy"} - {name}
+        shared -= {each.name for each in environment.wheels if not each.file.endswith(".whl")} - used
         before = (
             next((each.requires for each in self.earlier.compiled if each.name == name), ()) if self.earlier else ()
         )

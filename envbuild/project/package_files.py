@@ -58,6 +58,15 @@ class Scripts:
         return [*folders, *sorted({name for name in named if ".." not in name})]
 
     @property
+    def _copied_programs(self) -> list[str]:
+        """Patterns for the files that setuptools copies into `bin`, as `scripts=["tools/train"]` asks."""
+        lists = re.findall(
+            r"(?<![\w.])(?:scripts|script-files) *=((?: *[\w.(]*[\[(][^\])]*)|(?:\n[ \t]+\S+)+)", self.text
+        )
+        paths = (path for each in lists for path in re.findall(r"""(?:["']|\n[ \t]+)(?:\./)?([\w*][\w./*-]*)""", each))
+        return sorted({re.escape(path).replace(r"\*", "[^/]*") for path in paths})
+
+    @property
     def build_inputs(self) -> re.Pattern[str]:
         """Matches the path of each file whose change calls for a new build of an editable package.
 
@@ -65,7 +74,7 @@ class Scripts:
         """
         names = [*SCRIPTS, *_BUILD_HOOKS, *(name for name in self.requirement_files if "*" not in name)]
         names += re.findall(r"[\w/]*build\w*\.py\b", self.text)
-        patterns = list(map(re.escape, names))
+        patterns = [*map(re.escape, names), *self._copied_programs]
         if "requirements" in self.text:
             patterns += [r"requirements[^/]*\.txt", r"requirements/.*\.(txt|in)"]
         helpers = re.findall(r"(?m)^\s*(?:from|import) +((?:\w+\.)*?\w*(?:build|setup)\w*)", self.text)

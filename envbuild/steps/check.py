@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from envbuild.backends.choice import is_containerized
+from envbuild.backends.folder_findings import not_imported
 from envbuild.backends.inventories import best_known
 from envbuild.backends.state import Store
 from envbuild.codes import VERDICTS
@@ -136,6 +137,7 @@ def _judge_environment(context: Context, environment: Environment, host: Host) -
     known = {offer.name for offer in locked_offers(context.matrix, environment, host, spec.accept)}
     others = [name for name in environment.requested if name not in known]
     unread = [unread_packages(others)] if others and not inventory else []
+    unread += [not_imported(each.name) for each in environment.editables if not_imported(each.name) not in drift]
     return Judgement((*judgement.findings, *unread, *drift))
 
 

@@ -46,13 +46,13 @@ def _of_python(matrix: Matrix, python: Path, host: Host, host_flags: HostArgumen
     except InputError as error:
         # On Windows a prefix has its Python at the top, and elsewhere in bin.
         _, drift = project_around(python.parent, matrix) or project_around(python.parent.parent, matrix) or (None, [])
-        if not any(each.blocks for each in drift):
+        if not any(each.severity == "error" for each in drift):
             raise
         return Diagnosis([("Python", str(error))], drift, "envbuild up"), True
     inventory = interpreter.scan(matrix)
     policy, drift = project_around(interpreter.prefix, matrix) or (Policy(), [])
     found = diagnose_interpreter(interpreter, inventory, matrix, host, host_flags.arguments(), policy)
-    restore = "envbuild up" if any(each.blocks for each in drift) else None
+    restore = "envbuild up" if any(each.severity == "error" for each in drift) else None
     return Diagnosis(findings=drift, fix=restore) + found, any(map(inventory.parts_of, matrix.frameworks.values()))
 
 
@@ -64,12 +64,12 @@ def _of_project(matrix: Matrix, store: Store, host: Host, host_flags: HostArgume
         is_there = Path(state.location, MARK).exists()
         return _of_python(matrix, Path(state.interpreter), host, host_flags)[0] if is_there else None
     lock = lock_of(state)
-    inventory, _ = best_known(store, lock.environments[0], matrix)
+    inventory, drift = best_known(store, lock.environments[0], matrix)
     if inventory is None:
         return None
     policy = policy_for(lock.environments[0], accepted_in(state, matrix))
     found = diagnose_inventory(inventory, matrix, in_container(host), host_flags.arguments(), policy)
-    return Diagnosis([("Image", state.location)]) + found
+    return Diagnosis([("Image", state.location)], drift) + found
 
 
 def examine_log(matrix: Matrix, path: Path | None, host_flags: Description) -> Diagnosis:

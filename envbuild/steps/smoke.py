@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from envbuild.backends.built import Built, accepted_in, lock_of
+from envbuild.backends.folder_findings import stale_packages
 from envbuild.codes import Status, Verdict
 from envbuild.compat.environment import Policy, judge_inventory
 from envbuild.compat.findings import Finding, Judgement, busy_cards
@@ -78,7 +79,8 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
         gate = Gate(matrix, built.backend, built.store, environment, lock.allow, accept)
         # The card may have been swapped since.
         judged_for = local_host if local_host and host.detected else host
-        judged = gate.judge(gate.read(location), [judged_for], built.backend.drift(location, environment))
+        drift = [*built.backend.drift(location, environment), *stale_packages(built.state)]
+        judged = gate.judge(gate.read(location), [judged_for], drift)
         report = prove_environment(
             matrix,
             built.backend,

@@ -66,12 +66,15 @@ def test_edits_show_at_once_and_a_stale_copy_is_named(project, tmp_path):
 
     edit(copied / "copied.py", "= 1", "= 2")
     assert all(text in warnings(project) for text in ("copied.py", "`envbuild up`", "`-e ../copied`"))
+    said = {(each["code"], each["subject"]) for each in project.json("check")["findings"]}
+    assert said >= {("stale-package", "copied"), ("not-judged", "app")}
     edit(copied / "copied.py", "= 2", "= 1")
 
     edit(project.root / "src/app/__init__.py", "VALUE = 22", "import absent")
     broken = project.json(UP, code=1)
     assert "No module named 'absent'" in details(broken)["packages.app"]
     assert broken["fix"].startswith("Mend the code of -e .")
+    assert json.loads(project.run("check --json", code=1).stdout)["verdict"] == "unknown"
 
 
 @pytest.mark.long

@@ -16,6 +16,7 @@ from envbuild.locking.snapshots import archives_of, local_digest, local_digests,
 from envbuild.plan.editable import build_digest, sources_in
 from envbuild.project.lock import Wheel
 from envbuild.project.origins import parse_origin
+from envbuild.project.package_files import Scripts
 from envbuild.shipped.editable.__main__ import link
 from tests.support.editables import KIT, pure
 from tests.support.sources import write_tree
@@ -61,6 +62,20 @@ def test_what_run_calls_stale_is_what_up_builds_again(folder, name, rebuilds):
     (noted,) = Folder.read(json.loads(json.dumps([vars(noted)])))
     write_tree(folder, {name: KIT.get(name, "") + "\n\n"})
     assert (key(folder) != before, name in (noted.warning(False) or "")) == (rebuilds, rebuilds)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("setup.py", "setup(scripts=['other',\n    './tools/train.py'], packages=['kit'])"),
+        ("setup.py", "setup(scripts=glob.glob('tools/*'), packages=['kit'])"),
+        ("setup.cfg", "[options]\nscripts =\n    other\n    tools/train.py\npackages = kit"),
+        ("pyproject.toml", "[tool.setuptools]\nscript-files = ['tools/train.py']\npackages = ['kit']"),
+    ],
+)
+def test_a_program_that_is_copied_into_bin_goes_into_the_build(tmp_path, file, text):
+    inputs = Scripts.of(write_tree(tmp_path, {file: text})).build_inputs
+    assert [name for name in ("tools/train.py", "kit/cli.py", "kit") if inputs.search(name)] == ["tools/train.py"]
 
 
 def test_a_pure_package_is_built_again_when_it_moves_and_not_for_c_or_a_commit(tmp_path, folder):

@@ -25,6 +25,7 @@ from envbuild.project.lockfile import dump_lock
 from envbuild.shipped.building.cuda_home import make_cuda_home
 from envbuild.shipped.building.variables import job_count
 from envbuild.versions import Capability
+from tests.support.index import wheel
 from tests.support.machines import host
 from tests.support.sources import sdist, write_tree
 from tests.unit.test_lock_policy import Bench, only_python
@@ -252,6 +253,18 @@ def test_the_key_changes_with_what_goes_in_and_with_nothing_else(locker):
 def test_a_tool_that_is_named_under_packages_builds_in_that_version(locker):
     requires = build_in(locker(packages="ops, 'setuptools<70'")).requires
     assert {each.name: each.version for each in requires}["setuptools"] == "69"
+
+
+def test_a_tool_gets_its_own_copy_of_a_source_that_the_build_does_not_name(locker, tmp_path):
+    locker.index.add("/simple/backend", wheel("backend", "1", requires=["plugins"]))
+    locker.index.add("/simple/plugins", wheel("plugins", "1"))
+    project = "[build-system]\nrequires = ['{1}']\n[project]\nname = '{0}'\nversion = '2'"
+    for name, tool in (("app", "backend"), ("plugins", "backend"), ("user", "plugins")):
+        archive = sdist(tmp_path, name, {"pyproject.toml": project.format(name, tool)}, "2")
+        locker.index.add(f"/simple/{name}", (archive.name, archive.read_bytes()))
+    builds = locker(packages="app, plugins==2, user").environments[0].compiled
+    has_copy = {build.name: "plugins" in {each.name for each in build.requires} for build in builds}
+    assert has_copy == {"app": True, "plugins": True, "user": False}
 
 
 def test_an_archive_without_its_kernels_is_refused_with_the_repository(locker, tmp_path):
