@@ -127,7 +127,10 @@ def test_a_cuda_extension_is_judged(project):
 
 
 @pytest.mark.long
-def test_every_build_tool_and_layout(project, vendor, tmp_path):
+def test_every_build_tool_and_layout(project, vendor, public, tmp_path):
+    real = public.moved["/simple/setuptools/"].removesuffix("setuptools/")
+    tools = ("hatchling", "pathspec", "pluggy", "trove-classifiers", "tomlkit", "flit-core", "poetry-core")
+    public.moved |= {f"/simple/{name}/": f"{real}{name}/" for name in tools}
     vendor.add("/simple/demo", wheel("demo", "1.0"))
     project.env["PIP_EXTRA_INDEX_URL"] = f"{vendor.url}/simple"
     trees = {
@@ -151,7 +154,18 @@ def test_every_build_tool_and_layout(project, vendor, tmp_path):
 
 
 @pytest.mark.long
-def test_an_old_setup_py_that_finds_no_packages(project):
+def test_a_part_of_a_namespace_is_imported_itself(project):
+    setup = "from setuptools import setup\nsetup(name='vision', version='1', packages=['lab.models'])\n"
+    write_tree(project.root, {"setup.py": setup, "lab/models/__init__.py": "", "lab/models/net.py": "import os"})
+    ask_for(project, "-e .")
+    assert details(project.json(UP))["packages.vision"] == "lab.models imports"
+    write_tree(project.root, {"lab/models/__init__.py": "raise OSError('no weights')"})
+    assert "no weights" in details(project.json("smoke", code=1))["packages.vision"]
+
+
+@pytest.mark.long
+def test_an_old_setup_py_that_finds_no_packages(project, public):
+    project.env["PIP_INDEX_URL"] = public.moved["/simple/setuptools/"].removesuffix("/setuptools/")
     setup = "from setuptools import *\nsetup(name='latent', version='0.1', packages=find_packages())\n"
     write_tree(project.root, {"setup.py": setup, "main.py": "raise SystemExit(1)", "ldm/model.py": "import absent\n"})
     line = "up paddle==2.4.2 --cpu --source pypi --python 3.7 --backend conda --with '-e .'"

@@ -149,6 +149,18 @@ def test_a_renamed_folder_and_a_generated_init(linked):
     assert run("import kit.a, kit.b; print(kit.MADE, kit.a.A)") == "True 2"
 
 
+def test_a_namespace_that_setuptools_declares(linked):
+    # As the line that it writes does.
+    declares = (
+        "import sys, importlib.util as u, importlib.machinery as m; sys.modules['ns'] = "
+        "u.module_from_spec(m.PathFinder.find_spec('ns', [sys._getframe(1).f_locals['sitedir']]))"
+    )
+    source = {"src/ns/__init__.py": "import pkg_resources_is_gone", "src/ns/kit/__init__.py": "A = 1"}
+    folder, run = linked(source, {"ns/kit/__init__.py": "A = 1", "kit-1-nspkg.pth": declares})
+    write_tree(folder, {"src/ns/kit/__init__.py": "A = 2", "src/ns/new.py": ""})
+    assert run("import ns.kit, ns.new; print(ns.kit.A)") == "2"
+
+
 def test_a_file_that_the_build_has_rewritten_serves_until_it_is_edited(linked):
     source = {"kit/__init__.py": "#", "kit/v.py": "V = 0", "kit/old.py": "#"}
     folder, run = linked(source, source | {"kit/v.py": "V = 1"})

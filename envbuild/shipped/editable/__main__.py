@@ -60,7 +60,9 @@ def signs_of(layout: Layout) -> str:
 
 def drop_copies(site: Path, layout: Layout, folder: str) -> None:
     """Remove the files that the folder has. Links stay for those that a module may seek beside the built files."""
-    signs, needed = signs_of(layout), set()
+    signs = signs_of(layout)
+    # What setuptools writes for `namespace_packages` fails at each start of Python if its folder is missing.
+    needed = set(layout.places if any(name.endswith("-nspkg.pth") for name in layout.built) else ())
     holders = tuple(name.replace(".", "/") + "/" for name in layout.holders)
     for name, place in layout.live.items():
         path = site / name

@@ -67,6 +67,11 @@ class Finder:
             raise ModuleNotFoundError(settings["gone"], name=name)
         if name in settings["modules"]:
             return self._built(self.folder, name)
+        above = settings["places"].get(name.rpartition(".")[0])
+        if above is not None and not (spec and spec.has_location):
+            # Another distribution may have set up the package above it, with a path that lacks the folder.
+            own = PathFinder.find_spec(name, [os.path.normpath(os.path.join(self.folder, above))])
+            spec = own if own and (own.has_location or not spec) else spec
         is_found = spec and spec.has_location
         if spec and is_found and name in settings["left_out"] and not (spec.origin or "").endswith(".py"):
             raise ModuleNotFoundError(f"{name} did not compile, and {spec.origin} is from another build", name=name)

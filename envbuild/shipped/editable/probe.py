@@ -7,10 +7,10 @@ import re
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Dict, Iterator, List
+from typing import Dict, Iterator, List, Optional
 
 from ..smoke.probes.events import report, stage
-from ..smoke.probes.imports import info_of, module_of
+from ..smoke.probes.imports import info_of, module_of, normal
 from ..smoke.probes.linking import require_linked
 
 
@@ -20,6 +20,23 @@ def commands_of(info: Path) -> Dict[str, str]:
     text = listing.read_text("utf-8", "replace") if listing.exists() else ""
     section = "".join(re.findall(r"(?s)\[console_scripts\](.*?)(?:\n\[|\Z)", text))
     return dict(re.findall(r"(?m)^\s*(\S+?)\s*=\s*([\w.]+)[^[\n]*$", section))
+
+
+def own_module(package: str) -> Optional[str]:
+    """Return the module to import. In a namespace, which imports whatever its parts do, that is the package's part."""
+    module, info = module_of(package), info_of(package)
+    record = (info / "RECORD").read_text("utf-8", "replace") if info else ""
+    paths = re.findall(r"(?m)^([\w/]+)(?:\.[\w-]+)?\.(?:py|so|pyd),", record)
+    names = {re.sub(r"/__init__$", "", path).replace("/", ".") for path in paths}
+    named = sorted(name for name in names if normal(name) == normal(package))
+    while module and module not in names and not named:
+        parts = {name[len(module) + 1 :].partition(".")[0] for name in names if name.startswith(module + ".")}
+        # A lone file may be a script, which is not to be run.
+        inner = "{}.{}".format(module, min(parts, default=""))
+        if len(parts) != 1 or inner.replace(".", "/") in paths:
+            break
+        module = inner
+    return named[0] if named else module
 
 
 def doubts_of_commands(info: Path, top: str) -> Iterator[str]:
@@ -79,10 +96,10 @@ def try_editables(packages: List[str]) -> None:
     for package in packages:
         stage(package, "its import")
         try:
-            module, info = module_of(package), info_of(package)
+            module, info = own_module(package), info_of(package)
             doubts = list(doubts_of_files(importlib.import_module(module))) if module else []
             require_linked(info)
-            doubts += doubts_of_commands(info, module or "") if info else ()
+            doubts += doubts_of_commands(info, (module or "").partition(".")[0]) if info else ()
             report("package", name=package, module=module, doubts=doubts)
         except (Exception, SystemExit) as error:
             report("package", name=package, error="{}: {}".format(type(error).__name__, error))
