@@ -193,3 +193,9 @@ importing:
   # Wheels that are imported under another name, in lower case.
   modules: [absl-py = absl, biopython = bio, dm-haiku = haiku, hydra-core = hydra, mmcv-* = mmcv, opencv-* = cv2,
             pillow = pil, progressbar2 = progressbar, pyyaml = yaml, scikit-image = skimage, scikit-learn = sklearn]
+  # Wheels so widely used that an import of their module means them. The modules were read from the wheels' listings.
+  well_known: [absl-py, accelerate, albumentations, datasets, diffusers, easydict, einops, ftfy, gradio, h5py, hydra-core,
+               imageio, joblib, librosa, lightning, lmdb, loguru, matplotlib, networkx, numba, numpy, omegaconf,
+               opencv-python, pandas, pillow, psutil, pycocotools, pytorch-lightning, pyyaml, regex, requests,
+               safetensors, scikit-image, scikit-learn, scipy, seaborn, sentencepiece, six, soundfile, tensorboard,
+               tensorboardx, termcolor, tiktoken, timm, torchmetrics, tqdm, transformers, wandb, yacs]

@@ -154,6 +154,14 @@ class Built:
         return replace(command, with_gpus=local_host is not None)
 
 
+def programs_in(state: State, matrix: Matrix) -> tuple[str, ...]:
+    """Return the project's `programs:` as they are now, or none if envbuild.yaml cannot be read."""
+    try:
+        return read_spec(document.load(Path(state.project, SPEC_FILE)), matrix).programs
+    except InputError:
+        return ()
+
+
 def accepted_in(state: State, matrix: Matrix) -> tuple[str, ...]:
     """Return the project's `accept:` as it is now, or as it was locked if envbuild.yaml cannot be read."""
     try:

@@ -23,7 +23,14 @@ _NOT_CODE = re.compile(r"\..*|__pycache__|node_modules|site-packages|build|dist|
 # Files that mark a folder as an environment or as rendered.
 _MARKS = {"pyvenv.cfg", "conda-meta", ".envbuild-files"}
 _SIDE = re.compile(r"(tests?|docs?|examples?|demos?|deploy|benchmarks?|evals?|notebooks?|runtime)([_-].*)?", re.I)
-_PROGRAM = re.compile(r"(train|main|infer|inference)\.py")
+# In the order of how surely the name marks a program for training or inference.
+_PROGRAMS = (
+    r"train",
+    r"main",
+    r"infer(ence)?|predict|detect|generate|sample",
+    r"(?!test)\w*train(_\w+)?|infer(ence)?_\w+",
+)
+_MOST_PROGRAMS = 4
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ def syntax_tree(text: str) -> ast.Module:
 
 
 def imports_in(path: Path) -> list[Import]:
-    """Return a file's imports, but for the standard library's. A file that is not Python 3 has none."""
+    """Return a file's imports. A file that is not Python 3 has none."""
     try:
         tree = syntax_tree(read_text(path))
     except (InputError, SyntaxError):
@@ -68,7 +75,7 @@ def imports_in(path: Path) -> list[Import]:
                 found += [Import(line, name, (), node in tree.body) for name in names]
             else:
                 found.append(Import(line, "." * node.level + (node.module or ""), names, node in tree.body))
-    return [each for each in found if each.module.partition(".")[0] not in stdlib_module_names]
+    return [each for each in found if not each.module.startswith("__")]
 
 
 @dataclass(frozen=True)
@@ -101,14 +108,26 @@ class Code:
     @cached_property
     def programs(self) -> list[Path]:
         """Its programs for training and inference, as far as their names show them."""
-        folders = (self.folder, self.folder / "tools", self.folder / "src")
-        return [path for each in folders for path in sorted(each.glob("*.py")) if _PROGRAM.fullmatch(path.name)]
+        files = [path for name in (".", "tools", "src", "scripts") for path in sorted(self.folder.glob(f"{name}/*.py"))]
+        tiers = ([path for path in files if re.fullmatch(pattern, path.stem)] for pattern in _PROGRAMS)
+        *sure, likely = tiers
+        return [path for tier in (sure if any(sure) else [likely]) for path in tier][:_MOST_PROGRAMS]
+
+    @cached_property
+    def modules(self) -> set[str]:
+        """The names of all the modules and packages in it, however deep."""
+        return {part for path in self.files for part in path.relative_to(self.folder).with_suffix("").parts}
+
+    def name_of(self, path: Path | str) -> str:
+        """Return a file's path from the folder."""
+        return Path(os.path.relpath(path, self.folder)).as_posix()
 
     @cached_property
     def needed(self) -> list[Import]:
         """What its programs and packages cannot be imported without, of all that is not in the folder."""
         packages = (path for each in (self.folder, self.folder / "src") for path in each.glob("*/__init__.py"))
-        return self.needed_by([*self.programs, *sorted(path for path in packages if not self.is_aside(path))])
+        needed = self.needed_by([*self.programs, *sorted(path for path in packages if not self.is_aside(path))])
+        return [each for each in needed if each.module.partition(".")[0] not in stdlib_module_names]
 
     def needed_by(self, starts: Iterable[Path]) -> list[Import]:
         """Follow the certain imports of these files through the folder, and return those that lead out of it."""

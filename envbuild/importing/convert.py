@@ -54,7 +54,9 @@ def convert(found: Found, matrix: Matrix) -> Spec:
             draft.take(entry, taker)
     if found.compiles:
         found.taken.append(Remark(found.compiles, "toolchain"))
-    return replace(draft.spec(), env=_variables(found), toolchain=True if found.compiles else None)
+    found.taken += [Remark(line, "programs") for line in found.programs]
+    programs = tuple(dict.fromkeys(line.text for line in found.programs))
+    return replace(draft.spec(), env=_variables(found), toolchain=True if found.compiles else None, programs=programs)
 
 
 def _is_spare(entry: Entry) -> bool:
@@ -218,6 +220,8 @@ class _Draft:
         return "apt"
 
     def leave(self, entry: Entry) -> str:
+        if entry.kind in PACKAGE_KINDS and entry.value in self.wheels.packages:
+            return "packages"
         raise ValueError(entry.spare or "it is in an extra or a group; if you need it, add it under packages")
 
     def spare(self, entry: Entry) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from sys import stdlib_module_names
 
 from envbuild.files import read_text
 from envbuild.importing.code import Code, Import
@@ -68,7 +69,7 @@ def _why_unused(folder: Path, code: Code) -> str:
     inside += [path.stem for path in folder.glob("*.py") if path.stem not in ("setup", "__init__")]
     names = {name.lower().replace("-", "_") for name in (folder.name, *declared, *inside)}
     outside = [each for each in code.imports if not Path(each.line.file).is_relative_to(folder)]
-    main = [each for each in outside if not code.is_aside(each.line.file)]
+    main = [each for each in outside if not code.is_aside(each.line.file) and each.top not in stdlib_module_names]
 
     def is_use(each: Import) -> bool:
         """It is imported under a name that it installs, or as a part of the repository, as `models.ops.modules` is."""

@@ -70,6 +70,15 @@ def modules_of(name: str, matrix: Matrix) -> set[str]:
     return {name.replace("-", "_"), *listed, *filter(None, [framework_of(name, matrix)])}
 
 
+def well_known(matrix: Matrix) -> dict[str, str]:
+    """Return the packages that an import alone shows beyond doubt, by their modules' names in lower case."""
+    names = (
+        *matrix.importing["well_known"],
+        *(name for each in matrix.frameworks.values() for name in each.companions),
+    )
+    return {module: name for name in names for module in modules_of(name, matrix)}
+
+
 def _site(url: str) -> str:
     return (urlsplit(without_credentials(url)).hostname or "").removeprefix("www.")
 

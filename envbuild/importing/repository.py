@@ -12,7 +12,14 @@ from envbuild.files import read_text
 from envbuild.importing.code import Code, Import
 from envbuild.importing.folders import read_folders
 from envbuild.importing.layout import Layout, layout_of
-from envbuild.importing.names import PACKAGE_KINDS, companion_of, framework_of, implied_by, modules_of, name_of
+from envbuild.importing.names import (
+    PACKAGE_KINDS,
+    framework_of,
+    implied_by,
+    modules_of,
+    name_of,
+    well_known,
+)
 from envbuild.importing.own_package import install_itself, take_asked
 from envbuild.importing.pasted import lines_of
 from envbuild.importing.pyproject import read_pyproject
@@ -38,12 +45,14 @@ def read_repository(folder: Path, root: Path, flags: Collection[str], matrix: Ma
         if not any(each.line.file == str(path) and not each.spare for each in found.entries):
             found.absorb(_one_file(path, place))
     take_asked(found, flags)
-    frameworks = _frameworks_named(found, matrix)
+    frameworks, listed = _frameworks_named(found, matrix), _modules_present(found, matrix)
     imported = {} if frameworks else _frameworks_imported(code, matrix)
     fill_gaps(found, folder, read_recipes(layout, place), frameworks or imported.keys(), matrix)
     read_folders(code, place, found)
     _other_lists(layout, place, found)
-    _complete(found, code, imported, matrix)
+    _complete(found, code, imported, listed, matrix)
+    inside = (path for path in code.programs if path.is_relative_to(root.absolute()))
+    found.programs += [Line(str(path), 1, path.relative_to(root.absolute()).as_posix()) for path in inside]
     return found
 
 
@@ -84,6 +93,10 @@ def _required(found: Found) -> list[Entry]:
     return [each for each in found.entries if each.kind in PACKAGE_KINDS and not each.spare]
 
 
+def _modules_present(found: Found, matrix: Matrix) -> set[str]:
+    return {module for each in _required(found) for module in modules_of(name_of(each, matrix), matrix)}
+
+
 def _frameworks_named(found: Found, matrix: Matrix) -> set[str]:
     names = {name_of(each, matrix) for each in _required(found)}.difference(matrix.importing["cpu_only"])
     return set(filter(None, (framework_of(name, matrix) or implied_by(name, matrix) for name in names)))
@@ -98,31 +111,39 @@ def _frameworks_imported(code: Code, matrix: Matrix) -> dict[str, Import]:
     return {}
 
 
-def _complete(found: Found, code: Code, imported: dict[str, Import], matrix: Matrix) -> None:
+def _complete(found: Found, code: Code, imported: dict[str, Import], listed: set[str], matrix: Matrix) -> None:
     """Take what the code cannot start without: a spare entry if there is one, or else a framework or its companion.
 
-    No other package is guessed from an import, since anybody may own that name on an index.
+    Where no file names any other package, the well-known ones are taken too. No other is guessed from an import, since
+    anybody may own that name on an index. `listed` are the modules that the lists, and not only a recipe, provide.
     """
-    present = {module for each in _required(found) for module in modules_of(name_of(each, matrix), matrix)}
+    present = _modules_present(found, matrix)
     frameworks = {*imported, *_frameworks_named(found, matrix)}
-    companions = {name for each in frameworks for name in matrix.frameworks[each].companions} - present
+    companions = {name for each in frameworks for name in matrix.frameworks[each].companions}
+    names = {name_of(each, matrix) for each in _required(found) if not each.value.startswith(("-e ", "."))}
+    has_list = any(not framework_of(name, matrix) for name in names - companions)
+    guessed = {name: name for name in frameworks | companions} | ({} if has_list else well_known(matrix))
     needed = [*imported.values(), *code.needed]
-    if companions:
-        needed += [e for e in code.imports if e.top in companions and e.is_certain and not code.is_aside(e.line.file)]
+    needed += [e for e in code.imports if e.top in companions and e.is_certain and not code.is_aside(e.line.file)]
     spare = [(i, each) for i, each in enumerate(found.entries) if each.spare and each.kind in PACKAGE_KINDS]
-    for use in needed:
-        if use.top in present:
-            continue
-        present.add(use.top)
+    first_uses = {each.top: each for each in reversed(needed) if each.top not in listed}
+    for use in (first_uses[top] for top in sorted(first_uses)):
         # A companion's version belongs to a release of the framework that was not taken.
-        offers = (pair for pair in spare if use.top in modules_of(name_of(pair[1], matrix), matrix))
-        if not companion_of(use.top, matrix) and (offer := next(offers, None)):
-            index, entry = offer
-            if entry.spare == LATER and entry.kind == "wheel" and "/" not in entry.value:
-                # Its version was meant for some other way of installing.
-                entry = replace(entry, value=name_of(entry, matrix))
-            found.entries[index] = replace(entry, spare="", kind="wheel" if entry.kind == "carried" else entry.kind)
-            found.change(entry.line, f"taken because {use.line.place} imports it")
-        elif use.top in frameworks | companions:
-            found.add(use.line, "wheel", use.top)
+        offers = [(i, e) for i, e in spare if use.top in modules_of(name_of(e, matrix), matrix) - companions]
+        if use.top in present:
+            # A recipe may lack the limits that the package itself sets in an extra.
+            offers = [(i, each) for i, each in offers if each.flag and use.top not in frameworks]
+        if offers:
+            _promote(found, offers[0][0], use, matrix)
+        elif use.top in guessed and use.top not in present:
+            found.add(use.line, "wheel", guessed[use.top])
             found.absorb(Found("code"))
+
+
+def _promote(found: Found, index: int, use: Import, matrix: Matrix) -> None:
+    entry = found.entries[index]
+    if entry.spare == LATER and entry.kind == "wheel" and "/" not in entry.value:
+        # Its version was meant for some other way of installing.
+        entry = replace(entry, value=name_of(entry, matrix))
+    found.entries[index] = replace(entry, spare="", kind="wheel" if entry.kind == "carried" else entry.kind)
+    found.change(entry.line, f"taken because {use.line.place} imports it")

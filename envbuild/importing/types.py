@@ -81,6 +81,8 @@ class Found:
     package: Package | None = None
     # The line which shows that CUDA code is compiled at run time.
     compiles: Line | None = None
+    # The programs for training and inference, each as the line that names its path from the project's folder.
+    programs: list[Line] = field(default_factory=list)
     # The day of the last change to the files, and a sentence on how that is known.
     written: tuple[date, str] | None = None
 
@@ -122,6 +124,7 @@ class Found:
         self.changed += other.changed
         self.warnings += other.warnings
         self.flags += other.flags
+        self.programs += other.programs
         self.compiles = self.compiles or other.compiles
 
 

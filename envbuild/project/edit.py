@@ -80,7 +80,7 @@ def new_text(spec: Spec) -> str:
             lines += ["env:", *(f"  {scalar(name)}: {scalar(text)}" for name, text in value.items())]
         elif key == "toolchain" and value is not None:
             lines.append(f"{key}: {str(value).lower()}")
-        elif key in (*_EDITABLE, "accept") and value:
+        elif key in (*_EDITABLE, "accept", "programs") and value:
             lines.append(f"{key}: {inline(value)}")
     return "\n".join(lines) + "\n"
 

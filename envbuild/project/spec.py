@@ -54,6 +54,8 @@ class Spec:
     constraints: tuple[str, ...] = ()
     # Requirements that replace whatever any package asks of the same name.
     overrides: tuple[str, ...] = ()
+    # The project's scripts whose imports the smoke test tries, by their paths from its folder.
+    programs: tuple[str, ...] = ()
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -145,6 +147,7 @@ def read_spec(node: Node, matrix: Matrix) -> Spec:
         exclude_newer=row.optional("exclude_newer", values.day),
         constraints=row.each("constraints", values.limit),
         overrides=row.each("overrides", values.limit),
+        programs=tuple(dict.fromkeys(row.each("programs", values.script))),
     )
 
 

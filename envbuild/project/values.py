@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from envbuild.compat.request import framework_named
@@ -104,6 +104,14 @@ def limit(text: str) -> str:
     if parse_origin(one_line(text)) or parse_requirement(text).url:
         raise ValueError(f"{redact(text)!r} is an address or a path; name it under packages instead")
     return text.strip()
+
+
+def script(text: str) -> str:
+    """Check an entry of `programs`: the path of a Python file inside the project's folder."""
+    path = PurePosixPath(one_line(text).strip().replace("\\", "/"))
+    if path.suffix != ".py" or path.is_absolute() or ".." in path.parts or ":" in text:
+        raise ValueError(f"{text!r} is not the path of a Python file in this folder, such as tools/train.py")
+    return str(path)
 
 
 def day(text: str) -> date:

@@ -86,7 +86,7 @@ class NewProject:
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that `init --json` prints."""
-        lists = ("packages", "conda", "apt", "indexes", "constraints", "overrides")
+        lists = ("packages", "conda", "apt", "indexes", "constraints", "overrides", "programs")
         return {
             "file": str(self.path),
             "format": self.found and self.found.format,
@@ -176,6 +176,12 @@ def start_project(root: Path, found: Found | None, flags: Spec, matrix: Matrix) 
 
 def _dated(spec: Spec, found: Found) -> Spec:
     """Return the spec as of the last commit to the files from which something was taken."""
-    files = list(dict.fromkeys(Path(remark.line.file) for remark in found.taken if remark.line.file != "stdin"))
+    files = list(
+        dict.fromkeys(
+            Path(remark.line.file)
+            for remark in found.taken
+            if remark.line.file != "stdin" and remark.reason != "programs"
+        )
+    )
     date_by_git([file for file in files if not _UNDATED.fullmatch(file.name)] or files, found)
     return replace(spec, exclude_newer=found.written and found.written[0])

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from envbuild.backends.built import Built, accepted_in, lock_of
+from envbuild.backends.built import Built, accepted_in, lock_of, programs_in
 from envbuild.backends.folder_findings import stale_packages
 from envbuild.codes import Status, Verdict
 from envbuild.compat.environment import Policy, judge_inventory
@@ -22,8 +23,10 @@ from envbuild.shipped.smoke.types import Check, Report
 from envbuild.smoke.binaries import failed_checks
 from envbuild.smoke.gate import Gate
 from envbuild.smoke.interpreter import find_python
+from envbuild.smoke.programs import with_programs
 from envbuild.smoke.prove import prove_environment, prove_interpreter
 from envbuild.steps.arguments import SmokeArguments
+from envbuild.steps.programs import accepted_modules, needs_of
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,12 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
             progress,
             accept,
             built.live_folders,
-        ).after(judged.report)
+        )
+        programs = needs_of(Path(built.state.project), programs_in(built.state, matrix))
+        run = partial(built.backend.run_script, location)
+        report = with_programs(report, run, programs, test.limits, accepted_modules(accept, matrix)).after(
+            judged.report
+        )
         proof = built.state.proof if report.status == built.state.status and not report.busy else {}
         if built.store.read() == built.state:
             built.store.write(replace(built.state, status=report.status, proof=proof))

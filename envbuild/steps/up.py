@@ -15,6 +15,7 @@ from envbuild.compat.advice import no_answer
 from envbuild.compat.findings import Judgement
 from envbuild.compat.reasons import why_chosen
 from envbuild.compat.resolve import resolve, servable
+from envbuild.digests import digest
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
 from envbuild.project.changes import Change, changes_between, changes_in
@@ -25,11 +26,13 @@ from envbuild.project.pins import Move
 from envbuild.shipped.smoke.types import Limits, Report
 from envbuild.smoke.editable import fix_for_editables, with_editables
 from envbuild.smoke.gate import Gate
+from envbuild.smoke.programs import with_programs
 from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
 from envbuild.steps.kept_host import has_gpus_here, kept_host
 from envbuild.steps.local import code_digest, folders_to_watch, live_folders
+from envbuild.steps.programs import accepted_modules, fix_for_programs, needs_of
 from envbuild.steps.provide import activate, provide, reject, replacing
 from envbuild.steps.smoke import SmokeResult
 
@@ -120,7 +123,9 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     provided = provide(context, setting)
 
     lock = dump_lock(replace(setting.recipe.lock, environments=(environment,)))
-    proof = replace(Proof.untested(provided.fingerprint, host, setting.local_host), code=code_digest(setting.recipe))
+    programs = needs_of(project.root, project.spec.programs)
+    code = digest(code_digest(setting.recipe), programs) if programs else code_digest(setting.recipe)
+    proof = replace(Proof.untested(provided.fingerprint, host, setting.local_host), code=code)
     same = previous and provided.reused and (previous.location, previous.lock) == (provided.location, lock)
     # The earlier state, where nothing has changed since: not the files, the driver or the cards.
     known = previous if previous and same and proof.is_known_to(previous) else None
@@ -138,7 +143,15 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
         fix = _next_candidate(context, host) if amended and judged.remedy is None else judged.remedy or _OTHER_BUILD
     if options.limits and report.status != "failed":
         tested = _smoke_test(context, setting, provided.location, proof, options.limits, is_edited)
-        fix = fix_for_editables(tested, environment)
+        if is_edited or not proof.report:
+            run, accepted = (
+                partial(backend.run_script, provided.location),
+                accepted_modules(project.spec.accept, matrix),
+            )
+            tested = with_programs(tested, run, programs, options.limits, accepted)
+        fix = fix_for_editables(tested, environment) or fix_for_programs(
+            tested, project.spec, matrix, context.invocation
+        )
         # A card that was busy is tried again by the next `up`.
         proof, report = replace(proof, report=None if tested.busy else tested), tested.after(report)
 

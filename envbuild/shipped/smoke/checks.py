@@ -52,6 +52,11 @@ def judge_probe(outcome: Outcome, expected: Expected, trial: Trial) -> "list[Che
     return [check.under(expected.framework) for check in (*checks, *filter(None, [ending]))]
 
 
+def lacks_the_driver(error: str) -> bool:
+    """Tell whether an error comes from there being no NVIDIA driver or GPU."""
+    return bool(_NO_DRIVER.search(error))
+
+
 def judge_imports(
     outcome: Outcome, trial: Trial, without_its_gpu: bool, accept: "Collection[str]" = ()
 ) -> "list[Check]":
@@ -62,7 +67,7 @@ def judge_imports(
         if "error" not in event:
             detail = f"{event['module']} imports" if event["module"] else "it has no module to import"
             checks.append(Check(event["name"], True, detail + (f", and {event['ran']}" if event.get("ran") else "")))
-        elif without_its_gpu and _NO_DRIVER.search(event["error"]):
+        elif without_its_gpu and lacks_the_driver(event["error"]):
             checks.append(Check(event["name"], True, "it imports as far as it can without the driver"))
         else:
             what = "it imports, but its operator fails" if event.get("imports") else "it does not import"

@@ -1,0 +1,100 @@
+"""Tests whether the project's programs could start, by running their imports of what is installed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from envbuild.shipped.smoke.checks import lacks_the_driver
+from envbuild.shipped.smoke.endings import events_of, why_it_stopped
+from envbuild.shipped.smoke.runner import RunScript, joined
+from envbuild.shipped.smoke.types import WARNING, Check, Limits, Report, Trial
+
+GROUP = "programs."
+_MOST_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Statement:
+    """An import that a program cannot start without, of a module that is not the project's own."""
+
+    module: str
+    names: tuple[str, ...]
+    # The file and the line.
+    place: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a statement fails."""
+
+    error: str
+    # The outermost package, if that is what is absent.
+    absent: str | None = None
+
+
+# By a program's path. None where there is no such file.
+Programs = Mapping[str, Sequence[Statement] | None]
+
+
+def with_programs(
+    report: Report, run: RunScript, programs: Programs, limits: Limits, accepted: Collection[str] = ()
+) -> Report:
+    """Return a report with a new check for each program. If none of them could start, it has failed.
+
+    A fault in one of the `accepted` modules is only a warning.
+    """
+    if report.status == "failed":
+        return report
+    wanted = list(dict.fromkeys((each.module, each.names) for needs in programs.values() for each in needs or ()))
+    faults = _faults(wanted, run, report, limits) if wanted else {}
+    broken = {
+        name: {each: faults[key] for each in needs if (key := (each.module, each.names)) in faults}
+        for name, needs in programs.items()
+        if needs is not None
+    }
+    has_failed = bool(broken) and all(
+        any(each.module.partition(".")[0].lower() not in accepted for each in found) for found in broken.values()
+    )
+    checks = [check for check in report.checks if not check.name.startswith(GROUP)]
+    for name, needs in programs.items():
+        if needs is None:
+            checks.append(Check(GROUP + name + WARNING, True, "there is no such file"))
+        elif broken[name]:
+            checks.append(Check(GROUP + name + WARNING * (not has_failed), not has_failed, _described(broken[name])))
+        else:
+            checks.append(Check(GROUP + name, True, "all that it imports from the environment is there"))
+    return Report("failed" if has_failed else report.status, report.device, tuple(checks))
+
+
+def _faults(
+    wanted: list[tuple[str, tuple[str, ...]]], run: RunScript, report: Report, limits: Limits
+) -> dict[tuple[str, tuple[str, ...]], Fault]:
+    script = joined(("events", "statements"), f"try_statements({wanted!a})")
+    outcome = run(script, report.device == "gpu", limits.total)
+    events = events_of(outcome.output)
+    faults = {}
+    for event in (each for each in events if each["event"] == "statement"):
+        key = wanted[event["index"]]
+        if not (report.status == "unproven" and lacks_the_driver(event["error"])):
+            is_absent = event["missing"] == key[0].partition(".")[0]
+            faults[key] = Fault(event["error"].strip()[-400:], event["missing"] if is_absent else None)
+    if ending := why_it_stopped(outcome, {event["event"]: event for event in events}, Trial(limits=limits)):
+        # What comes after a crash has not been tried, so it cannot count as there.
+        first = int(ending.name) if ending.name.isdigit() else 0
+        faults |= dict.fromkeys(wanted[first:], Fault(f"importing {wanted[first][0]} {ending.detail}"))
+    return faults
+
+
+def _described(faults: Mapping[Statement, Fault]) -> str:
+    first: dict[Fault, Statement] = {}
+    for statement, fault in faults.items():
+        first.setdefault(Fault("", fault.absent) if fault.absent else fault, statement)
+    lines = [
+        f"{each.place}: " + (f"{fault.absent} is not installed" if fault.absent else f"{each.module}: {fault.error}")
+        for fault, each in first.items()
+    ]
+    absent = [line for line in lines if line.endswith(" is not installed")]
+    others = [line for line in lines if line not in absent]
+    more = [f"and {len(others) - _MOST_SHOWN} more"] * (len(others) > _MOST_SHOWN)
+    return "\n".join(["it cannot start", *absent, *others[:_MOST_SHOWN], *more])

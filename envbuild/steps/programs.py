@@ -1,0 +1,52 @@
+"""What the `programs` of envbuild.yaml need, and what to do where they lack it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from envbuild.compat.advice import Invocation
+from envbuild.importing.code import Code
+from envbuild.importing.names import modules_of, well_known
+from envbuild.matrix.types import Matrix
+from envbuild.project.spec import Spec
+from envbuild.shipped.smoke.types import Report
+from envbuild.smoke.programs import GROUP, Programs, Statement
+
+
+def needs_of(root: Path, programs: Iterable[str]) -> Programs:
+    """Return what each program imports as it starts, directly or through the project's other files."""
+    code = Code(root)
+
+    def statements(path: Path) -> list[Statement]:
+        # A program may add any folder of the project to sys.path.
+        outside = (each for each in code.needed_by([path]) if each.module.partition(".")[0] not in code.modules)
+        return [
+            Statement(each.module, each.names, f"{code.name_of(each.line.file)}:{each.line.number}") for each in outside
+        ]
+
+    return {name: statements(root / name) if (root / name).is_file() else None for name in programs}
+
+
+def accepted_modules(accept: Iterable[str], matrix: Matrix) -> set[str]:
+    """Return the modules of the packages whose errors are only warnings."""
+    return {module for name in accept for module in modules_of(name, matrix)}
+
+
+def fix_for_programs(report: Report, spec: Spec, matrix: Matrix, invocation: Invocation) -> str | None:
+    """Return what to do if only the programs have failed the test."""
+    failed = [check for check in report.checks if not check.passed]
+    if not failed or not all(check.name.startswith(GROUP) for check in failed):
+        return None
+    absent = dict.fromkeys(re.findall(r"(?m): (\w+) is not installed$", "\n".join(each.detail for each in failed)))
+    known = well_known(matrix)
+    fixes = []
+    if packages := [known[name.lower()] for name in absent if name.lower() in known]:
+        words = (*invocation.arguments, *(word for name in packages for word in ("--with", name)))
+        fixes.append(f"Add what is missing: {Invocation('up', words).for_request(spec.request)}")
+    if unknown := [name for name in absent if name.lower() not in known]:
+        fixes.append(f"Find the package that provides {', '.join(unknown)}, and add it with --with.")
+    if not absent:
+        fixes.append("The code is written for another release of what fails. Mend the code, or pin that package.")
+    return "\n".join([*fixes, "To keep the environment as it is, take `programs` out of envbuild.yaml."])
