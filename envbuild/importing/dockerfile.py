@@ -46,9 +46,11 @@ def read_instructions(lines: list[Line], script: Script) -> None:
         word, _, rest = line.text.partition(" ")
         word, rest = word.upper(), _filled(re.sub(r"^(--\S+ +)+", "", rest), variables)
         if word in ("ARG", "ENV"):
-            variables |= _assignments(rest, word == "ENV")
+            variables |= (assigned := _assignments(rest, word == "ENV"))
             if word == "ENV":
-                found.drop(line, "an image's variables are not taken; if the code needs one, add it under env")
+                # A value may be a secret.
+                names_only = replace(line, text=f"ENV {' '.join(assigned)}")
+                found.drop(names_only, "an image's variables are not taken; if the code needs one, add it under env")
         elif word == "FROM":
             image, *names = rest.lower().split() or [""]
             if image not in stages:

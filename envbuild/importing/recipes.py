@@ -65,9 +65,8 @@ def fill_gaps(
     has_list = any(each.kind in PACKAGE_KINDS and not each.spare and "./" not in each.value for each in _plain(found))
     for recipe in recipes:
         required = [each for each in found.entries if each.kind in PACKAGE_KINDS and not each.spare]
-        gaps = _Gaps(
-            matrix, recipe, {name_of(e, matrix): e for e in reversed(required)}, required, frameworks, has_list
-        )
+        above = [*required, *(each for each in found.entries if each.kind == "locked" and has_list)]
+        gaps = _Gaps(matrix, recipe, {name_of(e, matrix): e for e in reversed(required)}, above, frameworks, has_list)
         for entry in recipe.found.entries:
             if (
                 entry.kind in PACKAGE_KINDS
@@ -88,7 +87,7 @@ def _plain(found: Found) -> list[Entry]:
 class _Gaps:
     matrix: Matrix
     recipe: Recipe
-    # What ranks above the recipe: the first entry for each package, and all of them.
+    # What ranks above the recipe: the first entry for each package, and all entries, a lock's among them.
     named: dict[str, Entry]
     above: list[Entry]
     frameworks: Collection[str]
