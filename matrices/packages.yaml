@@ -110,6 +110,13 @@ building:
   replaced: {oldest-supported-numpy: numpy}
   constraints:
     - {framework: torch, releases: <2.2, constraint: setuptools<70}
+  # A source that is older than `since` is built within the limit. Each marker names the Pythons that allow it.
+  breaks:
+    - {constraint: "setuptools<58; python_version < '3.12'", since: 2021-09-05, cite: "anyjson 0.3.3 (use_2to3)"}
+    - {constraint: "setuptools<67; python_version < '3.14'", since: 2023-01-28, cite: "gym 0.21.0 (`opencv-python>=3.`)"}
+    - {constraint: "wheel<0.39; python_version < '3.14'", since: 2023-01-28, cite: "gym 0.21.0, as above"}
+    - {constraint: "cython<3; python_version < '3.13'", since: 2023-07-17, unless: numpy>=2, cite: PyYAML 5.4.1}
+    - {constraint: setuptools<82, since: 2026-02-08, cite: openai-whisper 20230314 (pkg_resources)}
   memory: 3
   msvc: {"<12.4": ">=14.10,<14.40", "<13": ">=14.10,<14.50", "<13.2": ">=14.20,<14.50", "<13.6": ">=14.20,<14.60"}
 

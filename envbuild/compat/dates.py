@@ -41,6 +41,11 @@ def python_day(matrix: Matrix, python: Version) -> date:
     return matrix.python_released.get(minor(python), date.today())
 
 
+def first_tools_day(matrix: Matrix, python: Version) -> date:
+    """Return the first day whose pip, setuptools and other build tools run on a Python."""
+    return python_day(matrix, python) + timedelta(days=matrix.python_tools_days)
+
+
 def has_settled(matrix: Matrix, python: Version, day: date) -> bool:
     """Tell whether a Python had been out long enough on a day for that day's packages to have wheels for it."""
     return python_day(matrix, python) + timedelta(days=matrix.python_settling_days) <= day

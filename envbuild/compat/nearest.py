@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from envbuild.compat.candidates import assess, candidates, releases_for
 from envbuild.compat.closeness import numbers, releases_by_distance, version_distance
+from envbuild.compat.dates import default_python, is_late
 from envbuild.compat.extensions import Offer, Pairing
 from envbuild.compat.fleet import Group, cover
 from envbuild.compat.request import Request, Wanted
@@ -56,7 +57,7 @@ def unpinned(request: Request) -> Request:
 
 
 def written_for(matrix: Matrix, request: Request, wanted: Wanted) -> Version:
-    """Return the release that a project was written for: the newest that its range, extensions and Python allow."""
+    """Return the release that a project was written for: the newest that its pins, Python and date allow."""
     builds = [build for build in matrix.frameworks[wanted.name].builds if build.version in wanted.specifier]
     if not builds:
         return Version(".".join(map(str, numbers(wanted.releases)[:3])))
@@ -69,6 +70,9 @@ def written_for(matrix: Matrix, request: Request, wanted: Wanted) -> Version:
         builds = [build for build in builds if minor(request.python) in build.pythons] or builds
     if request.cuda:
         builds = [build for build in builds if build.cuda and starts_with(build.cuda, request.cuda)] or builds
+    if request.exclude_newer:
+        on_time = [build.version for build in builds if not is_late(matrix, build, request.exclude_newer)]
+        return max(on_time, default=min(build.version for build in builds))
     return max(build.version for build in builds)
 
 
@@ -95,7 +99,7 @@ def landings(matrix: Matrix, request: Request, hosts: Mapping[str, Host]) -> Ite
     free = replace(unpinned(request), python=None, cuda=None).indifferent()
     starts = [written_for(matrix, request, wanted) for wanted in request.frameworks]
     series = [_releases(matrix, free, w, start, hosts) for w, start in zip(request.frameworks, starts, strict=True)]
-    python = request.python or _python_of(matrix, request.frameworks[0], starts[0])
+    python = request.python or _python_of(matrix, request, starts[0])
     for places in sorted(product(*(range(len(each)) for each in series)), key=sum):
         exact = (Wanted(w.name, f"=={each[i]}") for w, each, i in zip(request.frameworks, series, places, strict=True))
         yield from _of_releases(matrix, replace(free, frameworks=tuple(exact)), hosts, python, request.cuda)
@@ -119,10 +123,11 @@ def _releases(
     return sorted(releases_by_distance(set.intersection(*usable), start), key=lambda each: each not in wanted.specifier)
 
 
-def _python_of(matrix: Matrix, wanted: Wanted, release: Version) -> Version:
+def _python_of(matrix: Matrix, request: Request, release: Version) -> Version:
     """Return the Python that a release would be given."""
-    pythons = {each for b in matrix.frameworks[wanted.name].builds if b.version == release for each in b.pythons}
-    return max((each for each in pythons if each <= matrix.preferred_python), default=matrix.preferred_python)
+    builds = matrix.frameworks[request.frameworks[0].name].builds
+    pythons = {each for build in builds if build.version == release for each in build.pythons}
+    return default_python(matrix, pythons or [matrix.preferred_python], request.exclude_newer)
 
 
 def _of_releases(

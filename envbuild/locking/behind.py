@@ -47,8 +47,13 @@ def far_behind(
         if not any(each.operator in ("==", "===") and "*" not in each.version for each in asked[wheel.name])
     ]
 
+    day = inputs.project.spec.exclude_newer
+
     def sentence(session: requests.Session, wheel: Wheel) -> str | None:
-        releases = by_release(listings.files(session, wheel), asked[wheel.name])
+        files = listings.files(session, wheel)
+        if day:
+            files = [each for each in files if each.upload_time and each.upload_time.date() <= day]
+        releases = by_release(files, asked[wheel.name])
         newest = max(releases, default=None)
         if not (newest and is_far_behind(Version(wheel.version), newest)):
             return None
@@ -56,7 +61,8 @@ def far_behind(
             why_unfit(inputs, session, environment, wheel.name, newest, releases[newest])
             or "The requirements of the framework or of the other packages hold it back."
         )
-        return f"{wheel.name} is locked at {wheel.version}, far behind its newest release, {newest}. {cause}"
+        which = f"its newest release on {day}" if day else "its newest release"
+        return f"{wheel.name} is locked at {wheel.version}, far behind {which}, {newest}. {cause}"
 
     return (text for _, text in listings.each(sentence, wheels) if text)
 

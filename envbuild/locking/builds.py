@@ -7,17 +7,22 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from graphlib import CycleError, TopologicalSorter
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from envbuild.compat.architectures import Architectures
+from envbuild.compat.dates import first_tools_day
 from envbuild.compat.request import Asked
 from envbuild.errors import NoBuildError
 from envbuild.locking.build_tools import Needs, lock_toolchain, needs_of_source, with_dependencies
-from envbuild.locking.solvers import SolvesConda
+from envbuild.locking.dated_wheels import AsOf, DatedWheels
+from envbuild.locking.old_tools import limits_for
+from envbuild.locking.solvers import SolvesConda, SolvesWheels
 from envbuild.locking.wheels import WheelSolver
+from envbuild.matrix.building import Break
 from envbuild.matrix.source_builds import SourceBuild
 from envbuild.matrix.types import Matrix
 from envbuild.plan.builds import changes_the_wheel
@@ -25,7 +30,7 @@ from envbuild.plan.survey import Survey
 from envbuild.project.lock import Compiled, Environment, Wheel
 from envbuild.project.values import conda_name, package_name
 from envbuild.shipped.building.job import EXPECTS_GPU_CODE, GIB_PER_JOB
-from envbuild.versions import minor, normal_name
+from envbuild.versions import minor, normal_name, satisfiable
 
 # The switches by which a setup.py is told to compile for a GPU that it cannot see, and not to download a wheel.
 _FORCED = {re.compile(r"(\w+_)?FORCE_CUDA"): "1", re.compile(r"\w+_FORCE_BUILD"): "TRUE"}
@@ -46,6 +51,9 @@ class BuildLocker:
     conda: Sequence[str]
     apt: Sequence[str]
     earlier: Environment | None
+    # The project's date, and by name the day that each source was written by, where that is known.
+    as_of: AsOf | None = None
+    days: Mapping[str, date | None] = field(default_factory=dict)
 
     def locked(self, surveys: Mapping[str, Survey]) -> Environment:
         """Return the environment with a build for each of these sources, in the order in which they must run."""
@@ -165,9 +173,7 @@ class BuildLocker:
         # A source that only a tool needs, as hatchling needs pluggy, may not have been built yet.
         used = {*imports, *map(package_name, requirements), *self.matrix.extensions, "numpy"} - {name}
         shared -= {each.name for each in environment.wheels if not each.file.endswith(".whl")} - used
-        before = (
-            next((each.requires for each in self.earlier.compiled if each.name == name), ()) if self.earlier else ()
-        )
+        before = self._earlier_tools(name)
         releases = {build.framework: build.version for build in environment.builds}
         limits = [c for f, among, c in self.matrix.building.constraints if f in releases and releases[f] in among]
         # The user's limits hold for a build's tools too, such as an old Cython.
@@ -176,9 +182,12 @@ class BuildLocker:
             self.solver,
             excluded=sorted(shared | self._frameworks),
             preferred={each.name: each.version for each in before},
+            engine=self._engine(name),
         )
         limits += self.matrix.held_back
-        for constraints in dict.fromkeys(map(tuple, ([*named, *limits], named, limits, []))):
+        numpy = {"numpy": compiled["numpy"]} if "numpy" in shared else {}
+        old = [] if before else self._old_tools(name, requirements, numpy, named)
+        for constraints in dict.fromkeys(map(tuple, ([*named, *limits, *old], [*named, *limits], named, limits, []))):
             try:
                 solution = solver.constrained(constraints).solve_framework(requirements)
             except NoBuildError as error:
@@ -187,6 +196,37 @@ class BuildLocker:
                 wheels = solver.with_indexes([replace(each, layer="packages") for each in solution.wheels])
                 return tuple(sorted(wheels, key=lambda each: each.name))
         raise NoBuildError("source-package", f"What {name} needs to be built cannot be had. {failure}")
+
+    def _earlier_tools(self, name: str) -> tuple[Wheel, ...]:
+        """Return the tools that were locked before, if that was for the same Python and release."""
+        earlier, environment = self.earlier, self.environment
+        if not earlier or minor(earlier.python) != minor(environment.python):
+            return ()
+        files = {
+            each.file for env in (earlier, environment) for each in env.wheels if each.name == name and not each.origin
+        }
+        return next((each.requires for each in earlier.compiled if each.name == name and len(files) < 2), ())
+
+    def _engine(self, name: str) -> SolvesWheels:
+        """Return the solver of a source's tools. Under a date, they are as old as the source and the Python allow."""
+        if not (self.as_of and (written := self.days.get(name))):
+            return self.solver.engine
+        day = max(self.as_of.day, written, first_tools_day(self.matrix, self.environment.python))
+        return DatedWheels(self.solver.engine, AsOf(day, self.matrix, self.as_of.history))
+
+    def _old_tools(
+        self, name: str, requirements: Sequence[str], shared: Mapping[str, str], named: Sequence[str]
+    ) -> list[str]:
+        """Return the limits for a source of its age, less those that the source or the user rules out."""
+        tools, asked = set(map(package_name, requirements)), [*map(Requirement, (*requirements, *named))]
+
+        def holds(each: Break) -> bool:
+            limit, other = Requirement(each.constraint), each.unless
+            if other and other.name in tools and shared.get(other.name, "0") in other.specifier:
+                return False
+            return all(satisfiable(r.specifier & limit.specifier) for r in asked if normal_name(r.name) == limit.name)
+
+        return [each.constraint for each in filter(holds, limits_for(self.matrix.building.breaks, self.days.get(name)))]
 
     def _is_tied(self, name: str) -> bool:
         """Tell whether a package of the environment has no equal on an index: it is built, or goes with a framework."""

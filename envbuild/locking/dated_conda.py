@@ -10,10 +10,10 @@ from datetime import date, timedelta
 from fnmatch import fnmatch
 from functools import cache
 
+from envbuild.compat.dates import first_tools_day
 from envbuild.errors import NoBuildError
 from envbuild.locking.build_tools import with_dependencies
 from envbuild.locking.conda import python_packages
-from envbuild.locking.exclude_newer import first_tools_day
 from envbuild.matrix.types import Matrix
 from envbuild.project.lock import CondaPackage
 from envbuild.project.values import conda_name

@@ -15,7 +15,7 @@ from functools import cached_property
 
 from packaging.version import Version
 
-from envbuild.compat.dates import has_settled
+from envbuild.compat.dates import first_tools_day, has_settled
 from envbuild.errors import NoBuildError
 from envbuild.locking.history import History
 from envbuild.locking.solvers import (
@@ -29,6 +29,8 @@ from envbuild.locking.solvers import (
 from envbuild.matrix.types import Matrix
 from envbuild.project.lock import Wheel
 from envbuild.project.values import pinned_names
+
+_READERS = ("setuptools", "wheel")
 
 
 @dataclass(frozen=True)
@@ -230,6 +232,13 @@ class _Search:
     def _today(self) -> Solution | None:
         return self._today_or_conflict if isinstance(self._today_or_conflict, Solution) else None
 
+    @cached_property
+    def _tools(self) -> dict[str, str]:
+        """The day's releases of the tools that read sources, for a package that requires one as it runs."""
+        as_of, names = self.as_of, set(_READERS) - self.problem.provided.keys()
+        day = max(as_of.day, first_tools_day(as_of.matrix, self.problem.target.python))
+        return {name: str(version) for name in sorted(names) if (version := as_of.history.newest_on(name, day))}
+
     def _dated(
         self,
         problem: WheelProblem,
@@ -239,6 +248,10 @@ class _Search:
     ) -> Solution:
         as_of = self.as_of
         exempt = {*as_of.undated, *(as_of.suspects if free is None else free), *problem.pages}
+        if ":all:" not in self.wheels_only:
+            # Sources are read on envbuild's own Python, where the day's tools may not run.
+            exempt.update(_READERS)
+            problem = replace(problem, preferred={**self._tools, **problem.preferred})
         problem = replace(problem, before=as_of.day + timedelta(days=1), undated=sorted(exempt))
         wheels_only = self.wheels_only if ":all:" in self.wheels_only else {*self.wheels_only, *binary}
         return self.engine.solve(problem, [*self.requirements, *more], self.layer, wheels_only)

@@ -30,6 +30,7 @@ from envbuild.locking.solvers import Reader, Solution, Solvers, SolvesConda, Sol
 from envbuild.locking.toolchain import Tools, tools_for
 from envbuild.locking.uv import Uv
 from envbuild.locking.wheels import WheelSolver
+from envbuild.matrix.building import Break
 from envbuild.matrix.types import Build, Matrix
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
@@ -60,6 +61,7 @@ class Packages:
     companions: frozenset[str] = frozenset()
     # The day of `exclude_newer`, unless that is yet to end.
     as_of: AsOf | None = None
+    breaks: tuple[Break, ...] = ()
 
 
 def solver_for(
@@ -80,6 +82,7 @@ def solver_for(
         limits=packages.constraints,
         overrides=packages.overrides,
         companions=packages.companions,
+        breaks=packages.breaks,
         engine=DatedWheels(engine, packages.as_of) if packages.as_of else engine,
     )
 

@@ -19,6 +19,7 @@ from envbuild.locking.environment import Packages, lock_environment, solver_for
 from envbuild.locking.glibc import highest_glibc
 from envbuild.locking.history import History
 from envbuild.locking.inputs import LockInputs
+from envbuild.locking.old_tools import time_of
 from envbuild.locking.scratch import scratch_reader
 from envbuild.locking.snapshots import archives_of, take
 from envbuild.locking.solvers import Solvers, UnreadableSourceError, WheelTarget
@@ -47,7 +48,10 @@ def packages_of(inputs: LockInputs, old: Lock | None, hosts: Iterable[Host] = ()
             continue
         with inputs.progress.step(f"Reading {origin.address}"):
             commit, variables = commits.get(origin.address), inputs.network.variables()
-            snapshots.append(take(origin, inputs.project.root, commit, inputs.network.offline, variables))
+            snapshot = take(origin, inputs.project.root, commit, inputs.network.offline, variables, spec.exclude_newer)
+        if spec.exclude_newer and snapshot.day and snapshot.day > spec.exclude_newer:
+            inputs.progress.note(f"Newer than {spec.exclude_newer}: {origin.address}, from {snapshot.day}.")
+        snapshots.append(snapshot)
     return replace(no_packages(inputs), wheels=spec.overridden, snapshots=tuple(snapshots), conda=spec.conda)
 
 
@@ -64,6 +68,7 @@ def no_packages(inputs: LockInputs) -> Packages:
         constraints=tuple(text for text in spec.constraints if package_name(text) not in frameworks),
         overrides=tuple(name if (name := package_name(text)) in frameworks else text for text in spec.overrides),
         companions=companions,
+        breaks=inputs.matrix.building.breaks,
         as_of=AsOf(day, inputs.matrix, History(inputs.network)) if day and day < date.today() else None,
     )
 
@@ -87,20 +92,25 @@ def lock_exactly(
                 matrix, request, wanted, plan, hosts, inputs.network, progress, earlier, solvers=solvers
             )
 
-    def with_builds(environment: Environment, surveys: Mapping[str, Survey]) -> Environment:
+    day = packages.as_of.day if packages.as_of else None
+
+    def with_builds(
+        environment: Environment, surveys: Mapping[str, Survey], days: Mapping[str, date | None]
+    ) -> Environment:
         spec = inputs.project.spec
         solver = solver_for(list(hosts.values()), plan.python, Packages(), inputs.network, solvers.wheels)
         solver = replace(solver, target=replace(solver.target, glibc=environment.glibc), progress=progress)
         with progress.step("Locking the tools that build from source"):
-            wanted = spec.build, {**request.constraints, **request.packages}, spec.conda, spec.apt
-            return BuildLocker(matrix, environment, solver, solvers.conda, *wanted, earlier).locked(surveys)
+            wanted = spec.build, {**request.constraints, **request.overrides, **request.packages}, spec.conda, spec.apt
+            locker = BuildLocker(matrix, environment, solver, solvers.conda, *wanted, earlier)
+            return replace(locker, as_of=packages.as_of, days=days).locked(surveys)
 
     try:
         environment = lock(packages)
     except UnreadableSourceError as error:
         sources = (each.archive for each in packages.snapshots if each.archive.suffix != ".whl")
         needs = reduce(or_, map(survey, sources), Survey())
-        if error.requirement or not (error.missing_module or needs.needs_surroundings(packages.frameworks)):
+        if error.requirement or not (day or error.missing_module or needs.needs_surroundings(packages.frameworks)):
             raise
         if (platform := next(iter(hosts.values())).platform) != this_system().platform:
             error.fix = f"Its setup.py runs only beside the framework, so lock on a {platform} machine."
@@ -108,7 +118,8 @@ def lock_exactly(
         progress.note("A package's setup.py needs the framework, so that is installed in order to read it.")
         bare = lock(replace(no_packages(inputs), conda=packages.conda, toolchain=False))
         bare = replace(bare, wheels=(*bare.wheels, Wheel(_ALL_SOURCES, "0", "source.tar.gz", "", "sources")))
-        with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs})) as reader:
+        days = {_ALL_SOURCES: None if needs.has_project_table else day}
+        with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs}, days)) as reader:
             try:
                 environment = lock(replace(packages, builder=reader))
             except UnreadableSourceError as failure:
@@ -118,7 +129,8 @@ def lock_exactly(
     files = {each.name: archives.get(each.file) or fetched(each, network, progress) for each in environment.sources}
     surveys = {name: survey(path) for name, path in files.items()}
     _mention_missing_nvcc(inputs, environment, surveys)
-    return with_builds(environment, surveys) if surveys else environment
+    days = {name: time_of(path, surveys[name], day) for name, path in files.items()}
+    return with_builds(environment, surveys, days) if surveys else environment
 
 
 def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Environment) -> NoBuildError:

@@ -7,9 +7,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from fnmatch import fnmatch
 
-from packaging.version import Version
-
-from envbuild.compat.dates import python_day, uploaded_by
+from envbuild.compat.dates import uploaded_by
 from envbuild.compat.packages import listed
 from envbuild.errors import NoBuildError
 from envbuild.locking.dated_wheels import AsOf
@@ -28,11 +26,6 @@ def cutoff(matrix: Matrix, build: Build, until: date | None = None) -> date | No
     uploaded = uploaded_by(matrix.frameworks[build.framework], build.version)
     day = uploaded + timedelta(days=matrix.settling_days) if uploaded else None
     return day if day and day < (until or date.today()) and build.source != "conda-forge" else None
-
-
-def first_tools_day(matrix: Matrix, python: Version) -> date:
-    """Return the first day whose pip, setuptools and other build tools run on a Python."""
-    return python_day(matrix, python) + timedelta(days=matrix.python_tools_days)
 
 
 def describe_late(as_of: AsOf, solution: Solution, conda: Sequence[CondaPackage]) -> Iterator[str]:

@@ -43,7 +43,7 @@ def new_lock(
     request = request_after(inputs, kept)
     groups = plan_groups(inputs, hosts, kept, request)
     require_logins(inputs.network, spec.indexes, inputs.progress)
-    packages = packages_of(inputs, old, hosts.values())
+    packages = packages_of(inputs, kept, hosts.values())
     listings, environments = Listings(inputs.network), []
     for group in groups:
         name, host = next(iter(group.hosts.items()))

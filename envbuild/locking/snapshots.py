@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date, datetime, timezone
 from fnmatch import translate
 from pathlib import Path
 
@@ -61,6 +62,8 @@ class Snapshot:
     # Of a file, of all the files of a commit, or of the files in which a folder names its requirements.
     sha256: str
     commit: str | None = None
+    # The commit's, if it has just been fetched.
+    day: date | None = None
 
 
 def _digest(files: Iterable[tuple[str, bytes]]) -> str:
@@ -98,10 +101,14 @@ def take(
     commit: str | None = None,
     offline: bool = False,
     variables: Mapping[str, str] | None = None,
+    until: date | None = None,
 ) -> Snapshot:
-    """Pack a git or local package. git checks out `commit`, if that is given, and gets `variables`."""
+    """Pack a git or local package.
+
+    git gets `variables`. It checks out `commit` if that is given, and otherwise a branch as it was on the day `until`.
+    """
     if origin.is_git:
-        return _of_git(origin, commit, offline, variables)
+        return _of_git(origin, commit, offline, variables, until)
     path, sha256 = (root / origin.place).resolve(), local_digest(origin, root)
     if path.is_file():
         return Snapshot(origin, path, sha256)
@@ -184,7 +191,9 @@ def _git(folder: Path, *arguments: str, variables: Mapping[str, str] | None = No
     )
 
 
-def _of_git(origin: Origin, commit: str | None, offline: bool, variables: Mapping[str, str] | None) -> Snapshot:
+def _of_git(
+    origin: Origin, commit: str | None, offline: bool, variables: Mapping[str, str] | None, until: date | None
+) -> Snapshot:
     def kept(commit: str) -> Path:
         return _folder(f"{origin.place}@{commit}#{origin.subdirectory}")
 
@@ -193,17 +202,21 @@ def _of_git(origin: Origin, commit: str | None, offline: bool, variables: Mappin
     if offline:
         raise offline_failure(f"The cache lacks {origin.address}.")
     with tempfile.TemporaryDirectory(prefix="envbuild-", ignore_cleanup_errors=True) as name:
-        commit = _check_out(origin, commit or origin.ref, Path(name), variables)
+        commit = _check_out(origin, commit or origin.ref, Path(name), variables, until)
+        seconds = int(_git(Path(name), "log", "-1", "--no-show-signature", "--format=%ct").stdout)
+        day = datetime.fromtimestamp(seconds, timezone.utc).date()
         package = Path(name, origin.subdirectory or "")
         if not is_package(package):
             fix = "If it is in a folder of the repository, add #subdirectory=FOLDER."
             raise InputError("bad-package", f"{origin.address} has no pyproject.toml or setup.py.", fix)
         files = _limited(package, _git(package, "ls-files", "-z", "--recurse-submodules").stdout.split("\0"), origin)
         sha256 = _digest((name, file.read_bytes()) for name, file in files.items())
-        return Snapshot(origin, _pack(kept(commit) / sha256, files, _version_note(package)), sha256, commit)
+        return Snapshot(origin, _pack(kept(commit) / sha256, files, _version_note(package)), sha256, commit, day)
 
 
-def _check_out(origin: Origin, ref: str | None, folder: Path, variables: Mapping[str, str] | None) -> str:
+def _check_out(
+    origin: Origin, ref: str | None, folder: Path, variables: Mapping[str, str] | None, until: date | None
+) -> str:
     if not shutil.which("git"):
         raise OutsideError("git-missing", f"{origin.address} needs git, which is not installed.", "Install git.")
 
@@ -223,10 +236,19 @@ def _check_out(origin: Origin, ref: str | None, folder: Path, variables: Mapping
         ):
             break
         if commit := _git(folder, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}").stdout.strip():
+            if until and name in ("HEAD", f"origin/{ref}"):
+                commit = _as_on(until, commit, origin, folder) or commit
             run("checkout", "--quiet", "--detach", commit)
             run("submodule", "--quiet", "update", "--init", "--recursive")
             return commit
     raise InputError("bad-package", f"{origin.place} has no branch, tag or commit '{ref or 'HEAD'}'.")
+
+
+def _as_on(day: date, tip: str, origin: Origin, folder: Path) -> str | None:
+    """Return the commit that a branch was at when a day ended, or None if it did not hold the package yet."""
+    commit = _git(folder, "rev-list", "-1", "--first-parent", f"--before={day}T23:59:59Z", tip).stdout.strip()
+    scripts = (f"{origin.subdirectory or '.'}/{name}" for name in ("setup.py", "pyproject.toml"))
+    return commit if commit and _git(folder, "ls-tree", "--name-only", commit, "--", *scripts).stdout else None
 
 
 def _version_note(folder: Path) -> dict[str, bytes]:

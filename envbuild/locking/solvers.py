@@ -16,6 +16,7 @@ from envbuild.errors import NoBuildError
 from envbuild.installers.uv import uv_platform
 from envbuild.locking.declared import Declared
 from envbuild.locking.snapshots import Snapshot
+from envbuild.matrix.building import Break
 from envbuild.network.settings import Network
 from envbuild.progress import Progress
 from envbuild.project.lock import CondaPackage, Wheel
@@ -130,6 +131,10 @@ class WheelProblem:
     ignored: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Whether the packages that are required by name get their lowest versions.
     lowest: bool = False
+    # The limits on build tools that old sources may need in order to be read.
+    breaks: Sequence[Break] = ()
+    # By name, those that sources have turned out to need; "" stands for all. The solver adds to it.
+    old_tools: dict[str, list[str]] = field(default_factory=dict)
 
 
 class PackageConflictError(NoBuildError):

@@ -25,6 +25,7 @@ from envbuild.installers.failures import not_found_in, tool_failure
 from envbuild.installers.files import fetched, keep
 from envbuild.installers.uv import run_uv
 from envbuild.locking.declared import Declared, declared_in
+from envbuild.locking.old_tools import limits_for, packed_on
 from envbuild.locking.overrides import solve_overriding
 from envbuild.locking.snapshots import Snapshot, take
 from envbuild.locking.solvers import PackageConflictError, Solution, UnreadableSourceError, WheelProblem
@@ -55,7 +56,7 @@ class Uv:
             try:
                 return solve_overriding(problem, requirements, partial(_solve, layer=layer, wheels_only=wheels_only))
             except UnreadableSourceError as error:
-                if not (error.requirement and _read_without_running(problem, error.requirement)):
+                if not _try_another_reading(problem, error.requirement):
                     raise
 
     def indexes_of(self, problem: WheelProblem, wheels: Sequence[Wheel]) -> Mapping[str, str]:
@@ -77,25 +78,50 @@ class Uv:
         return {package: _plain(index) for package, index in found if _plain(index) not in defaults}
 
 
-def _read_without_running(problem: WheelProblem, requirement: str) -> bool:
-    """Add what a source declares to the problem, if only a build's surroundings let it run. Return whether it has."""
+def _try_another_reading(problem: WheelProblem, requirement: str | None) -> bool:
+    """Add to the problem another way to learn what an unreadable source requires. Return whether there is one.
+
+    It is run with the tools of its time. What it declares is taken instead if only a build's surroundings let it run,
+    and under a date, since its build will have the Python of that time too.
+    """
+    if not requirement:
+        return not problem.builder and _give_old_tools(problem, "", problem.before)
     name, version = package_name(requirement), requirement.partition("==")[2]
-    url = Requirement(requirement).url
-    if url:
-        with session_for(problem.network) as session:
-            archive = keep(session, url, unquote(urlsplit(url).path).rpartition("/")[2], None, problem.progress)
-    elif (name, version) in problem.declared:
+    if (name, version) in problem.declared:
         return False
-    else:
-        # Told that it requires nothing, uv says which file it means.
-        alone = replace(problem, snapshots=(), constraints=(), overrides=())
-        alone = replace(alone, declared={(name, version): Declared(version)})
-        archive = fetched(_solve(alone, [requirement], "sources", ()).wheels[0], problem.network, problem.progress)
-    declared = declared_in(archive) if survey(archive).needs_surroundings(problem.frameworks) else None
+    archive = _archive_of(problem, requirement)
+    needs_surroundings = survey(archive).needs_surroundings(problem.frameworks)
+    if not needs_surroundings and _give_old_tools(problem, name, packed_on(archive)):
+        return True
+    declared = declared_in(archive) if needs_surroundings or problem.before else None
     if declared is None or (name, version or declared.version) in problem.declared:
         return False
     problem.declared[name, version or declared.version] = declared
     return True
+
+
+def _give_old_tools(problem: WheelProblem, name: str, day: date | None) -> bool:
+    limits = [each.constraint for each in limits_for(problem.breaks, day)]
+    known = problem.old_tools.setdefault(name, [])
+    known += (new := [each for each in limits if each not in known])
+    return bool(new)
+
+
+def _archive_of(problem: WheelProblem, requirement: str) -> Path:
+    if url := Requirement(requirement).url:
+        with session_for(problem.network) as session:
+            return keep(session, url, unquote(urlsplit(url).path).rpartition("/")[2], None, problem.progress)
+    name, version = package_name(requirement), requirement.partition("==")[2]
+    # Told that it requires nothing, uv says which file it means.
+    alone = replace(problem, snapshots=(), constraints=(), overrides=())
+    alone = replace(alone, declared={(name, version): Declared(version)})
+    return fetched(_solve(alone, [requirement], "sources", ()).wheels[0], problem.network, problem.progress)
+
+
+def _build_constraints(problem: WheelProblem) -> list[str]:
+    # An old NumPy would be compiled, for minutes and in vain, for the Python that envbuild runs on.
+    barred = {*problem.frameworks, *(["numpy"] if problem.before else [])}
+    return [*(f"{name}<0" for name in sorted(barred)), *problem.old_tools.get("", ())]
 
 
 def _settings(problem: WheelProblem) -> str:
@@ -108,7 +134,8 @@ def _settings(problem: WheelProblem) -> str:
         f"{{package = {{name = {json.dumps(name)}}}, dependencies = {json.dumps(list(names))}}}"
         for name, names in problem.ignored.items()
     )
-    return "\n".join([f"exclude-dependencies = [{', '.join(ignored)}]", *tables])
+    tools = (f"{json.dumps(name)} = {json.dumps(each)}" for name, each in problem.old_tools.items() if name and each)
+    return "\n".join([f"exclude-dependencies = [{', '.join(ignored)}]", "[extra-build-dependencies]", *tools, *tables])
 
 
 def _overrides(problem: WheelProblem, requirements: Sequence[str]) -> list[str]:
@@ -151,7 +178,7 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             "constraints.txt": "\n".join([*problem.constraints, *problem.limits, *stand_ins]),
             "overrides.txt": "\n".join(_overrides(problem, requirements)),
             "excludes.txt": "\n".join(problem.excluded),
-            "unbuildable.txt": "\n".join(f"{name}<0" for name in sorted(problem.frameworks)),
+            "unbuildable.txt": "\n".join(_build_constraints(problem)),
             "settings.toml": _settings(problem),
             # uv prefers the versions that it finds in its output file.
             "pylock.toml": _preferences(problem.preferred),

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -19,6 +21,16 @@ class Archive:
     version: str
     url: str
     sha256: str
+
+
+@dataclass(frozen=True)
+class Break:
+    """A limit on a build tool, for the sources that are older than the day `since` which its releases break some."""
+
+    constraint: str
+    since: date
+    # The limit is dropped for a source that is built with such a release of another package.
+    unless: Requirement | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,7 @@ class Building:
     replaced: Mapping[str, str] = field(default_factory=dict)
     # Beside some releases of a framework, limits on the build requirements.
     constraints: tuple[tuple[str, SpecifierSet, str], ...] = ()
+    breaks: tuple[Break, ...] = ()
     # The GiB that one job of nvcc takes.
     memory: float = 1
     # The toolsets of Microsoft's compiler that each range of CUDA accepts.
@@ -61,6 +74,11 @@ def read_building(node: Node) -> Building:
         cells = node.fields(Archive.__dataclass_fields__)
         return Archive(*(cells[name].text() for name in Archive.__dataclass_fields__))
 
+    def limit(node: Node) -> Break:
+        cells = node.fields((*Break.__dataclass_fields__, "cite"))
+        constraint, since = cells["constraint"].parse(Requirement), cells["since"].parse(date.fromisoformat)
+        return Break(str(constraint), since, cells.optional("unless", Requirement))
+
     limits = [each.fields(("framework", "releases", "constraint")) for each in row.items("constraints")]
     return Building(
         languages=lists("languages"),
@@ -75,6 +93,7 @@ def read_building(node: Node) -> Building:
             (each["framework"].text(), each["releases"].parse(SpecifierSet), each["constraint"].text())
             for each in limits
         ),
+        breaks=tuple(map(limit, row.items("breaks"))),
         memory=row["memory"].parse(float),
         msvc={cuda.parse(SpecifierSet): sets.parse(SpecifierSet) for cuda, sets in row.pairs("msvc")},
     )

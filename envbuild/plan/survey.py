@@ -55,6 +55,8 @@ class Survey:
     includes: frozenset[str] = frozenset()
     # The words in capitals in its scripts, among which are the variables that they read.
     words: frozenset[str] = frozenset()
+    # Its pyproject.toml describes it, which setuptools has understood only since 61.
+    has_project_table: bool = False
 
     @property
     def tools(self) -> set[str]:
@@ -134,6 +136,7 @@ def _survey(archive: Path, _date: int) -> Survey:
         imports=frozenset(map(normal_name, imported - own_modules)),
         includes=frozenset(includes),
         words=frozenset(re.findall(r"\b[A-Z][A-Z0-9_]+\b", "\n".join([text, *helpers]))),
+        has_project_table=bool(re.search(r"(?m)^\s*\[project\]", top.get("pyproject.toml", ""))),
     )
 
 
