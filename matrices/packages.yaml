@@ -117,6 +117,8 @@ building:
     - {constraint: "wheel<0.39; python_version < '3.14'", since: 2023-01-28, cite: "gym 0.21.0, as above"}
     - {constraint: "cython<3; python_version < '3.13'", since: 2023-07-17, unless: numpy>=2, cite: PyYAML 5.4.1}
     - {constraint: setuptools<82, since: 2026-02-08, cite: openai-whisper 20230314 (pkg_resources)}
+  # Later ones refuse the metadata of gym 0.21.0.
+  lax: [pip<24.1]
   memory: 3
   msvc: {"<12.4": ">=14.10,<14.40", "<13": ">=14.10,<14.50", "<13.2": ">=14.20,<14.50", "<13.6": ">=14.20,<14.60"}
 

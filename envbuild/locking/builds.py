@@ -8,7 +8,6 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
 from graphlib import CycleError, TopologicalSorter
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -19,7 +18,7 @@ from envbuild.compat.request import Asked
 from envbuild.errors import NoBuildError
 from envbuild.locking.build_tools import Needs, lock_toolchain, needs_of_source, with_dependencies
 from envbuild.locking.dated_wheels import AsOf, DatedWheels
-from envbuild.locking.old_tools import limits_for
+from envbuild.locking.old_tools import Age, limits_for
 from envbuild.locking.solvers import SolvesConda, SolvesWheels
 from envbuild.locking.wheels import WheelSolver
 from envbuild.matrix.building import Break
@@ -51,9 +50,9 @@ class BuildLocker:
     conda: Sequence[str]
     apt: Sequence[str]
     earlier: Environment | None
-    # The project's date, and by name the day that each source was written by, where that is known.
+    # The project's date, and each source's age.
     as_of: AsOf | None = None
-    days: Mapping[str, date | None] = field(default_factory=dict)
+    ages: Mapping[str, Age] = field(default_factory=dict)
 
     def locked(self, surveys: Mapping[str, Survey]) -> Environment:
         """Return the environment with a build for each of these sources, in the order in which they must run."""
@@ -87,6 +86,9 @@ class BuildLocker:
 
     def _data(self, name: str) -> SourceBuild:
         return self.matrix.extensions[name].build if name in self.matrix.extensions else SourceBuild()
+
+    def _age(self, name: str) -> Age:
+        return self.ages.get(name, Age())
 
     def _for_gpu(self, name: str, found: Survey) -> bool:
         return self.environment.uses_gpu and (found.uses_cuda or bool(self._data(name).variables))
@@ -151,6 +153,7 @@ class BuildLocker:
     def _requirements(self, name: str, found: Survey, needs: Needs) -> list[str]:
         building = self.matrix.building
         texts = [*found.requires, *self._data(name).requires, *needs.wheels]
+        texts += building.lax if self._age(name).is_lax else ()
         texts += [each for each in building.undeclared if each in found.imports]
         requirements = []
         for text in texts:
@@ -209,7 +212,7 @@ class BuildLocker:
 
     def _engine(self, name: str) -> SolvesWheels:
         """Return the solver of a source's tools. Under a date, they are as old as the source and the Python allow."""
-        if not (self.as_of and (written := self.days.get(name))):
+        if not (self.as_of and (written := self._age(name).day)):
             return self.solver.engine
         day = max(self.as_of.day, written, first_tools_day(self.matrix, self.environment.python))
         return DatedWheels(self.solver.engine, AsOf(day, self.matrix, self.as_of.history))
@@ -226,7 +229,7 @@ class BuildLocker:
                 return False
             return all(satisfiable(r.specifier & limit.specifier) for r in asked if normal_name(r.name) == limit.name)
 
-        return [each.constraint for each in filter(holds, limits_for(self.matrix.building.breaks, self.days.get(name)))]
+        return [each.constraint for each in filter(holds, limits_for(self.matrix.building.breaks, self._age(name).day))]
 
     def _is_tied(self, name: str) -> bool:
         """Tell whether a package of the environment has no equal on an index: it is built, or goes with a framework."""

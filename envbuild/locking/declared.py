@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from email import message_from_bytes
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
+
 from envbuild.plan.survey import members
 
 _NOTES = re.compile(r"(^|/)PKG-INFO$|\.egg-info/requires\.txt$")
+_LAX = re.compile(r"([<>]=? *\d+(?:\.\d+)*)\.\*?(?![\w.])")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Declared:
     version: str
     requires: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
+    # Whether a requirement is written as only older tools accept it, such as `opencv-python>=3.`.
+    is_lax: bool = False
 
 
 def declared_in(archive: Path) -> Declared | None:
@@ -33,7 +39,18 @@ def declared_in(archive: Path) -> Declared | None:
     info = message_from_bytes(files["PKG-INFO"])
     listings = sorted((name for name in files if name.endswith("requires.txt")), key=len)
     requires = info.get_all("Requires-Dist") or (_from_sections(files[listings[0]].decode()) if listings else ())
-    return Declared(info["Version"], tuple(requires), tuple(info.get_all("Provides-Extra", ())))
+    written = tuple(requires)
+    mended = tuple(filter(_is_valid, (_LAX.sub(r"\1", text) for text in written)))
+    # One that cannot be mended is not lost in silence, unless only an extra has it.
+    if any("extra ==" not in text and not _is_valid(_LAX.sub(r"\1", text)) for text in written):
+        return None
+    return Declared(info["Version"], mended, tuple(info.get_all("Provides-Extra", ())), mended != written)
+
+
+def _is_valid(text: str) -> bool:
+    with suppress(InvalidRequirement):
+        return bool(Requirement(text))
+    return False
 
 
 def _from_sections(text: str) -> Iterator[str]:

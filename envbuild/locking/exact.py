@@ -19,7 +19,7 @@ from envbuild.locking.environment import Packages, lock_environment, solver_for
 from envbuild.locking.glibc import highest_glibc
 from envbuild.locking.history import History
 from envbuild.locking.inputs import LockInputs
-from envbuild.locking.old_tools import time_of
+from envbuild.locking.old_tools import Age, age_of
 from envbuild.locking.scratch import scratch_reader
 from envbuild.locking.snapshots import archives_of, take
 from envbuild.locking.solvers import Solvers, UnreadableSourceError, WheelTarget
@@ -94,16 +94,14 @@ def lock_exactly(
 
     day = packages.as_of.day if packages.as_of else None
 
-    def with_builds(
-        environment: Environment, surveys: Mapping[str, Survey], days: Mapping[str, date | None]
-    ) -> Environment:
+    def with_builds(environment: Environment, surveys: Mapping[str, Survey], ages: Mapping[str, Age]) -> Environment:
         spec = inputs.project.spec
         solver = solver_for(list(hosts.values()), plan.python, Packages(), inputs.network, solvers.wheels)
         solver = replace(solver, target=replace(solver.target, glibc=environment.glibc), progress=progress)
         with progress.step("Locking the tools that build from source"):
             wanted = spec.build, {**request.constraints, **request.overrides, **request.packages}, spec.conda, spec.apt
             locker = BuildLocker(matrix, environment, solver, solvers.conda, *wanted, earlier)
-            return replace(locker, as_of=packages.as_of, days=days).locked(surveys)
+            return replace(locker, as_of=packages.as_of, ages=ages).locked(surveys)
 
     try:
         environment = lock(packages)
@@ -118,8 +116,8 @@ def lock_exactly(
         progress.note("A package's setup.py needs the framework, so that is installed in order to read it.")
         bare = lock(replace(no_packages(inputs), conda=packages.conda, toolchain=False))
         bare = replace(bare, wheels=(*bare.wheels, Wheel(_ALL_SOURCES, "0", "source.tar.gz", "", "sources")))
-        days = {_ALL_SOURCES: None if needs.has_project_table else day}
-        with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs}, days)) as reader:
+        ages = {_ALL_SOURCES: Age(None if needs.has_project_table else day)}
+        with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs}, ages)) as reader:
             try:
                 environment = lock(replace(packages, builder=reader))
             except UnreadableSourceError as failure:
@@ -129,8 +127,8 @@ def lock_exactly(
     files = {each.name: archives.get(each.file) or fetched(each, network, progress) for each in environment.sources}
     surveys = {name: survey(path) for name, path in files.items()}
     _mention_missing_nvcc(inputs, environment, surveys)
-    days = {name: time_of(path, surveys[name], day) for name, path in files.items()}
-    return with_builds(environment, surveys, days) if surveys else environment
+    ages = {name: age_of(path, surveys[name], day) for name, path in files.items()}
+    return with_builds(environment, surveys, ages) if surveys else environment
 
 
 def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Environment) -> NoBuildError:

@@ -5,14 +5,24 @@ from __future__ import annotations
 import tarfile
 import zipfile
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from pathlib import Path
 
+from envbuild.locking.declared import declared_in
 from envbuild.matrix.building import Break
 from envbuild.plan.survey import Survey
 
 # Tools that pack reproducibly write a fixed time, which is this one or earlier.
 _FIXED_UNTIL = date(2000, 1, 1)
+
+
+@dataclass(frozen=True)
+class Age:
+    """The day that a source was written by, if that is known, and whether today's pip refuses its requirements."""
+
+    day: date | None = None
+    is_lax: bool = False
 
 
 def packed_on(archive: Path) -> date | None:
@@ -37,12 +47,13 @@ def _day_of(seconds: float) -> date:
     return datetime.fromtimestamp(min(max(seconds, 0), 2**32), timezone.utc).date()
 
 
-def time_of(archive: Path, found: Survey, day: date | None) -> date | None:
-    """Return the day that a source was written by: its own, or else the project's.
+def age_of(archive: Path, found: Survey, day: date | None) -> Age:
+    """Return a source's age. One that does not show it is as old as the project's date, if there is one.
 
     A `[project]` table may be younger than the project's date, and an older setuptools would pass over it in silence.
     """
-    return packed_on(archive) or (None if found.has_project_table else day)
+    declared = declared_in(archive)
+    return Age(packed_on(archive) or (None if found.has_project_table else day), bool(declared and declared.is_lax))
 
 
 def limits_for(breaks: Iterable[Break], day: date | None) -> list[Break]:

@@ -133,8 +133,8 @@ class WheelProblem:
     lowest: bool = False
     # The limits on build tools that old sources may need in order to be read.
     breaks: Sequence[Break] = ()
-    # By name, those that sources have turned out to need; "" stands for all. The solver adds to it.
-    old_tools: dict[str, list[str]] = field(default_factory=dict)
+    # Those that every source is read within.
+    tools: Sequence[str] = ()
 
 
 class PackageConflictError(NoBuildError):

@@ -56,8 +56,13 @@ class Uv:
             try:
                 return solve_overriding(problem, requirements, partial(_solve, layer=layer, wheels_only=wheels_only))
             except UnreadableSourceError as error:
-                if not _try_another_reading(problem, error.requirement):
+                if error.requirement and _read_without_running(problem, error.requirement):
+                    continue
+                # A git or local package is as old as the date.
+                limits = [each.constraint for each in limits_for(problem.breaks, problem.before)]
+                if error.requirement or problem.builder or problem.tools or not limits:
                     raise
+                problem = replace(problem, tools=limits)
 
     def indexes_of(self, problem: WheelProblem, wheels: Sequence[Wheel]) -> Mapping[str, str]:
         """Return, by name, the extra index of each wheel that is from one. uv's pylock.toml does not tell."""
@@ -78,33 +83,36 @@ class Uv:
         return {package: _plain(index) for package, index in found if _plain(index) not in defaults}
 
 
-def _try_another_reading(problem: WheelProblem, requirement: str | None) -> bool:
-    """Add to the problem another way to learn what an unreadable source requires. Return whether there is one.
+def _read_without_running(problem: WheelProblem, requirement: str) -> bool:
+    """Add what a source declares to the problem, if its build may work though it has not run here. Return whether so.
 
-    It is run with the tools of its time. What it declares is taken instead if only a build's surroundings let it run,
-    and under a date, since its build will have the Python of that time too.
+    That build has the framework, the tools of the source's time, and under a date the Python of that time too.
     """
-    if not requirement:
-        return not problem.builder and _give_old_tools(problem, "", problem.before)
     name, version = package_name(requirement), requirement.partition("==")[2]
     if (name, version) in problem.declared:
         return False
     archive = _archive_of(problem, requirement)
-    needs_surroundings = survey(archive).needs_surroundings(problem.frameworks)
-    if not needs_surroundings and _give_old_tools(problem, name, packed_on(archive)):
-        return True
-    declared = declared_in(archive) if needs_surroundings or problem.before else None
-    if declared is None or (name, version or declared.version) in problem.declared:
+    declared = declared_in(archive)
+    if declared is None or (key := (name, version or declared.version)) in problem.declared:
         return False
-    problem.declared[name, version or declared.version] = declared
+    is_excused = problem.before or survey(archive).needs_surroundings(problem.frameworks)
+    if not (is_excused or _runs_with_old_tools(problem, requirement, packed_on(archive))):
+        return False
+    problem.declared[key] = declared
     return True
 
 
-def _give_old_tools(problem: WheelProblem, name: str, day: date | None) -> bool:
-    limits = [each.constraint for each in limits_for(problem.breaks, day)]
-    known = problem.old_tools.setdefault(name, [])
-    known += (new := [each for each in limits if each not in known])
-    return bool(new)
+def _runs_with_old_tools(problem: WheelProblem, requirement: str, day: date | None) -> bool:
+    """It is tried alone, since uv's limits on build tools hold for all the sources of a solve."""
+    if not (limits := [each.constraint for each in limits_for(problem.breaks, day)]):
+        return False
+    try:
+        _solve(replace(problem, snapshots=(), tools=limits), [requirement], "sources", ())
+    except UnreadableSourceError as error:
+        return package_name(error.requirement or requirement) != package_name(requirement)
+    except PackageConflictError:
+        pass
+    return True
 
 
 def _archive_of(problem: WheelProblem, requirement: str) -> Path:
@@ -121,7 +129,7 @@ def _archive_of(problem: WheelProblem, requirement: str) -> Path:
 def _build_constraints(problem: WheelProblem) -> list[str]:
     # An old NumPy would be compiled, for minutes and in vain, for the Python that envbuild runs on.
     barred = {*problem.frameworks, *(["numpy"] if problem.before else [])}
-    return [*(f"{name}<0" for name in sorted(barred)), *problem.old_tools.get("", ())]
+    return [*(f"{name}<0" for name in sorted(barred)), *problem.tools]
 
 
 def _settings(problem: WheelProblem) -> str:
@@ -134,8 +142,16 @@ def _settings(problem: WheelProblem) -> str:
         f"{{package = {{name = {json.dumps(name)}}}, dependencies = {json.dumps(list(names))}}}"
         for name, names in problem.ignored.items()
     )
-    tools = (f"{json.dumps(name)} = {json.dumps(each)}" for name, each in problem.old_tools.items() if name and each)
-    return "\n".join([f"exclude-dependencies = [{', '.join(ignored)}]", "[extra-build-dependencies]", *tools, *tables])
+    return "\n".join([f"exclude-dependencies = [{', '.join(ignored)}]", *tables, *_default_index(problem)])
+
+
+def _default_index(problem: WheelProblem) -> list[str]:
+    """A date takes many solves. Behind a mirror that sends no caching headers, each would run every setup.py again."""
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+    url = json.dumps(problem.network.index or PYPI_SIMPLE_ENDPOINT)
+    table = ["[[index]]", f"url = {url}", "default = true", 'cache-control = {files = "max-age=3600"}']
+    return table if problem.before else []
 
 
 def _overrides(problem: WheelProblem, requirements: Sequence[str]) -> list[str]:
@@ -204,6 +220,9 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             *(["--resolution=lowest-direct"] if problem.lowest else []),
         ]
         variables = {**(problem.builder.variables if problem.builder else {}), "UV_NO_CONFIG": "0"}
+        if problem.before:
+            # It would hide the same index in the settings.
+            variables["UV_DEFAULT_INDEX"] = ""
         outcome = run_uv(arguments, problem.network, folder, variables=variables)
         if outcome.code:
             raise _failure(problem, outcome.output)

@@ -53,6 +53,8 @@ class Building:
     # Beside some releases of a framework, limits on the build requirements.
     constraints: tuple[tuple[str, SpecifierSet, str], ...] = ()
     breaks: tuple[Break, ...] = ()
+    # What builds a source whose requirements are not written to the standard.
+    lax: tuple[str, ...] = ()
     # The GiB that one job of nvcc takes.
     memory: float = 1
     # The toolsets of Microsoft's compiler that each range of CUDA accepts.
@@ -94,6 +96,7 @@ def read_building(node: Node) -> Building:
             for each in limits
         ),
         breaks=tuple(map(limit, row.items("breaks"))),
+        lax=row.each("lax", str),
         memory=row["memory"].parse(float),
         msvc={cuda.parse(SpecifierSet): sets.parse(SpecifierSet) for cuda, sets in row.pairs("msvc")},
     )
