@@ -28,8 +28,9 @@ _PROGRAMS = (
     r"train",
     r"main",
     r"infer(ence)?|predict|detect|generate|sample",
-    r"(?!test)\w*train(_\w+)?|infer(ence)?_\w+",
+    r"(?!test)\w*train(_\w+)?|infer(ence)?_\w+|run(?!\w*test)(_\w+)?",
 )
+_PLACES = ("*.py", "tools/*.py", "src/*.py", "scripts/*.py", "[!.]*/train.py", "[!.]*/train/train.py")
 _MOST_PROGRAMS = 4
 
 
@@ -108,10 +109,11 @@ class Code:
     @cached_property
     def programs(self) -> list[Path]:
         """Its programs for training and inference, as far as their names show them."""
-        files = [path for name in (".", "tools", "src", "scripts") for path in sorted(self.folder.glob(f"{name}/*.py"))]
+        files = [path for place in _PLACES for path in sorted(self.folder.glob(place)) if not self.is_aside(path)]
         tiers = ([path for path in files if re.fullmatch(pattern, path.stem)] for pattern in _PROGRAMS)
         *sure, likely = tiers
-        return [path for tier in (sure if any(sure) else [likely]) for path in tier][:_MOST_PROGRAMS]
+        chosen = (path for tier in (sure if any(sure) else [likely]) for path in tier)
+        return list(dict.fromkeys(chosen))[:_MOST_PROGRAMS]
 
     @cached_property
     def modules(self) -> set[str]:

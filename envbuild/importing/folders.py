@@ -66,7 +66,8 @@ def _why_unused(folder: Path, code: Code) -> str:
     texts = (read_text(folder / name) for name in _BUILD_FILES if (folder / name).is_file())
     declared = re.findall(r"""(?:\bname\s*=|Extension\()\s*["']([\w-]+)""", "\n".join(texts))
     inside = [path.parent.name for pattern in ("*", "src/*") for path in folder.glob(f"{pattern}/__init__.py")]
-    inside += [path.stem for path in folder.glob("*.py") if path.stem not in ("setup", "__init__")]
+    # Files beside a package are its scripts, and are not installed.
+    inside = inside or [path.stem for path in folder.glob("*.py") if path.stem not in ("setup", "__init__")]
     names = {name.lower().replace("-", "_") for name in (folder.name, *declared, *inside)}
     outside = [each for each in code.imports if not Path(each.line.file).is_relative_to(folder)]
     main = [each for each in outside if not code.is_aside(each.line.file) and each.top not in stdlib_module_names]

@@ -47,11 +47,16 @@ def _without(requirement: Requirement, suffix: str) -> SpecifierSet:
     return SpecifierSet(re.sub(suffix, "", limits).replace("===", "=="))
 
 
+def _both(first: SpecifierSet, second: SpecifierSet) -> SpecifierSet:
+    """Return the limits of both, each of them once."""
+    return SpecifierSet(",".join(dict.fromkeys(map(str, first & second))))
+
+
 def _narrow(kept: Requirement, other: Requirement) -> bool:
     """Make `kept` as narrow as `other`, and return whether both can hold."""
     if kept.url or other.url or not satisfiable(kept.specifier & other.specifier):
         return kept == other
-    both = kept.specifier & other.specifier
+    both = _both(kept.specifier, other.specifier)
     pins = [each for each in both if each.operator == "==" and "*" not in each.version]
     kept.specifier = SpecifierSet(str(min(pins, key=str))) if pins else both
     kept.extras |= other.extras
@@ -172,7 +177,7 @@ class Wheels:
         earlier = self.frameworks.get(name, SpecifierSet())
         if not satisfiable(earlier & limits):
             raise ValueError(f"{name}{earlier} was named before")
-        self.frameworks[name] = earlier & limits
+        self.frameworks[name] = _both(earlier, limits)
         if requirement.url or re.search(r"\+|post|rc|dev", str(requirement.specifier)):
             self.found.change(entry.line, f"kept as {name}{limits}; its CUDA variant is chosen afresh")
             self._override_carried(entry, requirement.name)

@@ -29,7 +29,8 @@ def test_each_kind_of_file_in_each_form(tmp_path, name, saved):
     [
         ("torch==2.1.2\ntqdm==4.\\\n66.1\n", {"packages": ["tqdm==4.66.1"]}, []),
         (
-            "Package Version Location\n------- ------- ---\ntorch 2.1.2\nmine 0.1 /home/me/seg\nment/mine\nsix 1.16.0\n",
+            "Package Version Location\n------- ------- ---\ntorch 2.1.2\n"
+            "mine 0.1 /home/me/seg\nment/mine\nsix 1.16.0\n",
             {"packages": ["six==1.16.0"]},
             ["mine 0.1 /home/me/segment/mine"],
         ),
@@ -45,7 +46,8 @@ def test_each_kind_of_file_in_each_form(tmp_path, name, saved):
             [],
         ),
         (
-            "dependencies:\n- pytorch=2.1.2\n- pywin32  # [osx]\n- sel(osx): clang\n- bioconda::samtools\n- scipy 1.11\n",
+            "dependencies:\n- pytorch=2.1.2\n- pywin32  # [osx]\n"
+            "- sel(osx): clang\n- bioconda::samtools\n- scipy 1.11\n",
             {"conda": ["scipy=1.11"]},
             ["pywin32", "clang", "bioconda::samtools"],
         ),

@@ -111,6 +111,9 @@ def test_submodules_and_folders_with_cuda_sources(tmp_path):
         "models/net.py": "from .ops.modules import Attention\n",
         "projects/Mask/setup.py": CUDA_SETUP.format("mask"),
         "projects/Mask/swap.cu": "",
+        "projects/Mask/mask/__init__.py": "",
+        "projects/Mask/train_net.py": "",
+        "projects/Other/apply.py": "import train_net\n",
         "main.py": "import simple_knn._C\n",
     }
     started = read(tmp_path, files)
@@ -166,3 +169,19 @@ def test_a_programs_needs_are_followed_through_the_projects_files(tmp_path):
         "infer.py": [("wandb", (), "infer.py:1")],
         "gone.py": None,
     }
+
+
+def test_a_limit_that_two_files_set_is_written_once(tmp_path):
+    files = {"a.txt": "torch>=1.8\nsix>=1\n", "b.txt": "torch>=1.8\nsix>=1\n"}
+    assert said(read(tmp_path, files, "a.txt", "b.txt")) == {"frameworks": ["torch>=1.8"], "packages": ["six>=1"]}
+
+
+@pytest.mark.parametrize(
+    ("names", "programs"),
+    [
+        (["seg/train/train.py", "predict.py", "tests/train.py", "run_all.py"], ["seg/train/train.py", "predict.py"]),
+        (["run_fold.py", "run_fold_test.py", "setup_data.py"], ["run_fold.py"]),
+    ],
+)
+def test_programs_are_known_by_their_names(tmp_path, names, programs):
+    assert said(read(tmp_path, dict.fromkeys(names, "import torch\n")))["programs"] == programs

@@ -1,0 +1,49 @@
+"""A bare `up` in somebody's repository, with the real solvers and a toy torch."""
+
+import sys
+
+import pytest
+
+from tests.support.cli import details
+from tests.support.index import source_package, wheel
+from tests.support.sources import write_tree
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="the stand-in index has Linux builds"),
+    pytest.mark.usefixtures("no_real_gpu"),
+]
+
+UP = "up --cpu --backend conda --source vendor"
+
+
+def test_a_repository_is_read_and_is_not_ok_until_its_program_could_start(project, vendor, public):
+    for name in ("listed", "tqdm"):
+        public.add(f"/simple/{name}", wheel(name, "1.0"))
+        public.moved.pop(f"/simple/{name}/", None)
+    files = {
+        "requirements.txt": "torch==2.9.1+cu118\nlisted\n",
+        "train.py": "import torch, listed\nimport data\nopen('ran', 'w')\n",
+        "data.py": "import tqdm\n",
+    }
+    write_tree(project.root, files)
+    failed = project.run(UP, code=1)
+    assert "requirements.txt:2  packages: listed" in failed.stderr
+    assert "data.py:1: tqdm is not installed" in failed.stdout
+
+    result = project.json(failed.stdout.partition("Add what is missing: envbuild ")[2].splitlines()[0])
+    assert (result["status"], result["backend"]) == ("passed", "conda")
+    assert details(result)["programs.train.py"] == "all that it imports from the environment is there"
+    assert not (project.root / "ran").exists()
+
+    project.write("from listed import gone\n", "data.py")
+    assert "cannot import name 'gone'" in details(project.json("smoke", code=1))["programs.train.py"]
+
+
+@pytest.mark.long
+def test_a_local_package_for_another_system_is_not_locked(project, vendor):
+    source_package(project.root / "here", "here")
+    source_package(project.root / "there", "there")
+    lines = ["torch==2.9.1", "./here ; sys_platform == 'linux'", "./there ; sys_platform == 'win32'"]
+    project.write("\n".join(lines), "requirements.txt")
+    project.run("lock --cpu --source vendor")
+    assert project.locked("wheels").keys() & {"here", "there"} == {"here"}
