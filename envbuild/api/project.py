@@ -39,10 +39,11 @@ if TYPE_CHECKING:
     from envbuild.steps.up import UpResult
 
 
-def _free_to_move(context: Context, nearest: bool, upgrade_package: Texts | None) -> Context:
+def _free_to_move(context: Context, nearest: bool, upgrade_package: Texts | None, backend: str | None) -> Context:
     """Return the context with the flags that let a lock leave pins or locked versions."""
     names = each("--upgrade-package", texts("upgrade_package", upgrade_package or ()), bare_name)
-    return replace(context, nearest=nearest, upgraded=names)
+    invocation = replace(context.invocation.on_backend(backend_name(backend)), is_nearest=nearest)
+    return replace(context, nearest=nearest, upgraded=names, invocation=invocation)
 
 
 def _refuse_upgrades(upgrade_package: Texts | None, flag: str | None) -> None:
@@ -103,7 +104,7 @@ class Project:
         if not check:
             self._read_repository(choice)
         context = open_context("lock", self.path, choice, host, self.progress, offline)
-        context = _free_to_move(context, nearest, upgrade_package)
+        context = _free_to_move(context, nearest, upgrade_package, backend)
         return lock_project(context, backend_name(backend), upgrade, check)
 
     @own_errors()
@@ -146,7 +147,7 @@ class Project:
         if not locked:
             self._read_repository(choice)
         context = open_context("up", self.path, choice, host, self.progress, offline)
-        context = _free_to_move(context, nearest, upgrade_package)
+        context = _free_to_move(context, nearest, upgrade_package, backend)
         result = up(context, UpOptions(build, locked, None if no_smoke else test.limits, require_gpu=test.require_gpu))
         result.write_junit(test.junit)
         return result

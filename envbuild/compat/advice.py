@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, pairwise
 
 from envbuild.codes import Doubt
 from envbuild.compat.candidates import Candidate, candidates
 from envbuild.compat.extensions import Offer, predicted
 from envbuild.compat.findings import DOUBTS, Finding
+from envbuild.compat.fleet import cover
+from envbuild.compat.nearest import Landing, landings, least_changed, nearest_python
 from envbuild.compat.request import Request, Wanted
-from envbuild.compat.resolve import Plan, objecting_ties, resolve
+from envbuild.compat.resolve import Plan, objecting_ties, resolve, servable
 from envbuild.compat.tie_rules import is_for_another_release
 from envbuild.compat.unbuilt import in_git
 from envbuild.errors import NoBuildError
@@ -22,6 +25,8 @@ from envbuild.matrix.types import Matrix
 from envbuild.versions import normal_name
 
 _REASONS_SHOWN = 5
+# The commands that have --nearest.
+_MOVING = ("up", "lock", "add")
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,66 @@ class Invocation:
     """The command that was typed and its other flags, so that a suggestion can be pasted."""
 
     command: str = "up"
-    # Host flags and --with, which a Request does not hold.
+    # Host flags, --backend and --with, which a Request does not hold.
     arguments: tuple[str, ...] = ()
+    # The frameworks and the request's flags, as they were typed. None where they are not known.
+    typed: tuple[str, ...] | None = None
+    # Whether the project has pins that only a solver can judge, which another build or Python may not go with.
+    has_other_pins: bool = False
+    # The names of the packages in envbuild.yaml as it is saved.
+    saved_packages: frozenset[str] = frozenset()
+    # Whether --nearest was typed.
+    is_nearest: bool = False
+    # The way to envbuild.yaml's folder, if that is another. To name a framework here would start a new project.
+    folder: str | None = None
+
+    @property
+    def moves_pins(self) -> bool:
+        """Whether the command needs --nearest to be sure of working with another request."""
+        return self.is_nearest or (self.has_other_pins and self.command != "resolve")
 
     def for_request(self, request: Request) -> str:
         """Return the command line that repeats this command with another request."""
-        return command_line(["envbuild", *self.command.split(), *request.to_arguments(), *self.arguments])
+        return self._line(request.to_arguments(), self.moves_pins)
+
+    def with_nearest(self, request: Request, *flags: str) -> str:
+        """Return the command line that repeats this command with --nearest, and any more flags."""
+        return self._line([*self._as_typed(request), *flags], True)
+
+    def up_with(self, packages: Iterable[str], request: Request) -> str:
+        """Return the `up` that has this command's flags, and adds these packages."""
+        arguments = (*self.arguments, *(word for each in packages for word in ("--with", each)))
+        return replace(self, command="up", arguments=arguments)._line(self._as_typed(request), self.is_nearest)
+
+    def _as_typed(self, request: Request) -> Sequence[str]:
+        return request.to_arguments() if self.typed is None else self.typed
+
+    def _line(self, words: Sequence[str], nearest: bool) -> str:
+        command = self.command.split()
+        if (nearest and command[0] not in _MOVING) or command[:2] in (["ci", "workflow"], ["ci", "prove"]):
+            command = ["lock"]
+        line = command_line(["envbuild", *command, *words, *self.arguments, *["--nearest"] * nearest])
+        return f"{command_line(['cd', self.folder])} && {line}" if self.folder else line
+
+    def on_backend(self, backend: str | None) -> Invocation:
+        """Return the same command with this --backend, or as it is for None."""
+        others = self._without("--backend", lambda _: True)
+        return replace(self, arguments=(*others, "--backend", backend)) if backend else self
+
+    def dropping(self, names: Collection[str], request: Request) -> str | None:
+        """Return the command that locks the project without these packages, or None if no one command does."""
+        typed = {name for name in names if self._without("--with", partial(_names, name=name)) != self.arguments}
+        if typed == set(names) and not typed & self.saved_packages:
+            rest = self._without("--with", lambda word: any(_names(word, name) for name in names))
+            return replace(self, arguments=rest).for_request(request)
+        if set(names) <= self.saved_packages and "--with" not in self.arguments and not self.typed:
+            only_lock = ["--lock-only"] * (self.command != "up")
+            return replace(self, command="remove", folder=None)._line([*names, *only_lock], False)
+        return None
+
+    def _without(self, flag: str, matches: Callable[[str], bool]) -> tuple[str, ...]:
+        places = [at for at, pair in enumerate(pairwise(self.arguments)) if pair[0] == flag and matches(pair[1])]
+        return tuple(word for at, word in enumerate(self.arguments) if at not in places and at - 1 not in places)
 
     def with_package(self, name: str, requirement: str) -> Invocation | None:
         """Return the same command with another --with for a package, or None if it has none for that."""
@@ -45,8 +104,8 @@ class Invocation:
     def without_gpu(self, host: Host) -> Invocation:
         """Return the same command for the same kind of machine with no GPU."""
         system = () if host.platform == this_system().platform else ("--os", host.os, "--arch", host.arch)
-        packages = (word for pair in pairwise(self.arguments) if pair[0] == "--with" for word in pair)
-        return replace(self, arguments=(*packages, "--cpu", *system))
+        kept = (word for pair in pairwise(self.arguments) if pair[0] in ("--with", "--backend") for word in pair)
+        return replace(self, arguments=(*kept, "--cpu", *system))
 
 
 def _names(requirement: str, name: str) -> bool:
@@ -59,24 +118,78 @@ def command_line(words: Sequence[str]) -> str:
 
 
 def no_answer(
-    matrix: Matrix, request: Request, host: Host, invocation: Invocation, without_gpu: str | None = None
+    matrix: Matrix,
+    request: Request,
+    host: Host,
+    invocation: Invocation,
+    without_gpu: str | None = None,
+    company: Iterable[Host] = (),
 ) -> NoBuildError:
     """Return the error for a request that no build meets: what blocks it, and the commands that would work.
 
-    `without_gpu` replaces the last resort, which is to suggest --cpu.
+    `without_gpu` replaces the last resort, which is to suggest --cpu. A command must serve the `company` too.
     """
+    hosts = {str(place): each for place, each in enumerate(dict.fromkeys((host, *company)))}
     blocked = [w for w in request.frameworks if not resolve(matrix, replace(request, frameworks=(w,)), host)]
     if blocked:
         message = "\n".join(_what_blocks(matrix, request, wanted, host) for wanted in blocked)
-        fixes = list(_ways_out(matrix, request, host, blocked[0], invocation, without_gpu))
+        fixes = list(_ways_out(matrix, request, hosts, blocked[0], invocation, without_gpu))
     else:
         names = " and ".join(map(str, request.frameworks))
         message = f"{names} each have a build for {host}, but no two share a CUDA, a cuDNN and a Python."
-        fixes = ["Give each framework a project folder of its own."]
+        fixes = [*filter(None, [offer_of_nearest(matrix, request, hosts, invocation)])]
         free = replace(request, frameworks=tuple(Wanted(wanted.name) for wanted in request.frameworks))
-        if plan := resolve(matrix, free, host):
-            fixes.insert(0, f"Releases that go together: {invocation.for_request(_narrowed(request, plan, True))}")
+        if (plan := resolve(matrix, free, host)) and _works(
+            matrix, request, other := _narrowed(request, plan, True), hosts
+        ):
+            fixes.append(f"Releases that go together: {invocation.for_request(other)}")
+        fixes.append("Give each framework a project folder of its own.")
     return NoBuildError("no-build", message, "\n".join(fixes) or None)
+
+
+def nearest_command(
+    matrix: Matrix, request: Request, hosts: Mapping[str, Host], invocation: Invocation
+) -> tuple[str, Landing] | None:
+    """Return the command with --nearest and where it would lead, or None if it would find nothing.
+
+    --nearest keeps to a request's sources and accepts no more doubt, so the command has flags for those if it must.
+    """
+    for wider in _widened(request):
+        if landing := next(landings(matrix, wider, hosts), None):
+            sources = dict.fromkeys(build.source for build in landing.builds if wider.sources != request.sources)
+            more = Request(sources=tuple(sources), allow=tuple(set(wider.allow) - set(request.allow)))
+            if more.allow and invocation.typed is not None:
+                more = replace(more, allow=wider.allow)
+            if invocation.is_nearest and more == Request():
+                continue
+            return invocation.with_nearest(request, *more.to_arguments()), landing
+    return None
+
+
+def _widened(request: Request) -> Iterator[Request]:
+    for allow in dict.fromkeys([request.allow, tuple(dict.fromkeys((*request.allow, "jit")))]):
+        for sources in dict.fromkeys([request.sources, ()]):
+            yield replace(request, sources=sources, allow=allow)
+
+
+def offer_of_nearest(matrix: Matrix, request: Request, hosts: Mapping[str, Host], invocation: Invocation) -> str | None:
+    """Return the sentence that offers --nearest, or None if it would find nothing."""
+    if not (found := nearest_command(matrix, request, hosts, invocation)):
+        return None
+    command, landing = found
+    wait = ", after a long wait at its first call" * (landing.request.allow != request.allow)
+    return f"The nearest that runs is {landing}{wait}. To move the pins that cannot stay: {command}"
+
+
+def _works(matrix: Matrix, request: Request, other: Request, hosts: Mapping[str, Host]) -> bool:
+    """Tell whether another request has an answer once it is typed. A flag cannot take a limit out of the file."""
+    typed = replace(
+        other,
+        python=other.python or request.python,
+        cuda=other.cuda or request.cuda,
+        sources=other.sources or request.sources,
+    )
+    return bool(cover(matrix, typed, hosts))
 
 
 def nearest_working(matrix: Matrix, request: Request, host: Host) -> Request | None:
@@ -88,9 +201,23 @@ def nearest_working(matrix: Matrix, request: Request, host: Host) -> Request | N
     same_release = [replace(request, allow=()), loose, replace(loose, python=None)]
     other_release = (_nearest_release(matrix, each, host, request.frameworks[0]) for each in same_release[1:])
     for other in chain(same_release, other_release):
-        if other and (plan := resolve(matrix, other, host)):
+        if other and (plan := _near_python(matrix, other, host, request)):
             return replace(_narrowed(request, plan, releases=True), cuda=plan.choices[0].build.cuda, allow=())
     return None
+
+
+def working_request(matrix: Matrix, request: Request, host: Host) -> Request | None:
+    """Return the request itself if it has an answer, or else the one with the nearest releases that has."""
+    has_answer = resolve(matrix, request, servable(matrix, request, host))
+    return request if has_answer else _nearest_as_pinned(matrix, request, {"host": host})
+
+
+def _near_python(matrix: Matrix, other: Request, host: Host, request: Request) -> Plan | None:
+    """Return the plan for another request, with the Python closest to the one that was asked for."""
+    plan = resolve(matrix, other, host)
+    if plan and request.python and not other.python:
+        return nearest_python(matrix, _narrowed(other, plan, releases=True), host, request.python) or plan
+    return plan
 
 
 def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> str:
@@ -109,7 +236,7 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
     # The builds that came closest say the most.
     asked.sort(key=lambda c: (is_for_another_release(request.ties, c.build), len(c.judgement.objections)))
     first = asked[0].judgement.objections[0]
-    if first.subject and all(first in candidate.judgement.objections for candidate in asked):
+    if first.subject not in (None, wanted.name) and all(first in each.judgement.objections for each in asked):
         return f"No build of {wanted} works on {host} with these packages. {first.message}"
     lines = [f"  {c.build}: {c.judgement.objections[0].message}" for c in asked[:_REASONS_SHOWN]]
     if len(asked) > _REASONS_SHOWN:
@@ -121,8 +248,14 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
 
 
 def _ways_out(
-    matrix: Matrix, request: Request, host: Host, blocked: Wanted, invocation: Invocation, without_gpu: str | None
+    matrix: Matrix,
+    request: Request,
+    hosts: Mapping[str, Host],
+    blocked: Wanted,
+    invocation: Invocation,
+    without_gpu: str | None,
 ) -> Iterator[str]:
+    host = next(iter(hosts.values()))
     offers = _objecting_extensions(matrix, request, host)
     objecting = [offer.name for offer in offers]
     sources = {name: url for name in objecting if (url := _git_for(matrix, request, name))}
@@ -132,20 +265,31 @@ def _ways_out(
     drivers = _other_driver(matrix, request, host) if all(offer.version for offer in offers) else None
     if drivers:
         yield drivers
-    options = list(_one_change(matrix, request, host, blocked))
-    if not options:
-        any_release = tuple(Wanted(wanted.name) for wanted in request.frameworks)
-        free = Request(any_release, packages=request.packages, published=request.published, ties=request.ties)
-        if plan := resolve(matrix, free, host):
-            options = [("The best build for this machine", _narrowed(request, plan, releases=True))]
+    nearest = offer_of_nearest(matrix, request, hosts, invocation)
+    options = [each for each in _one_change(matrix, request, host, blocked) if _works(matrix, request, each[1], hosts)]
+    if not options and (other := _nearest_as_pinned(matrix, request, hosts)):
+        options = [("The nearest release that works", other)]
     for title, other in options:
-        yield f"{title}: {invocation.for_request(other)}"
+        # It would be --nearest over again.
+        if not (nearest and invocation.moves_pins and (other.sources, other.allow) == (request.sources, request.allow)):
+            yield f"{title}: {invocation.for_request(other)}"
+    if nearest:
+        yield nearest
     if names := sorted({*objecting, *objecting_ties(matrix, request, host)} - sources.keys()):
         yield f"If you do not need the part that fails, put `accept: [{', '.join(names)}]` in envbuild.yaml."
-    if not (drivers or options or sources) and host.gpus:
+    if not (drivers or options or sources or nearest) and host.gpus:
         on_cpu = replace(request, cuda=None)
         if resolve(matrix, on_cpu, replace(host, gpus=())):
             yield without_gpu or f"Without the GPU: {invocation.without_gpu(host).for_request(on_cpu)}"
+
+
+def _nearest_as_pinned(matrix: Matrix, request: Request, hosts: Mapping[str, Host]) -> Request | None:
+    """Return the nearest request whose builds the packages go with as they are, whatever else has to change."""
+    for wider in dict.fromkeys([request.sources, ()]):
+        for landing in landings(matrix, replace(request, sources=wider), hosts, with_pins=True):
+            if _works(matrix, request, other := least_changed(matrix, request, landing), hosts):
+                return other
+    return None
 
 
 def _git_for(matrix: Matrix, request: Request, name: str) -> str | None:
@@ -208,7 +352,7 @@ def _one_change(matrix: Matrix, request: Request, host: Host, blocked: Wanted) -
         "From another source": replace(request, sources=()),
     }
     for title, other in loosened.items():
-        if other != request and (plan := resolve(matrix, other, host)):
+        if other != request and (plan := _near_python(matrix, other, host, request)):
             yield title, _narrowed(request, plan)
     if nearest := _nearest_release(matrix, request, host, blocked):
         yield "The nearest release that works", nearest

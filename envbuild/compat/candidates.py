@@ -220,6 +220,10 @@ def _excluded(matrix: Matrix, request: Request, build: Build) -> list[Finding]:
         findings.append(error("not-requested", f"CUDA {request.cuda} was asked for."))
     if request.sources and build.source not in request.sources:
         findings.append(error("not-requested", f"Only builds from {' or '.join(request.sources)} were asked for."))
+    # Windows gets no compiler at all, and is told so when it is locked.
+    if request.keeps_nvcc and build.cuda and build.platform != "win-64" and build.cuda not in matrix.compilers.nvcc_for:
+        cause = f"envbuild.yaml has `toolchain: true`, but conda-forge has no nvcc for CUDA {build.cuda}."
+        findings.append(error("unobtainable", cause))
     framework = matrix.frameworks[build.framework]
     # An override's versions count only for a framework that is given none of its own.
     is_free = Wanted(build.framework) in request.frameworks

@@ -15,7 +15,7 @@ from envbuild.compat.dates import default_python, is_late
 from envbuild.compat.extensions import Offer, Pairing
 from envbuild.compat.fleet import Group, cover
 from envbuild.compat.request import Request, Wanted
-from envbuild.compat.resolve import Earlier, servable
+from envbuild.compat.resolve import Earlier, Plan, resolve, servable
 from envbuild.host.types import Host
 from envbuild.matrix.types import SOURCES, Build, Matrix, Source
 from envbuild.versions import minor, starts_with
@@ -42,6 +42,9 @@ class Landing:
     def python(self) -> Version:
         """The Python of all its environments."""
         return self.groups[0].plan.python
+
+    def __str__(self) -> str:
+        return " and ".join(dict.fromkeys(map(str, self.builds)))
 
 
 def unpinned(request: Request) -> Request:
@@ -91,12 +94,12 @@ def why_not_as_written(matrix: Matrix, request: Request, wanted: Wanted, hosts: 
     return None
 
 
-def landings(matrix: Matrix, request: Request, hosts: Mapping[str, Host]) -> Iterator[Landing]:
+def landings(matrix: Matrix, request: Request, hosts: Mapping[str, Host], with_pins: bool = False) -> Iterator[Landing]:
     """Yield the ways to serve the hosts, closest first: by release, then by Python, then by CUDA.
 
-    The request's `sources` and `allow` hold throughout.
+    The request's `sources` and `allow` hold throughout, and `with_pins`, so do its packages' versions.
     """
-    free = replace(unpinned(request), python=None, cuda=None).indifferent()
+    free = replace(request if with_pins else unpinned(request), python=None, cuda=None).indifferent()
     starts = [written_for(matrix, request, wanted) for wanted in request.frameworks]
     series = [_releases(matrix, free, w, start, hosts) for w, start in zip(request.frameworks, starts, strict=True)]
     python = request.python or _python_of(matrix, request, starts[0])
@@ -128,6 +131,13 @@ def _python_of(matrix: Matrix, request: Request, release: Version) -> Version:
     builds = matrix.frameworks[request.frameworks[0].name].builds
     pythons = {each for build in builds if build.version == release for each in build.pythons}
     return default_python(matrix, pythons or [matrix.preferred_python], request.exclude_newer)
+
+
+def nearest_python(matrix: Matrix, request: Request, host: Host, python: Version) -> Plan | None:
+    """Return the plan for a request with the Python closest to this one that has any."""
+    pythons = {each for build in releases_for(matrix, request.frameworks[0], host) for each in build.pythons}
+    ordered = releases_by_distance(pythons, minor(python))
+    return next(filter(None, (resolve(matrix, replace(request, python=each), host) for each in ordered)), None)
 
 
 def _of_releases(

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from envbuild.compat.judge import applies
 from envbuild.compat.resolve import Plan
 from envbuild.compat.subjects import Subject
 from envbuild.host.types import Host
-from envbuild.matrix.types import PLATFORMS, Matrix, PackageNeed
+from envbuild.matrix.types import PLATFORMS, Build, Matrix, PackageNeed
 
 
 @dataclass
@@ -62,6 +62,12 @@ def parts_of(matrix: Matrix, plan: Plan, host: Host, packages: Collection[str] =
                 for pattern in need.libraries:
                     parts.libraries += matrix.cuda_libraries if pattern == "cuda" else [pattern]
     return parts
+
+
+def labelled_pins(builds: Iterable[Build]) -> set[str]:
+    """Return the pins by which PyPI's GPU builds are known elsewhere, such as `torch==2.0.0+cu117`."""
+    on_pypi = (build for build in builds if build.source == "pypi")
+    return {f"{b.package}=={b.version}+cu{b.cuda.major}{b.cuda.minor}" for b in on_pypi if b.cuda}
 
 
 def needs_of(matrix: Matrix, builds: Sequence[Subject], versions: Mapping[str, str]) -> list[PackageNeed]:

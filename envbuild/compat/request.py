@@ -65,6 +65,8 @@ class Request:
     overrides: Asked = field(default_factory=dict)
     # A release that came out after this day is chosen only where no other will do.
     exclude_newer: date | None = None
+    # Whether the environment is to keep nvcc, which cannot be had for every CUDA.
+    keeps_nvcc: bool = False
 
     @cached_property
     def asked(self) -> Asked:

@@ -92,13 +92,23 @@ def _attempts(matrix: Matrix, cuda: Version | None) -> Iterator[tuple[tuple[str,
             yield from ((matrix.building.with_nvcc, version), ((), version))
 
 
+class UncompilableError(NoBuildError):
+    """A package has CUDA code to compile, and there is no nvcc for the build's CUDA."""
+
+
+def has_nvcc(matrix: Matrix, cuda: Version, platform: str) -> bool:
+    """Tell whether packages can be compiled for a CUDA, with conda-forge's nvcc or NVIDIA's archives."""
+    building = matrix.building
+    return cuda in matrix.compilers.nvcc_for or (cuda in building.archives_for and platform in building.archives)
+
+
 def _archives(matrix: Matrix, environment: Environment, cuda: Version, name: str) -> tuple[Wheel, ...]:
     building = matrix.building
-    if cuda not in building.archives_for or environment.platform not in building.archives:
-        raise NoBuildError(
+    if not has_nvcc(matrix, cuda, environment.platform):
+        raise UncompilableError(
             "no-toolchain",
             f"{name} has CUDA code to compile, and envbuild has no nvcc for CUDA {cuda} on {environment.platform}.",
-            "Choose a build for a later CUDA, such as with `--cuda 12`. Or install that toolkit, and name it in "
+            "Choose a build for a later CUDA. Or install that toolkit, and name it in "
             f"envbuild.yaml: `build: {{{name}: {{env: {{CUDA_HOME: PATH}}}}}}`.",
         )
     return tuple(

@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from envbuild.compat.extensions import predicted
 from envbuild.compat.judge import judge
-from envbuild.compat.parts import Parts, needs_of, parts_of
+from envbuild.compat.parts import Parts, labelled_pins, needs_of, parts_of
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import Plan
 from envbuild.errors import InputError, NoBuildError
@@ -301,6 +301,7 @@ def lock_environment(
         solver_for(list(hosts.values()), plan.python, packages, network, solvers.wheels),
         pages=parts.pages,
         variants=parts.variants,
+        unlabelled=labelled_pins(builds),
         progress=progress,
     )
     job = _Job(

@@ -9,8 +9,10 @@ from envbuild.compat.advice import no_answer
 from envbuild.compat.fleet import Group, cover
 from envbuild.compat.request import Request
 from envbuild.compat.resolve import resolve, servable
+from envbuild.errors import EnvbuildError
 from envbuild.host.types import Host
 from envbuild.locking.inputs import LockInputs
+from envbuild.locking.toolchain import NoNvccError
 from envbuild.project.fit import earlier_choice, judge_locked
 from envbuild.project.lock import Environment, Lock, LockedBuild, recorded
 
@@ -46,7 +48,10 @@ def plan_groups(
         return groups
     name, host = next((name, host) for name, host in served.items() if not resolve(matrix, request, host))
     without_gpu = "Remove this target, or make it `cpu: true`." if spec.targets else None
-    failure = no_answer(matrix, request, host, inputs.invocation, without_gpu)
+    failure: EnvbuildError = no_answer(matrix, request, host, inputs.invocation, without_gpu, served.values())
+    if request.keeps_nvcc and (plan := resolve(matrix, replace(request, keeps_nvcc=False), host)):
+        cuda = min(choice.build.cuda for choice in plan.choices if choice.build.cuda)
+        failure = NoNvccError(matrix.compilers, cuda, failure.fix)
     if spec.targets:
         failure.message = f"Target {name}: {failure.message}"
     raise failure

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+from packaging.version import Version
 
 from envbuild.compat.advice import no_answer
 from envbuild.compat.findings import Judgement
@@ -14,16 +16,25 @@ from envbuild.compat.tie_rules import describe_age, for_other_cuda, judge_ties, 
 from envbuild.compat.ties import Tie, tie_of_file
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
+from envbuild.locking.history import History, Upload
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.learning import faults_on, tie_from, wheels_to_read
 from envbuild.locking.listed import Listings
 from envbuild.locking.readings import readings_of
 from envbuild.matrix.types import Build
 from envbuild.project.fit import earlier_choice, row_of
-from envbuild.project.lock import Environment
+from envbuild.project.lock import Environment, Wheel
 
 # Another framework can bring another release of the package, which is read in its turn.
 _ROUNDS = 3
+
+
+class ClashError(NoBuildError):
+    """Some locked wheels, in `clashes` with their causes, are built for no build of the framework that can be had."""
+
+    def __init__(self, code: str, message: str, fix: str | None, clashes: Mapping[Wheel, str]) -> None:
+        super().__init__(code, message, fix)
+        self.clashes = clashes
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,10 @@ class Mender:
         # Any other package may find its CUDA on the machine, or be used without the part that needs it.
         named = {wheel.name for wheel, _ in readings if tie_of_file(wheel.file)}
         if certain := {tie: cause for tie, cause in clashes.items() if tie.framework or tie.name in named}:
-            raise self._refusal(informed, certain, hosts)
+            wheels = {tie: wheel for (wheel, _), tie in zip(readings, ties, strict=True) if tie in certain}
+            failure = self._refusal(informed, certain, hosts)
+            fix = "\n".join(filter(None, (*self._other_releases(list(wheels.values())), failure.fix)))
+            raise ClashError(failure.code, failure.message, fix, {wheels[tie]: certain[tie] for tie in certain})
         for tie in outdated:
             note(f"Warning: {describe_age(tie)} Beside {' and '.join(map(str, builds))} it may not load, or crash.")
         for (wheel, reading), tie in zip(readings, ties, strict=True):
@@ -83,6 +97,23 @@ class Mender:
         judgement = Judgement(tuple(findings))
         return None if judgement.acceptable(request.allow) else judgement.objections[0].message
 
+    def _other_releases(self, wheels: Sequence[Wheel]) -> Iterator[str]:
+        """Yield the commands that do without these wheels: with other releases of their packages, or with none."""
+        invocation, spec = self.inputs.invocation, self.inputs.project.spec
+        names = sorted(wheel.name for wheel in wheels)
+        history = History(self.inputs.network)
+        has_others = all(
+            not (wheel.url or wheel.origin) and any(may_fit(wheel, each) for each in history.uploads(wheel.name))
+            for wheel in wheels
+        )
+        if has_others and not invocation.is_nearest:
+            command = invocation.with_nearest(spec.request)
+            yield f"With the closest release of {' and '.join(names)} that fits: {command}"
+        else:
+            yield f"Another release of {', '.join(names)} may fit."
+        if set(names) <= spec.request.packages.keys() and (without := invocation.dropping(names, spec.request)):
+            yield f"Without {' and '.join(names)}: {without}"
+
     def _refusal(self, request: Request, clashes: Mapping[Tie, str], hosts: Mapping[str, Host]) -> NoBuildError:
         matrix = self.inputs.matrix
         names = ", ".join(tie.name for tie in clashes)
@@ -90,15 +121,20 @@ class Mender:
             if not resolve(matrix, request, host):
                 # The nearest release that is not ruled out need not be the one that a package was compiled for.
                 exact = request.knowing([replace(tie, releases=(tie.latest,)) for tie in clashes if tie.latest])
-                failure = no_answer(matrix, exact, host, self.inputs.invocation)
-                failure.fix = "\n".join(filter(None, (failure.fix, f"Another release of {names} may fit.")))
+                failure = no_answer(matrix, exact, host, self.inputs.invocation, company=hosts.values())
+                failure.message = f"{' '.join(clashes.values())}\n{failure.message}"
                 return failure
         return NoBuildError(
             "package-conflict",
             f"{' '.join(clashes.values())} The packages have no solution beside the builds that it would work with.",
-            f"Ask for another release of {names}. If you do not need the part that fails, put `accept: [{names}]` in "
-            "envbuild.yaml.",
+            f"If you do not need the part that fails, put `accept: [{names}]` in envbuild.yaml.",
         )
+
+
+def may_fit(wheel: Wheel, upload: Upload) -> bool:
+    """Tell whether a file may replace a wheel that is built for an older framework: a later one, or pure Python."""
+    is_pure = any(tag.platform == "any" for tag in upload.tags)
+    return not upload.is_yanked and (is_pure or upload.version > Version(wheel.version))
 
 
 def _causes(request: Request, ties: Sequence[Tie], builds: Sequence[Build], clashes: Mapping[Tie, str]) -> list[str]:

@@ -31,7 +31,7 @@ def solve_overriding(problem: WheelProblem, requirements: Sequence[str], solve: 
             for asker in sorted(askers - set(problem.frameworks))
         }
         try:
-            return solve(replace(problem, ignored=ignored), [*requirements, *own])
+            return solve(replace(problem, ignored={**ignored, **problem.ignored}), [*requirements, *own])
         except PackageConflictError as conflict:
             # Beside the framework, another release of some package may bring one more that asks for it.
             if askers.issuperset(conflict.packages):

@@ -20,6 +20,7 @@ from packaging.version import Version
 
 from envbuild.compat.candidates import candidates
 from envbuild.compat.dates import is_late, release_day
+from envbuild.compat.parts import labelled_pins
 from envbuild.compat.request import Asked, Request
 from envbuild.compat.resolve import Plan, resolve
 from envbuild.errors import NoBuildError
@@ -152,7 +153,7 @@ def _solve(
             for wheel in matrix.frameworks[framework].wheels:
                 empty_wheel(folder, wheel, version, [f"{_anchor(framework)}=={version}"])
             names |= {_anchor(framework), *matrix.frameworks[framework].wheels}
-        solver = replace(solver, constraints=matrix.constraints)
+        solver = replace(solver, constraints=matrix.constraints, unlabelled=labelled_pins(builds))
         named = set(map(package_name, packages))
         free = replace(solver, excluded={*solver.excluded, *names}).solve(packages, "packages").wheels
         newest = [f"{wheel.name}=={wheel.version}" for wheel in free if wheel.name in named]

@@ -13,6 +13,18 @@ from envbuild.project.lock import Environment
 from envbuild.project.values import conda_name
 
 
+class NoNvccError(InputError):
+    """`toolchain: true` cannot be met beside a build for this CUDA. `ways_out` lead to other builds."""
+
+    def __init__(self, compilers: Compilers, cuda: Version, ways_out: str | None = None) -> None:
+        super().__init__(
+            "no-toolchain",
+            f"envbuild.yaml has `toolchain: true`, but conda-forge has no nvcc for CUDA {cuda}.",
+            f"{ways_out or f'Choose a build for CUDA {compilers.nvcc_for}.'}\n"
+            f"Or remove that line. For C and C++ alone: `conda: [{', '.join(compilers.conda)}]`.",
+        )
+
+
 @dataclass(frozen=True)
 class Tools:
     """The conda packages to ask for."""
@@ -38,12 +50,7 @@ def tools_for(
             "Remove that line, and install Visual Studio's Build Tools.",
         )
     if toolchain and cuda and cuda not in compilers.nvcc_for:
-        raise InputError(
-            "no-toolchain",
-            f"envbuild.yaml has `toolchain: true`, but conda-forge has no nvcc for CUDA {cuda}.",
-            f"Choose a build for CUDA {compilers.nvcc_for}, or remove that line. "
-            f"For C and C++ alone: `conda: [{', '.join(compilers.conda)}]`.",
-        )
+        raise NoNvccError(compilers, cuda)
     at_first_use = platform != "win-64" and not compilers.nvcc_needed_by.isdisjoint(packages)
     is_full = at_first_use if toolchain is None else toolchain
     if not (is_full or (toolchain is None and _are_needed(compilers, packages, platform))):

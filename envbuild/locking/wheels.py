@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from packaging.version import Version
 
 from envbuild.errors import NoBuildError
+from envbuild.locking.clauses import clauses_in
 from envbuild.locking.solvers import PackageConflictError, Solution, SolvesWheels, WheelProblem
 from envbuild.locking.uv import Uv
 from envbuild.project.lock import Wheel
@@ -21,6 +22,8 @@ class WheelSolver(WheelProblem):
     engine: SolvesWheels = field(default_factory=Uv)
     # The local versions that each of these packages may have, if it has one.
     variants: Mapping[str, Collection[str]] = field(default_factory=dict)
+    # The pins, such as `torch==2.0.0+cu117`, that a build on offer meets though its file's name has no such label.
+    unlabelled: Collection[str] = ()
 
     def solve_framework(self, requirements: Sequence[str]) -> Solution:
         """Solve the frameworks alone, from wheels only if that can be done."""
@@ -53,7 +56,7 @@ class WheelSolver(WheelProblem):
 
     def solve(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str] = ()) -> Solution:
         """Solve the requirements, taking every package that has a vendor's page from there, in the right variant."""
-        solution = self._solve_from_pages(requirements, layer, wheels_only)
+        solution = self._solve_without_labels(requirements, layer, wheels_only)
         # No requirement can ask for a variant of any release, so the wrong ones are ruled out as they turn up.
         wrong = [
             f"{wheel.name}!={wheel.version}"
@@ -62,6 +65,23 @@ class WheelSolver(WheelProblem):
             if Version(wheel.version).local not in (None, *self.variants[wheel.name])
         ]
         return self.constrained(wrong).solve(requirements, layer, wheels_only) if wrong else solution
+
+    def _solve_without_labels(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> Solution:
+        """PyPI forbids a label in a file's name, and yet some of its packages ask for the build there by one."""
+        try:
+            return self._solve_from_pages(requirements, layer, wheels_only)
+        except PackageConflictError as conflict:
+            met = [
+                each
+                for each in clauses_in(conflict)
+                if each.name + each.limits in self.unlabelled and each.versions.startswith("==")
+                if each.name not in self.ignored.get(each.who, ())
+            ]
+            if not met:
+                raise
+        ignored = {**self.ignored, **{each.who: [*self.ignored.get(each.who, ()), each.name] for each in met}}
+        pins = [pin for each in met for pin in (each.who + each.versions, each.name + each.limits.partition("+")[0])]
+        return replace(self, ignored=ignored).constrained(pins)._solve_without_labels(requirements, layer, wheels_only)
 
     def _solve_from_pages(self, requirements: Sequence[str], layer: str, wheels_only: Collection[str]) -> Solution:
         # uv ties only direct requirements to an index, so name the companions that come in indirectly.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,6 +54,7 @@ class Project:
     saved_text: str | None
     text: str
     encoding: str
+    saved_spec: Spec = field(default_factory=Spec)
 
     @classmethod
     def open(cls, cwd: Path, flags: Spec, matrix: Matrix) -> Project:
@@ -73,7 +74,7 @@ class Project:
                 "no-framework", f"{where}, and none was given.", f"Name one of {known}: `envbuild up paddle`."
             )
         text = new_text(spec) if saved is None else edited(saved, old, spec, matrix, str(path))
-        return cls(root, spec, saved, text, encoding)
+        return cls(root, spec, saved, text, encoding, old)
 
     def saying(self, spec: Spec, matrix: Matrix) -> Project:
         """Return the project with another spec, and with its text changed to match. Nothing is saved."""

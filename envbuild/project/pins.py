@@ -48,6 +48,14 @@ class Repinned:
 
 
 @dataclass(frozen=True)
+class RuledOut:
+    """The releases of a package that a solver would take and that do not work, and why."""
+
+    versions: frozenset[str]
+    reason: str
+
+
+@dataclass(frozen=True)
 class Pin:
     """An entry of a list in envbuild.yaml that limits a package's versions."""
 
@@ -55,6 +63,11 @@ class Pin:
     # The wheel's, even for a conda package.
     name: str
     text: str
+
+    @property
+    def names(self) -> set[str]:
+        """What a solver may call the package."""
+        return {self.name, normal_name(conda_name(self.text))} if self.key == "conda" else {self.name}
 
     @property
     def limits(self) -> str:
@@ -115,6 +128,16 @@ def pins_of(spec: Spec, matrix: Matrix) -> list[Pin]:
                 name = parse_requirement(text).name
             pins.append(Pin(key, normal_name(name), text))
     return [pin for pin in pins if pin.limits]
+
+
+def has_other_pins(spec: Spec, matrix: Matrix) -> bool:
+    """Tell whether a project has pins that the matrices cannot judge. A git or local package may have its own."""
+
+    def is_judged(pin: Pin) -> bool:
+        is_known = pin.name in matrix.extensions and pin.name in spec.request.published
+        return is_known and any(pin.allows(str(wheel.version)) for wheel in matrix.extensions[pin.name].wheels)
+
+    return bool(spec.origins) or not all(pin.key == "packages" and is_judged(pin) for pin in pins_of(spec, matrix))
 
 
 def rewritten(spec: Spec, changes: Iterable[tuple[Pin, str]]) -> Spec:

@@ -96,7 +96,8 @@ class Spec:
         published = {name: packages[name] for name in packages.keys() - unforeseen if not self.indexes}
         ties = tuple(tie for tie in map(_tie, self.packages) if tie and tie.name not in self.accept)
         request = Request(self.frameworks, self.python, self.cuda, self.sources, self.allow, packages, published, ties)
-        return replace(request, constraints=constraints, overrides=overrides, exclude_newer=self.exclude_newer)
+        request = replace(request, constraints=constraints, overrides=overrides, exclude_newer=self.exclude_newer)
+        return replace(request, keeps_nvcc=bool(self.toolchain))
 
 
 def _versions(limits: Iterable[str]) -> dict[str, SpecifierSet]:

@@ -21,6 +21,7 @@ from envbuild.project import amendments, values
 from envbuild.project.folder import SPEC_FILE, Project, find_root, placed
 from envbuild.project.lock import Environment, Lock
 from envbuild.project.origins import parse_origin
+from envbuild.project.pins import has_other_pins
 from envbuild.project.spec import Spec
 from envbuild.steps.arguments import ChoiceArguments, HostArguments, checked, each
 from envbuild.steps.context import Context, open_context
@@ -143,11 +144,18 @@ def _opened(
     reopen = context.reopen_project
     command = " ".join(["add", *["--lock-only"] * amendment.lock_only, *words])
     arguments = ChoiceArguments(packages=wheels).package_arguments() + amendment.host.arguments()
+    project = amended(context.project)
+    invocation = Invocation(
+        command,
+        arguments,
+        has_other_pins=has_other_pins(project.spec, context.matrix),
+        is_nearest=amendment.nearest,
+    )
     return replace(
         context,
-        project=amended(context.project),
+        project=project,
         reopen_project=reopen and (lambda: amended(reopen())),
-        invocation=Invocation(command, arguments),
+        invocation=invocation.on_backend(amendment.options.build.backend),
         nearest=amendment.nearest,
     )
 

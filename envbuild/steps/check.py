@@ -12,18 +12,23 @@ from envbuild.backends.inventories import best_known
 from envbuild.backends.state import Store
 from envbuild.codes import VERDICTS
 from envbuild.compat import check as checking
-from envbuild.compat.advice import Invocation, command_line
+from envbuild.compat.advice import Invocation, command_line, nearest_command, working_request
 from envbuild.compat.environment import unread_packages
 from envbuild.compat.findings import Judgement, not_judged
+from envbuild.compat.fleet import cover
 from envbuild.compat.named import parse_named
 from envbuild.compat.remedies import remedy_for
+from envbuild.compat.request import Request, Wanted
+from envbuild.compat.resolve import servable
 from envbuild.errors import InputError
 from envbuild.host.describe import in_container
 from envbuild.host.types import Host
+from envbuild.locking.inputs import DEFAULT
 from envbuild.locking.staleness import why_outdated
 from envbuild.matrix.types import Build, Matrix
 from envbuild.project.fit import judge_locked, locked_offers
 from envbuild.project.lock import Environment, LockedBuild
+from envbuild.project.pins import has_other_pins, pins_of
 from envbuild.steps.arguments import ChoiceArguments, HostArguments, checked, optional
 from envbuild.steps.context import Context
 from envbuild.steps.results import CheckResult
@@ -83,9 +88,18 @@ def check_release(
     request = replace(spec.request, cuda=release.cuda or spec.cuda)
     found = checking.check(matrix, request, host, in_use, list(map(str, spec.origins)), release)
     build, invocation = found.build, Invocation("up", choice.package_arguments() + host_flags.arguments())
+    invocation = replace(invocation, has_other_pins=has_other_pins(spec, matrix))
     named = LockedBuild(build.framework, build.version, build.cuda, found.cudnn, build.source)
     fix = found.fix and invocation.for_request(found.fix)
+    if not fix and found.judgement.verdict != "ok" and pins_of(spec, matrix):
+        fix = _nearest(matrix, replace(request, sources=(), allow=()), {DEFAULT: host}, invocation)
     return ReleaseCheck(found.judgement, fix or None, None, host, named if isinstance(build, Build) else None)
+
+
+def _nearest(matrix: Matrix, request: Request, hosts: Mapping[str, Host], invocation: Invocation) -> str | None:
+    """Return the command with --nearest, if that leads to a build with no doubt about it."""
+    found = nearest_command(matrix, request, hosts, invocation)
+    return found[0] if found and found[1].request.allow == request.allow else None
 
 
 def check_image(matrix: Matrix, image: str, host: Host, host_flags: HostArguments) -> ImageCheck:
@@ -95,8 +109,10 @@ def check_image(matrix: Matrix, image: str, host: Host, host_flags: HostArgument
     found = read_image(image, matrix)
     judgement = judge_locked(matrix, found.environment, in_container(host), None, found.inventory, found.accept)
     judgement = Judgement((*judgement.findings, *found.notes))
-    wanted = [f"{build.framework}=={build.version}" for build in found.environment.builds]
-    fix, remedy = _ways_out(judgement, [found.environment], ["resolve", *wanted, *host_flags.arguments()])
+    wanted = tuple(Wanted(build.framework, f"=={build.version}") for build in found.environment.builds)
+    other = working_request(matrix, Request(wanted), host)
+    again = Invocation("resolve", host_flags.arguments()).for_request(other) if other else None
+    fix, remedy = _ways_out(judgement, [found.environment], again)
     return ImageCheck(judgement, fix, remedy, host, found.environment)
 
 
@@ -125,7 +141,16 @@ def check_project(context: Context, host_flags: HostArguments) -> ProjectCheck:
     if reason := why_outdated(context, lock):
         note = not_judged(f"The lock is stale: {reason}. This verdict is on the lock, not on envbuild.yaml.")
         judgement = Judgement((note, *judgement.findings))
-    return ProjectCheck(judgement, *_ways_out(judgement, lock.environments, ["lock", *host_flags.arguments()]), targets)
+    again = _locking_again(context, context.targets or hosts, host_flags) if judgement.objections else None
+    return ProjectCheck(judgement, *_ways_out(judgement, lock.environments, again), targets)
+
+
+def _locking_again(context: Context, hosts: Mapping[str, Host], host_flags: HostArguments) -> str | None:
+    """Return the command that locks the project for these hosts, or None if no release runs on them."""
+    matrix, request = context.matrix, context.project.spec.request
+    if cover(matrix, request, {name: servable(matrix, request, host) for name, host in hosts.items()}):
+        return command_line(["envbuild", "lock", *host_flags.arguments()])
+    return _nearest(matrix, request, hosts, context.invocation)
 
 
 def _judge_environment(context: Context, environment: Environment, host: Host) -> Judgement:
@@ -142,7 +167,7 @@ def _judge_environment(context: Context, environment: Environment, host: Host) -
 
 
 def _ways_out(
-    judgement: Judgement, environments: Sequence[Environment], choose_again: Sequence[str]
+    judgement: Judgement, environments: Sequence[Environment], choose_again: str | None
 ) -> tuple[str | None, str | None]:
     """The fix and the remedy. Choosing again mends a framework that does not fit, and no other package."""
     frameworks = {build.framework for environment in environments for build in environment.builds}
@@ -150,5 +175,5 @@ def _ways_out(
     if any(each.code == "drift" for each in judgement.objections):
         fix = "envbuild up"
     elif any(each.subject in (None, *frameworks) for each in judgement.objections):
-        fix = command_line(["envbuild", *choose_again])
+        fix = choose_again
     return fix, remedy_for(judgement, frameworks)

@@ -15,7 +15,8 @@ from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
 from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
-from envbuild.project.folder import Project
+from envbuild.project.folder import Project, placed
+from envbuild.project.pins import has_other_pins
 from envbuild.steps.arguments import ChoiceArguments, HostArguments
 
 if TYPE_CHECKING:
@@ -84,8 +85,27 @@ def open_context(
     """Open the project for a command that is typed in `cwd`, with the changes that its flags ask for."""
     matrix = load_matrix()
     open_project = partial(Project.open, cwd.absolute(), choice.spec(), matrix)
-    invocation = Invocation(command, choice.package_arguments() + host.arguments())
-    return Context(matrix, open_project(), host.description(), host.target, invocation, progress, offline, open_project)
+    project = open_project()
+    invocation = invocation_of(command, cwd.absolute(), project, choice, host)
+    return Context(matrix, project, host.description(), host.target, invocation, progress, offline, open_project)
+
+
+def invocation_of(
+    command: str, cwd: Path, project: Project, choice: ChoiceArguments, host: HostArguments
+) -> Invocation:
+    """Return the command that was typed in `cwd`, as it is to be repeated in the project's own folder."""
+    folder = None if cwd == project.root else "/".join([".."] * len(cwd.relative_to(project.root).parts))
+    if folder:
+        choice = replace(choice, packages=[placed(text, project.root, cwd) for text in choice.packages or ()])
+        host = replace(host, host=host.host and cwd / host.host)
+    return Invocation(
+        command,
+        choice.package_arguments() + host.arguments(),
+        tuple(choice.spec().request.to_arguments()),
+        has_other_pins(project.spec, load_matrix()),
+        frozenset(project.saved_spec.request.packages),
+        folder=folder,
+    )
 
 
 def described_host(cwd: Path, host: HostArguments, progress: Progress) -> Host:

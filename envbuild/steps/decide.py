@@ -118,6 +118,6 @@ def refuse_a_system_too_new(
         if is_containerized(backend):
             where, fix = "The base image", f"Pass --base-image {image}, or another image as old as that."
         else:
-            command = context.invocation.for_request(context.project.spec.request)
-            where, fix = "This machine", f"Docker runs it on {image}: {command} --backend docker"
+            command = context.invocation.on_backend("docker").for_request(context.project.spec.request)
+            where, fix = "This machine", f"Docker runs it on {image}: {command}"
         raise NoBuildError("glibc-too-new", f"{where} has glibc {glibc}. {finding.message}", fix)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from envbuild.backends.built import accepted_in, lock_of
@@ -23,7 +24,9 @@ from envbuild.host.types import Host
 from envbuild.inventory.interpreter import read_interpreter
 from envbuild.matrix.types import Matrix
 from envbuild.project.fit import policy_for
-from envbuild.project.folder import find_root
+from envbuild.project.folder import Project, find_root
+from envbuild.project.pins import pins_of
+from envbuild.project.spec import Spec
 from envbuild.smoke.interpreter import find_python
 from envbuild.steps.arguments import HostArguments
 
@@ -34,13 +37,23 @@ def examine_environment(matrix: Matrix, name: str | None, host_flags: HostArgume
     active = active if active and Path(active).is_dir() else shutil.which("python") or shutil.which("python3")
     python = find_python(name or active or sys.executable)
     host, machine = diagnose_machine(matrix, host_flags.description())
-    found, has_framework = _of_python(matrix, python, host, host_flags)
+    flags = (*host_flags.arguments(), *["--nearest"] * _has_limits(matrix, cwd))
+    found, has_framework = _of_python(matrix, python, host, flags)
     if name is None and not has_framework:
-        found = _of_project(matrix, Store.of(find_root(cwd)), host, host_flags) or found
+        found = _of_project(matrix, Store.of(find_root(cwd)), host, flags) or found
     return machine + found
 
 
-def _of_python(matrix: Matrix, python: Path, host: Host, host_flags: HostArguments) -> tuple[Diagnosis, bool]:
+def _has_limits(matrix: Matrix, cwd: Path) -> bool:
+    """Tell whether an `envbuild up` with another release, typed here, may clash with a project's other limits."""
+    try:
+        spec = Project.open(cwd, Spec(), matrix).spec
+    except InputError:
+        return False
+    return bool(spec.python or spec.cuda or spec.origins or pins_of(spec, matrix))
+
+
+def _of_python(matrix: Matrix, python: Path, host: Host, flags: Sequence[str]) -> tuple[Diagnosis, bool]:
     try:
         interpreter = read_interpreter(python)
     except InputError as error:
@@ -51,24 +64,24 @@ def _of_python(matrix: Matrix, python: Path, host: Host, host_flags: HostArgumen
         return Diagnosis([("Python", str(error))], drift, "envbuild up"), True
     inventory = interpreter.scan(matrix)
     policy, drift = project_around(interpreter.prefix, matrix) or (Policy(), [])
-    found = diagnose_interpreter(interpreter, inventory, matrix, host, host_flags.arguments(), policy)
+    found = diagnose_interpreter(interpreter, inventory, matrix, host, flags, policy)
     restore = "envbuild up" if any(each.severity == "error" for each in drift) else None
     return Diagnosis(findings=drift, fix=restore) + found, any(map(inventory.parts_of, matrix.frameworks.values()))
 
 
-def _of_project(matrix: Matrix, store: Store, host: Host, host_flags: HostArguments) -> Diagnosis | None:
+def _of_project(matrix: Matrix, store: Store, host: Host, flags: Sequence[str]) -> Diagnosis | None:
     state = store.read()
     if state is None:
         return None
     if not is_containerized(state.backend):
         is_there = Path(state.location, MARK).exists()
-        return _of_python(matrix, Path(state.interpreter), host, host_flags)[0] if is_there else None
+        return _of_python(matrix, Path(state.interpreter), host, flags)[0] if is_there else None
     lock = lock_of(state)
     inventory, drift = best_known(store, lock.environments[0], matrix)
     if inventory is None:
         return None
     policy = policy_for(lock.environments[0], accepted_in(state, matrix))
-    found = diagnose_inventory(inventory, matrix, in_container(host), host_flags.arguments(), policy)
+    found = diagnose_inventory(inventory, matrix, in_container(host), flags, policy)
     return Diagnosis([("Image", state.location)], drift) + found
 
 

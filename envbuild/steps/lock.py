@@ -43,12 +43,14 @@ def current_lock(
         context.progress.note(f"The lock was for {was}, and will be for {recorded(now)}.")
         if not context.host_was_named:
             context.progress.note(f"To lock for the first again: {_lock_command(context, was)}")
-    # It loads rattler, which a lock that is current can do without.
+    # They load rattler, which a lock that is current can do without.
+    from envbuild.locking.nearest.offer import offering_nearest
     from envbuild.locking.relock import new_lock
 
     if context.nearest:
         return _nearest_lock(context, hosts, None if upgrade else old, old)
-    return unless_unchanged(new_lock(context, hosts, None if upgrade else old), old)
+    with offering_nearest(context):
+        return unless_unchanged(new_lock(context, hosts, None if upgrade else old), old)
 
 
 def _nearest_lock(context: Context, hosts: Mapping[str, Host], earlier: Lock | None, saved: Lock | None) -> Lock:

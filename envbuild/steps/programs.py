@@ -43,8 +43,7 @@ def fix_for_programs(report: Report, spec: Spec, matrix: Matrix, invocation: Inv
     known = well_known(matrix)
     fixes = []
     if packages := [known[name.lower()] for name in absent if name.lower() in known]:
-        words = (*invocation.arguments, *(word for name in packages for word in ("--with", name)))
-        fixes.append(f"Add what is missing: {Invocation('up', words).for_request(spec.request)}")
+        fixes.append(f"Add what is missing: {invocation.up_with(packages, spec.request)}")
     if unknown := [name for name in absent if name.lower() not in known]:
         fixes.append(f"Find the package that provides {', '.join(unknown)}, and add it with --with.")
     if not absent:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from envbuild.compat.nearest import Landing
 from envbuild.compat.request import Request
 from envbuild.matrix.types import Matrix
-from envbuild.project.pins import Move, Pin, Repinned, pins_of, rewritten
+from envbuild.project.pins import Move, Pin, Repinned, RuledOut, pins_of, rewritten
 from envbuild.project.spec import Spec
 from envbuild.versions import minor, starts_with
 
@@ -40,6 +40,17 @@ def with_versions(
     return replace(spec, overrides=overrides), [*moves, *added.values()]
 
 
+def with_limits(
+    matrix: Matrix, spec: Spec, repinned: Mapping[str, Repinned], ruled_out: Mapping[str, RuledOut]
+) -> tuple[Spec, list[Move]]:
+    """Return the spec with a constraint on each package that could still get a release which is ruled out."""
+    pins, moves = pins_of(spec, matrix), []
+    for name in sorted(ruled_out.keys() & repinned.keys()):
+        if any(all(pin.allows(each) for pin in pins if pin.name == name) for each in ruled_out[name].versions):
+            moves.append(Move("constraints", name, None, f"{name}=={repinned[name].version}", repinned[name].reason))
+    return replace(spec, constraints=(*spec.constraints, *(move.after for move in moves))), moves
+
+
 def following_frameworks(matrix: Matrix, landing: Landing) -> dict[str, Repinned]:
     """Return the version that each wheel of the frameworks has, for the pins that name one."""
     return {
@@ -58,7 +69,7 @@ def with_request(spec: Spec, request: Request) -> Spec:
 
 def request_moves(old: Spec, new: Spec, landing: Landing, reasons: Mapping[str, str]) -> Iterator[Move]:
     """Yield the changes to the frameworks, Python, CUDA and sources. `reasons` has why closer builds would not do."""
-    builds = " and ".join(dict.fromkeys(map(str, landing.builds)))
+    builds = str(landing)
     general = next(filter(None, reasons.values()), f"It leads to {builds}.")
     for before, after in zip(old.frameworks, new.frameworks, strict=True):
         if before != after:

@@ -42,6 +42,8 @@ class Release:
     is_for_others: bool = False
     # Whether it is a release to move to: not withdrawn, and no pre-release.
     is_offered: bool = True
+    # Whether it has a wheel with nothing compiled in it.
+    is_pure: bool = False
 
 
 @dataclass
@@ -104,7 +106,8 @@ def _release(version: Version, files: Sequence[DistributionPackage], target: Whe
     is_ready = any(_fits(file.filename, target) for file in usable)
     has_source = any(file.package_type == "sdist" for file in usable)
     is_offered = not (version.is_prerelease or all(file.is_yanked for file in files))
-    return Release(str(version), is_ready, not is_ready and (has_wheels or not has_source), is_offered)
+    is_pure = any(file.filename.endswith("-any.whl") for file in usable)
+    return Release(str(version), is_ready, not is_ready and (has_wheels or not has_source), is_offered, is_pure)
 
 
 def _allows(requires_python: str | None, python: Version) -> bool:

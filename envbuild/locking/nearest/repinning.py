@@ -14,12 +14,13 @@ from envbuild.compat.closeness import numbers, version_distance
 from envbuild.compat.fleet import Group
 from envbuild.compat.nearest import fitting_release
 from envbuild.errors import NoBuildError
+from envbuild.locking.clauses import clauses_in
 from envbuild.locking.conda import python_packages
 from envbuild.locking.nearest.releases import Catalog, Release
-from envbuild.locking.nearest.trials import Failure, Trials, clauses_in, target_of
+from envbuild.locking.nearest.trials import Failure, Trials, target_of
 from envbuild.locking.solvers import PackageConflictError, UnreadableSourceError
 from envbuild.project.lock import Environment
-from envbuild.project.pins import Pin, Repinned, pins_of, rewritten
+from envbuild.project.pins import Pin, Repinned, RuledOut, pins_of, rewritten
 from envbuild.project.spec import Spec
 from envbuild.project.values import conda_name
 from envbuild.versions import minor
@@ -38,6 +39,7 @@ class Repinner:
     groups: Sequence[Group]
     # Whether the Python is another than the project's own, whose authors may have compiled what has no wheel for it.
     has_new_python: bool
+    ruled_out: Mapping[str, RuledOut] = field(default_factory=dict)
     # The packages that would be compiled for a Python which their source never knew, and so must have a wheel.
     _ready: set[str] = field(default_factory=set)
     _moves: dict[str, Repinned] = field(default_factory=dict)
@@ -72,7 +74,10 @@ class Repinner:
                 self._ready -= strangers
                 self._moves = before
                 break
-        return {name: move for name, move in self._moves.items() if name in _names(environments, self)}
+        for name, barred in self.ruled_out.items():
+            if version := _version_in(environments, name, self):
+                self._moves[name] = Repinned(version, barred.reason)
+        return {name: move for name, move in self._moves.items() if _version_in(environments, name, self)}
 
     def count_lacking_wheels(self) -> int:
         """Return how many of the pinned packages have wheels or conda builds, but none for this Python."""
@@ -110,7 +115,7 @@ class Repinner:
             is_absent = isinstance(solved.error, PackageConflictError) and solved.error.missing
             if is_absent or not rest:
                 raise solved.error
-            freed += [name for name in rest if name in solved.names] or rest
+            freed += [name for name in rest if any(pin.names & solved.names for pin in self.pins[name])] or rest
             limits |= dict.fromkeys(freed, "")
         stuck: dict[str, Failure] = {}
 
@@ -166,6 +171,8 @@ class Repinner:
     def _try(self, limits: Limits) -> list[Environment] | Failure:
         changes = [(pin, pin.limited_to(limit)) for name, limit in limits.items() for pin in self.pins[name]]
         spec = rewritten(self.spec, changes)
+        barred = (name + ",".join(f"!={v}" for v in sorted(each.versions)) for name, each in self.ruled_out.items())
+        spec = replace(spec, constraints=(*spec.constraints, *barred))
         # A version that is searched for is never one to compile, if the package has wheels at all.
         searched = {name for name in limits if self._has_wheels(name)}
         return self.trials.solve(spec, self.groups, sorted(self._ready | searched))
@@ -240,10 +247,6 @@ def _joint(pins: Iterable[Pin]) -> SpecifierSet | None:
         return None
     joint = reduce(and_, filter(None, specifiers), SpecifierSet())
     return SpecifierSet(re.sub(r"\+[^,]*", "", str(joint)))
-
-
-def _names(environments: Iterable[Environment], repinner: Repinner) -> set[str]:
-    return {name for name in repinner.pins if _version_in(environments, name, repinner)}
 
 
 def _version_in(environments: Iterable[Environment], name: str, repinner: Repinner) -> str | None:

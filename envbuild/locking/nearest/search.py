@@ -6,36 +6,44 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import count, groupby
 from urllib.parse import urlsplit
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from envbuild.compat.nearest import Landing, landings, least_changed, why_not_as_written
 from envbuild.compat.request import Request, Wanted
 from envbuild.errors import EnvbuildError, InputError, NoBuildError, OutsideError
 from envbuild.host.types import Host
+from envbuild.locking.build_tools import UncompilableError, has_nvcc
+from envbuild.locking.clauses import clauses_in
 from envbuild.locking.environment import RATTLER_AND_UV
 from envbuild.locking.exact import packages_of
 from envbuild.locking.inputs import LockInputs
+from envbuild.locking.mending import ClashError
 from envbuild.locking.nearest.metadata import Metadata, metadata_of
-from envbuild.locking.nearest.moves import following_frameworks, request_moves, with_request, with_versions
+from envbuild.locking.nearest.moves import following_frameworks, request_moves, with_limits, with_request, with_versions
 from envbuild.locking.nearest.releases import Catalog
 from envbuild.locking.nearest.repinning import Repinner
-from envbuild.locking.nearest.trials import Failure, Trials, clauses_in, target_of, with_project
+from envbuild.locking.nearest.trials import Failure, Trials, target_of, with_project
 from envbuild.locking.relock import new_lock
 from envbuild.locking.solvers import PackageConflictError, Solvers, WheelTarget
+from envbuild.locking.toolchain import NoNvccError
+from envbuild.locking.vendors import unreachable
 from envbuild.network.reach import why_unreachable
 from envbuild.project.fit import earlier_choice
 from envbuild.project.folder import Project
-from envbuild.project.lock import Lock
-from envbuild.project.pins import Move, Pin, pins_of
+from envbuild.project.lock import Lock, Wheel
+from envbuild.project.pins import Move, Pin, RuledOut, pins_of
 from envbuild.project.spec import Spec
 from envbuild.project.values import package_name
 from envbuild.versions import minor, satisfiable
 
 # How often the pins are fitted to another build before giving up, and how many Pythons each build is tried with.
 _ATTEMPTS, _PYTHONS = 6, 2
+# How often one build is locked again for what a failure has taught.
+_LESSONS = 12
 
 
 @dataclass(frozen=True)
@@ -54,9 +62,9 @@ def lock_nearest(
     trials = Trials(inputs, solvers)
     try:
         return Nearest(inputs.project, new_lock(inputs, hosts, old, trials.solvers))
-    except (NoBuildError, OutsideError) as error:
+    except (NoBuildError, NoNvccError, OutsideError) as error:
         is_absent = isinstance(error, PackageConflictError) and error.missing
-        if is_absent or not (isinstance(error, NoBuildError) or error.code == "vendor-unreachable"):
+        if is_absent or (isinstance(error, OutsideError) and error.code != "vendor-unreachable"):
             raise
         refusal = error
     return _Search(inputs, hosts, old, trials, Catalog(inputs.network)).run(refusal)
@@ -72,8 +80,10 @@ class _Search:
     # Of the git and local packages, as far as it is known.
     metadata: list[Metadata] = field(default_factory=list)
     has_unread: bool = False
-    # By a vendor's site, why it does not answer.
-    outages: dict[str, str | None] = field(default_factory=dict)
+    # Why a package's CUDA code could not be compiled, once that has happened.
+    uncompilable: str | None = None
+    # By a vendor's site, the error if it does not answer.
+    outages: dict[str, OutsideError | None] = field(default_factory=dict)
     # Why each build that was closer has been passed over.
     passed: dict[str, str] = field(default_factory=dict)
 
@@ -85,15 +95,18 @@ class _Search:
         snapshots = packages_of(self.inputs, self.old, self.hosts.values()).snapshots
         read = [metadata_of(each, self.inputs.network) for each in snapshots]
         self.metadata, self.has_unread = list(filter(None, read)), None in read
+        self.uncompilable = refusal.message if isinstance(refusal, UncompilableError) else None
         failures: list[tuple[Landing, NoBuildError]] = []
         for landing in self._obtainable():
             if any(_rules_out(error, tried, landing, self.inputs) for tried, error in failures):
                 continue
             try:
                 return self._lock(landing)
+            except UncompilableError as error:
+                self.uncompilable = error.message
             except NoBuildError as error:
                 failures.append((landing, error))
-                self.passed.setdefault(_named(landing), f"The packages have no solution beside {_named(landing)}.")
+                self.passed.setdefault(str(landing), f"The packages have no solution beside {landing}.")
                 if len(failures) == _ATTEMPTS or (isinstance(error, PackageConflictError) and error.missing):
                     break
         raise self._dead_end(refusal, failures)
@@ -133,23 +146,28 @@ class _Search:
             reachable = filter(self._answers, alike)
             for landing in reachable if self.spec.python else sorted(reachable, key=self._lacking_wheels):
                 tries[key := frozenset((build.key[:2], build.source) for build in landing.builds)] += 1
-                if tries[key] > _PYTHONS * 2 or not self._has_a_solution_alone(landing):
+                if tries[key] > _PYTHONS * 2 or self._lacks_nvcc(landing) or not self._has_a_solution_alone(landing):
                     continue
                 tries[key] += 1
                 yield landing
+
+    def _lacks_nvcc(self, landing: Landing) -> bool:
+        matrix = self.inputs.matrix
+        if not self.uncompilable or all(has_nvcc(matrix, b.cuda, b.platform) for b in landing.builds if b.cuda):
+            return False
+        self.passed.setdefault("nvcc", self.uncompilable)
+        return True
 
     def _answers(self, landing: Landing) -> bool:
         network = self.inputs.network
         for build in () if network.offline else landing.builds:
             if build.page:
-                address = network.mirrored(build.page.replace("{package}", build.package))
+                address = network.mirrored(page := build.page.replace("{package}", build.package))
                 if (site := urlsplit(address).hostname or address) not in self.outages:
-                    self.outages[site] = why_unreachable(address, network)
+                    cause = why_unreachable(address, network)
+                    self.outages[site] = unreachable(page, address, cause) if cause else None
                 if self.outages[site]:
-                    what = f"{build.framework} {build.version}"
-                    self.passed.setdefault(
-                        site, f"The build of {what} that fits is on {site}, which cannot be reached."
-                    )
+                    self.passed.setdefault(site, f"{build} is on {site}, which cannot be reached.")
                     return False
         return True
 
@@ -159,31 +177,50 @@ class _Search:
 
     def _has_a_solution_alone(self, landing: Landing) -> bool:
         bare = replace(with_request(self.spec, landing.request), packages=(), conda=(), constraints=(), overrides=())
-        with self.inputs.progress.step(f"Trying {_named(landing)} with Python {landing.python}"):
+        with self.inputs.progress.step(f"Trying {landing} with Python {landing.python}"):
             solved = self.trials.solve(bare, landing.groups)
         if isinstance(solved, Failure):
-            self.passed.setdefault(_named(landing), f"{_named(landing)} cannot be had with what it depends on.")
+            self.passed.setdefault(str(landing), f"{landing} cannot be had with what it depends on.")
         return not isinstance(solved, Failure)
 
     def _lock(self, landing: Landing) -> Nearest:
         """Fit the pins to a landing, and lock the project with them."""
+        clashes: dict[Wheel, str] = {}
+        lessons = count()
         while True:
-            spec, moved = self._moved_to(landing)
+            spec, moved = self._moved_to(landing, clashes)
             project = self.inputs.project.saying(spec, self.inputs.matrix)
             inputs = with_project(self.inputs, project, self.inputs.progress)
             try:
                 return Nearest(project, new_lock(inputs, self.hosts, self.old, self.trials.solvers), moved)
             except PackageConflictError as conflict:
-                if not (self.has_unread and self._learn(conflict)):
+                if next(lessons) == _LESSONS or not (self.has_unread and self._learn(conflict)):
                     raise
+            except ClashError as error:
+                is_fixed = any(wheel.url or wheel.origin or wheel in clashes for wheel in error.clashes)
+                if next(lessons) == _LESSONS or is_fixed:
+                    raise
+                clashes |= error.clashes
 
-    def _moved_to(self, landing: Landing) -> tuple[Spec, tuple[Move, ...]]:
+    def _ruled_out(self, clashes: Mapping[Wheel, str], target: WheelTarget) -> dict[str, RuledOut]:
+        """Return the releases of each package that are no better than a wheel of it which clashes with the build."""
+        found: dict[str, RuledOut] = {}
+        for wheel, cause in clashes.items():
+            own = Version(Version(wheel.version).public)
+            older = (e.version for e in self.catalog.wheels(wheel.name, target) if not e.is_pure)
+            versions = {str(own), *(each for each in older if Version(each) < own)}
+            earlier = found.get(wheel.name, RuledOut(frozenset(), cause))
+            found[wheel.name] = replace(earlier, versions=earlier.versions | versions)
+        return found
+
+    def _moved_to(self, landing: Landing, clashes: Mapping[Wheel, str]) -> tuple[Spec, tuple[Move, ...]]:
         matrix, groups = self.inputs.matrix, landing.groups
         target, following = target_of(groups[0]), following_frameworks(matrix, landing)
         placed = with_request(with_versions(matrix, self.spec, following, ())[0], landing.request)
         has_new_python = not self.spec.python or minor(self.spec.python) != minor(landing.python)
         with self.inputs.progress.step("Finding the pins that can stay"):
-            repinner = Repinner(self.trials, self.catalog, self._flattened(placed, target), groups, has_new_python)
+            flat, ruled_out = self._flattened(placed, target), self._ruled_out(clashes, target)
+            repinner = Repinner(self.trials, self.catalog, flat, groups, has_new_python, ruled_out)
             try:
                 repinned = repinner.fit()
             except InputError as error:
@@ -192,9 +229,10 @@ class _Search:
                     raise
                 raise NoBuildError(error.code, error.message, error.fix) from error
         spec, pin_moves = with_versions(matrix, self.spec, {**repinned, **following}, self._inner(target))
+        spec, limits = with_limits(matrix, spec, repinned, ruled_out)
         earlier = earlier_choice(*self.old.environments) if self.old else None
         spec = with_request(spec, least_changed(matrix, spec.request, landing, earlier))
-        return spec, (*request_moves(self.spec, spec, landing, self._reasons(landing)), *pin_moves)
+        return spec, (*request_moves(self.spec, spec, landing, self._reasons(landing)), *pin_moves, *limits)
 
     def _learn(self, conflict: PackageConflictError) -> bool:
         """Learn from a solver's words what an unread package requires. Return whether any of it is new."""
@@ -208,23 +246,23 @@ class _Search:
     def _reasons(self, landing: Landing) -> dict[str, str]:
         """Return, for each framework, why neither the release that it was written for nor a closer one is taken."""
         request = self._request()
-        passed = [reason for what, reason in self.passed.items() if what != _named(landing)][:3]
+        passed = [reason for what, reason in self.passed.items() if what != str(landing)][:3]
         causes = {w.name: why_not_as_written(self.inputs.matrix, request, w, self.hosts) for w in request.frameworks}
         return {name: " ".join(filter(None, (cause, *passed))) for name, cause in causes.items()}
 
     def _dead_end(self, refusal: EnvbuildError, failures: list[tuple[Landing, NoBuildError]]) -> EnvbuildError:
+        outage = next(filter(None, self.outages.values()), None)
+        if not failures and outage and refusal.code != outage.code:
+            outage.message = f"{refusal.message}\n{' '.join(self.passed.values())} {outage.message}"
+            return outage
         if not failures:
             why = " ".join(list(self.passed.values())[:3]) or "No other release has a build that fits."
             refusal.message += f"\n--nearest has found nothing to move to. {why}"
             return refusal
         landing, error = failures[0]
-        lead = f"--nearest has tried {_named(landing)} with Python {landing.python}, with every pin free to move"
+        lead = f"--nearest has tried {landing} with Python {landing.python}, with every pin free to move"
         more = f", and {len(failures) - 1} more" * (len(failures) > 1)
         return NoBuildError(error.code, f"{lead}{more}. {error.message}", error.fix)
-
-
-def _named(landing: Landing) -> str:
-    return " and ".join(dict.fromkeys(map(str, landing.builds)))
 
 
 def _rules_out(error: NoBuildError, tried: Landing, landing: Landing, inputs: LockInputs) -> bool:

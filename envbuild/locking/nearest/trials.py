@@ -15,7 +15,7 @@ from envbuild.compat.fleet import Group
 from envbuild.errors import NoBuildError
 from envbuild.host.types import Host
 from envbuild.locking.environment import lock_environment
-from envbuild.locking.exact import packages_of
+from envbuild.locking.exact import no_packages, packages_of
 from envbuild.locking.glibc import highest_glibc
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.solvers import (
@@ -121,6 +121,8 @@ class Trials:
     def __init__(self, inputs: LockInputs, solvers: Solvers) -> None:
         self.inputs = inputs
         self._conda, self._wheels = _RememberingConda(solvers.conda), _RememberingWheels(solvers.wheels)
+        # What one trial learns of the packages' dates spares the next.
+        self._as_of = no_packages(inputs).as_of
 
     @property
     def solvers(self) -> Solvers:
@@ -138,7 +140,8 @@ class Trials:
                     error = NoBuildError(first.code, first.message)
                     return Failure(error, frozenset([first.subject]) if first.subject else _words(first.message))
         changed = with_project(self.inputs, replace(self.inputs.project, spec=spec), quiet)
-        packages, solvers = packages_of(changed, None), Solvers(self._conda, replace(self._wheels, ready=ready))
+        packages = replace(packages_of(changed, None), as_of=self._as_of)
+        solvers = Solvers(self._conda, replace(self._wheels, ready=ready))
         try:
             return [
                 lock_environment(matrix, request, packages, g.plan, g.hosts, changed.network, quiet, solvers=solvers)
@@ -153,27 +156,6 @@ def blamed_in(error: NoBuildError) -> frozenset[str]:
     if isinstance(error, UnreadableSourceError) and error.requirement:
         return frozenset([package_name(error.requirement)])
     return frozenset(error.packages) if isinstance(error, PackageConflictError) else _words(error.message)
-
-
-@dataclass(frozen=True)
-class Clause:
-    """One requirement that a wheel solver's explanation names: `who`, in some `versions`, needs another package."""
-
-    who: str
-    versions: str
-    name: str
-    limits: str
-
-    def __str__(self) -> str:
-        return f"{self.who}{self.versions} needs {self.name}{self.limits}"
-
-
-def clauses_in(error: NoBuildError) -> list[Clause]:
-    """Return the requirements of packages, with their versions, that an explanation names."""
-    one = r"([\w.-]+)(?:\[[^]]*\])?(?:\{[^}]*\})?((?:(?:===?|[<>]=?|[!~]=)[\w.+!*]*[\w*],?)*)"
-    found = re.findall(rf"(?={one} depends? on {one})(?<![\w.+=<>,-])", " ".join(error.message.split()))
-    clauses = (Clause(who, versions, name, limits.rstrip(",")) for who, versions, name, limits in found)
-    return [each for each in clauses if each.limits and each.who not in ("project", "your-project")]
 
 
 def _words(text: str) -> frozenset[str]:
