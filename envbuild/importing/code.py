@@ -6,7 +6,7 @@ import ast
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -45,6 +45,8 @@ class Import:
     names: tuple[str, ...]
     # It stands at the top level, and not in a `try`, an `if` or a function.
     is_certain: bool
+    # It stands in a function.
+    is_lazy: bool = False
 
     @property
     def top(self) -> str:
@@ -69,13 +71,16 @@ def imports_in(path: Path) -> list[Import]:
     except (InputError, SyntaxError):
         return []
     found = []
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+    lazy = {line for node in functions for line in range(node.lineno, (node.end_lineno or 0) + 1)}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             line, names = Line(str(path), node.lineno, ast.unparse(node)), tuple(each.name for each in node.names)
+            where = node in tree.body, node.lineno in lazy
             if isinstance(node, ast.Import):
-                found += [Import(line, name, (), node in tree.body) for name in names]
+                found += [Import(line, name, (), *where) for name in names]
             else:
-                found.append(Import(line, "." * node.level + (node.module or ""), names, node in tree.body))
+                found.append(Import(line, "." * node.level + (node.module or ""), names, *where))
     return [each for each in found if not each.module.startswith("__")]
 
 
@@ -133,10 +138,19 @@ class Code:
 
     def needed_by(self, starts: Iterable[Path]) -> list[Import]:
         """Follow the certain imports of these files through the folder, and return those that lead out of it."""
+        return self._follow(starts, lambda each: each.is_certain)[1]
+
+    @cached_property
+    def run_at_start(self) -> set[Path]:
+        """The files that its programs may run as they start, unlike those that only some function imports."""
+        return self._follow(self.programs, lambda each: not each.is_lazy or Path(each.line.file) in self.programs)[0]
+
+    def _follow(self, starts: Iterable[Path], counts: Callable[[Import], bool]) -> tuple[set[Path], list[Import]]:
+        """Return the files that the imports which count lead to, and those imports that lead out of the folder."""
         queue = [(path, path.parent if path.name != "__init__.py" else self.folder) for path in starts]
         seen, found = {path for path, _ in queue}, []
         for path, beside in queue:
-            for each in (each for each in imports_in(path) if each.is_certain):
+            for each in filter(counts, imports_in(path)):
                 level = len(each.module) - len(each.module.lstrip("."))
                 bases = path.parents[level - 1 : level] if level else (beside, self.folder, self.folder / "src")
                 parts = each.module.lstrip(".").split(".") if each.module.strip(".") else []
@@ -147,7 +161,7 @@ class Code:
                 new = [file for file in _files_run(base, parts, each.names) if file not in seen]
                 seen.update(new)
                 queue += [(file, beside) for file in new]
-        return found
+        return seen, found
 
 
 def _is_module(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from sys import stdlib_module_names
 
@@ -40,7 +41,7 @@ def read_folders(code: Code, place: Place, found: Found) -> None:
             with found.marking(spare=unused and f"{unused}; if you need it, `envbuild add {path}`"):
                 add_package(line, path, place, found)
     if any(not code.is_aside(path) and not packages.keys() & set(path.parents) for path in sources):
-        found.compiles = _compiling_line(code)
+        _note_compiling(code, found)
 
 
 def _submodules(folder: Path) -> dict[Path, Line]:
@@ -81,10 +82,17 @@ def _why_unused(folder: Path, code: Code) -> str:
     return ""
 
 
-def _compiling_line(code: Code) -> Line | None:
+def _note_compiling(code: Code, found: Found) -> None:
+    """The toolchain is large and limits the choice of CUDA, so one optional operator does not call for it."""
+    lines = list(_compiling_lines(code))
+    found.compiles = next((each for each in lines if not code.programs or Path(each.file) in code.run_at_start), None)
+    for line in () if found.compiles else lines:
+        found.drop(line, "it compiles CUDA, but not as the programs start; if you use it, set `toolchain: true`")
+
+
+def _compiling_lines(code: Code) -> Iterator[Line]:
     uses = (each for each in code.imports if "cpp_extension" in each.line.text and not code.is_aside(each.line.file))
     for file in dict.fromkeys(each.line.file for each in uses):
         lines = plain_lines(read_text(Path(file)), file)
         if line := next((line for line in lines if _LOADS.search(line.text)), None):
-            return Line(file, line.number, line.text.strip())
-    return None
+            yield Line(file, line.number, line.text.strip())

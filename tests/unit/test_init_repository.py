@@ -128,6 +128,17 @@ def test_code_that_compiles_as_it_runs_gets_the_toolchain(tmp_path):
     assert read(tmp_path, files).spec.toolchain is True
 
 
+@pytest.mark.parametrize(
+    ("heads", "toolchain"), [("if True:\n    import op.fused\n", True), ("def rare():\n    import op.fused\n", None)]
+)
+def test_an_operator_that_only_some_function_imports_does_not(tmp_path, heads, toolchain):
+    line = "from torch.utils.cpp_extension import load"
+    files = {"op/fused.py": line, "op/fused.cu": "", "heads.py": heads, "train.py": "def main():\n    import heads\n"}
+    started = read(tmp_path, files)
+    assert started.spec.toolchain is toolchain
+    assert ("`toolchain: true`" in reasons(started).get(line, "")) is not bool(toolchain)
+
+
 def test_a_folder_that_says_nothing_is_an_error(tmp_path):
     with pytest.raises(InputError, match="names no package"):
         read(tmp_path, {"notes.txt": "torch\n", "tool.py": "import os\n"})
