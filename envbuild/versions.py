@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -92,6 +93,7 @@ def normal_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+@cache
 def minor(version: Version) -> Version:
     """Return the first two numbers of a version: 8.6.0.163 gives 8.6."""
     return Version(f"{version.major}.{version.minor}")

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, pairwise
 
 from envbuild.codes import Doubt
-from envbuild.compat.candidates import Candidate, candidates
+from envbuild.compat.candidates import Candidate, candidates, releases_for
 from envbuild.compat.extensions import Offer, predicted
 from envbuild.compat.findings import DOUBTS, Finding
 from envbuild.compat.fleet import cover
@@ -230,7 +230,7 @@ def _what_blocks(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -
         return f"{wanted} has no known {'GPU' if host.gpus else 'CPU'} build for {host.os} on {host.arch}."
     asked = [c for c in found if all(f.code != "not-requested" for f in c.judgement.findings)]
     if not asked:
-        limits = command_line(replace(request, frameworks=(), python=None, allow=()).to_arguments())
+        limits = command_line(replace(request, frameworks=(), python=None, allow=(), exclude_newer=None).to_arguments())
         variants = ", ".join(str(c.build) for c in found if c.build.version == found[0].build.version)
         return f"No build of {wanted} for {host.os} matches {limits}. The newest are: {variants}."
     # The builds that came closest say the most.
@@ -277,10 +277,24 @@ def _ways_out(
         yield nearest
     if names := sorted({*objecting, *objecting_ties(matrix, request, host)} - sources.keys()):
         yield f"If you do not need the part that fails, put `accept: [{', '.join(names)}]` in envbuild.yaml."
+    if not (drivers or options or nearest):
+        yield from _beyond_every_release(matrix, request, hosts.values())
     if not (drivers or options or sources or nearest) and host.gpus:
         on_cpu = replace(request, cuda=None)
         if resolve(matrix, on_cpu, replace(host, gpus=())):
             yield without_gpu or f"Without the GPU: {invocation.without_gpu(host).for_request(on_cpu)}"
+
+
+def _beyond_every_release(matrix: Matrix, request: Request, hosts: Iterable[Host]) -> Iterator[str]:
+    """Yield a sentence for each host that no build runs on, with any driver that would change that."""
+    wanted = tuple(Wanted(each.name) for each in request.frameworks)
+    free = Request(wanted, allow=(*request.allow, "jit"), keeps_nvcc=request.keeps_nvcc)
+    names = " and ".join(map(str, free.frameworks)) + " with an nvcc" * free.keeps_nvcc
+    for host in hosts:
+        if all(releases_for(matrix, each, host) for each in wanted) and not resolve(matrix, free, host):
+            driver = _other_driver(matrix, free, host)
+            way = f"{driver} The pins have to move too." if driver else "No other driver changes that."
+            yield f"No known release of {names} works on {host}." + f" {way}" * bool(host.gpus)
 
 
 def _nearest_as_pinned(matrix: Matrix, request: Request, hosts: Mapping[str, Host]) -> Request | None:

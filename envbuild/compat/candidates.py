@@ -88,6 +88,10 @@ def usable(matrix: Matrix, request: Request, wanted: Wanted, host: Host) -> Iter
         for build in releases_for(matrix, wanted, host)
         if Judgement(tuple(judge_ties(matrix, request.ties, build, host, request.python))).acceptable(request.allow)
     ]
+    if request.published:
+        # To pair a build with the extensions costs far more than to judge it alone, and never mends it.
+        alone = replace(request, published={}, exclude_newer=None)
+        builds = [each for each in builds if assess(matrix, alone, each, host).judgement.acceptable(request.allow)]
     return (each for each in _judged(matrix, request, builds, host) if each.judgement.acceptable(request.allow))
 
 
