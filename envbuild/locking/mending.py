@@ -122,7 +122,8 @@ class Mender:
                 # The nearest release that is not ruled out need not be the one that a package was compiled for.
                 exact = request.knowing([replace(tie, releases=(tie.latest,)) for tie in clashes if tie.latest])
                 failure = no_answer(matrix, exact, host, self.inputs.invocation, company=hosts.values())
-                failure.message = f"{' '.join(clashes.values())}\n{failure.message}"
+                causes = [cause for cause in clashes.values() if cause not in failure.message]
+                failure.message = "\n".join([*causes, failure.message])
                 return failure
         return NoBuildError(
             "package-conflict",

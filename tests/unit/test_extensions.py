@@ -91,7 +91,9 @@ def test_check_fails_a_pair_that_cannot_work_and_its_fix_works(framework, packag
     assert (result.verdict, finding.code, finding.subject) == ("fails", code, re.split("[>=]", package)[0])
     assert cause in finding.message
     assert "torch==2.15" not in (result.fix or "")
-    assert (result.fix is None) == (package == "xformers==0.0.36")
+    # That release of xformers goes with no torch, so its own pin has to move.
+    assert result.fix.endswith("--nearest") or package != "xformers==0.0.36"
+    assert result.fix
 
 
 def test_an_extension_with_only_ptx_for_the_card_shows_in_the_verdict_and_is_still_chosen():

@@ -3,6 +3,7 @@
 They run offline with an empty cache, where the solvers stop at once. tests/long/test_nearest.py lets them go on.
 """
 
+import json
 import os
 
 import pytest
@@ -11,8 +12,9 @@ from envbuild.cli.main import make_app
 from envbuild.errors import EnvbuildError, OutsideError
 from tests.support.fixes import Case, case_of, commands_in
 
-ON_5090 = ("--gpu", "RTX 5090", "--driver", "580.65")
-SEEDS = [*range(16), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(16, 300))]
+
+def seeds(quick, every):
+    return [*range(quick), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(quick, every))]
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def followed(case, fix):
     return [Case(case.spec, tuple(words), os.path.normpath(f"{case.folder}/{to}")) for to, words in commands_in(fix)]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(12, 300))
 def test_every_printed_command_finds_a_build(matrix, refusal, seed):
     # Most projects that are drawn have an answer, and print nothing.
     cases = (case_of(f"{seed}.{attempt}", matrix) for attempt in range(50))
@@ -51,3 +53,20 @@ def test_every_printed_command_finds_a_build(matrix, refusal, seed):
         for flag in {"--backend", "--nearest", "--with"} & set(case.words):
             assert flag in again.words, f"{case}\n{error.fix}"
         assert "--gpu" not in case.words or {"--gpu", "--cpu"} & set(again.words)
+
+
+@pytest.mark.parametrize("seed", seeds(4, 100))
+def test_the_fix_of_a_verdict_finds_a_build(matrix, refusal, capsys, seed):
+    for attempt in range(50):
+        case = case_of(f"check {seed}.{attempt}", matrix)
+        (release,) = case.spec["frameworks"]
+        flags = [word for word in case.words[1:] if word not in ("--backend", "conda", "--nearest")]
+        if "targets" in case.spec or "==" not in release or {"--source", "--exclude-newer"} & set(flags):
+            continue
+        packages = [word for each in case.spec.get("packages", ()) for word in ("--with", each)]
+        make_app("check")(["check", release, *packages, *flags, "--json"], standalone_mode=False)
+        if fix := json.loads(capsys.readouterr().out)["fix"]:
+            break
+    ((_, words),) = commands_in(fix)
+    # `lock` chooses as `up` does, and needs no engine.
+    assert refusal(Case({}, ("lock", *words[1:]))) is None, f"{case}\n{fix}"
