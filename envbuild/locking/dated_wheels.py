@@ -156,7 +156,8 @@ class _Search:
     def _nearest(self) -> Solution:
         """Solve, and bring each package that has moved past the day back as far as it will go."""
         solution = self._any()
-        moved = {each.name for each in self.as_of.late(solution)} & (self.as_of.suspects - self._pinned)
+        freed = (self.as_of.suspects | self.as_of.undated) - self._pinned
+        moved = {each.name for each in self.as_of.late(solution)} & freed
         if not moved:
             return solution
         history, problem = self.as_of.history, self.problem

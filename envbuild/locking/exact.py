@@ -46,7 +46,7 @@ def packages_of(inputs: LockInputs, old: Lock | None, hosts: Iterable[Host] = ()
     for origin in spec.origins:
         if targets and not any(origin.holds_in(target.markers) for target in targets):
             continue
-        with inputs.progress.step(f"Reading {origin.address}"):
+        with inputs.progress.step(f"Reading {'this project' if origin.address == '.' else origin.address}"):
             commit, variables = commits.get(origin.address), inputs.network.variables()
             snapshot = take(origin, inputs.project.root, commit, inputs.network.offline, variables, spec.exclude_newer)
         if spec.exclude_newer and snapshot.day and snapshot.day > spec.exclude_newer:

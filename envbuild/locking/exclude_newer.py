@@ -41,6 +41,11 @@ def describe_late(as_of: AsOf, solution: Solution, conda: Sequence[CondaPackage]
             f"Warning: the index gives no upload dates for {listed(unknown)}, so `exclude_newer` does not hold there: "
             "the newest versions that fit are locked. Limit them under `constraints`, or use an index with dates."
         )
+    if solution.passed_over:
+        yield (
+            f"Warning: the index dates only some files of {listed(solution.passed_over)}, and the others were passed "
+            f"over, so what is locked may be older than it was on {as_of.day}. Pin such a release with == to have it."
+        )
 
 
 def versions_on(matrix: Matrix, day: date, requirements: list[str], solver: WheelSolver) -> dict[str, str] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from packaging.tags import Tag
@@ -29,6 +29,7 @@ class Upload:
     day: date | None
     tags: frozenset[Tag]
     is_yanked: bool
+    index: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,18 @@ class History:
     def _fetched(self, name: str) -> list[Upload]:
         uploads = []
         with suppress(EnvbuildError), session_for(self.network) as session:
-            for file in files_of(session, self.network, name):
-                with suppress(InvalidVersion, InvalidWheelFilename):
-                    tags = parse_wheel_filename(file.filename)[3] if file.package_type == "wheel" else frozenset()
-                    day = file.upload_time.date() if file.upload_time else None
-                    uploads.append(Upload(Version(file.version or ""), day, tags, file.is_yanked))
+            for index in (*self.network.extra_indexes, self.network.index):
+                for file in files_of(session, replace(self.network, index=index, extra_indexes=()), name):
+                    with suppress(InvalidVersion, InvalidWheelFilename):
+                        tags = parse_wheel_filename(file.filename)[3] if file.package_type == "wheel" else frozenset()
+                        day = file.upload_time.date() if file.upload_time else None
+                        uploads.append(Upload(Version(file.version or ""), day, tags, file.is_yanked, index))
         return uploads
 
     def lacks_dates(self, name: str) -> bool:
-        """Tell whether a package's index lists files of it, and dates none."""
-        return bool(self.uploads(name)) and not any(each.day for each in self.uploads(name))
+        """Tell whether some index lists files of a package, and dates none."""
+        uploads = self.uploads(name)
+        return bool({each.index for each in uploads} - {each.index for each in uploads if each.day})
 
     def day_of(self, name: str, version: Version) -> date | None:
         """Return the day on which a release came out."""

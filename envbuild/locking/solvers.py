@@ -85,6 +85,8 @@ class Solution:
     conda: tuple[str, ...] = ()
     # By name, the day on which each wheel's file was uploaded, where its index tells.
     uploaded: Mapping[str, date] = field(default_factory=dict, compare=False)
+    # The packages of which a later release was passed over only because its index does not date it.
+    passed_over: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -17,7 +18,7 @@ from urllib.parse import unquote, urlsplit
 
 from packaging import tags
 from packaging.requirements import Requirement
-from packaging.utils import parse_wheel_filename
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
 from envbuild.errors import EnvbuildError, OutsideError
@@ -43,6 +44,8 @@ _FAILED = re.compile(r"Failed to (?:download and )?build\s+`([^`]+)`")
 _YANKED = re.compile(r"([\w.-]+)(?:\{[^}]*\})?==([\w.+!]+) was yanked")
 _HINTED = re.compile(r"(?:[Ww]heels(?: are required| are available)? for) `([\w.-]+)`")
 _TOO_NEW = re.compile(r"`([\w.-]+)` was filtered by `exclude-newer")
+_UNDATED = re.compile(r"`([^`]+)` is missing an upload date")
+_ERROR = re.compile(r"(?m)^ *(error:|\N{MULTIPLICATION SIGN})")
 
 
 class Uv:
@@ -203,7 +206,9 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             (folder / file).write_text(text, "utf-8")
         arguments = [
             *("pip", "compile", "archives.txt", "pyproject.toml", "--constraints", "constraints.txt"),
-            *("--output-file", "pylock.toml", "--excludes", "excludes.txt", "--generate-hashes", "--quiet"),
+            *("--output-file", "pylock.toml", "--excludes", "excludes.txt", "--generate-hashes"),
+            # Only in a warning does uv tell that it has passed over a file without a date.
+            *([] if problem.before else ["--quiet"]),
             *(
                 "--build-constraints",
                 "unbuildable.txt",
@@ -225,7 +230,8 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             variables["UV_DEFAULT_INDEX"] = ""
         outcome = run_uv(arguments, problem.network, folder, variables=variables)
         if outcome.code:
-            raise _failure(problem, outcome.output)
+            error = _ERROR.search(outcome.output)
+            raise _failure(problem, outcome.output[error.start() if error else 0 :])
         packages = tomllib.loads((folder / "pylock.toml").read_text("utf-8")).get("packages", [])
         order = problem.target.order
         wheels = [
@@ -235,7 +241,19 @@ def _solve(problem: WheelProblem, requirements: Sequence[str], layer: str, wheel
             if p["name"] not in problem.provided
         ]
     used = {p["name"] for p in packages} & problem.provided.keys()
-    return Solution(wheels, used, uploaded=_upload_days(packages, wheels))
+    return Solution(
+        wheels, used, uploaded=_upload_days(packages, wheels), passed_over=_passed_over(outcome.output, wheels)
+    )
+
+
+def _passed_over(output: str, wheels: Sequence[Wheel]) -> tuple[str, ...]:
+    solved, names = {wheel.name: Version(wheel.version) for wheel in wheels}, set()
+    for file in _UNDATED.findall(output):
+        with suppress(ValueError):
+            name, version = (parse_wheel_filename if file.endswith(".whl") else parse_sdist_filename)(file)[:2]
+            if version > solved.get(name, version) and not version.is_prerelease:
+                names.add(name)
+    return tuple(sorted(names))
 
 
 def _upload_days(packages: Sequence[Mapping[str, Any]], wheels: Sequence[Wheel]) -> dict[str, date]:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import tarfile
+from datetime import datetime
 
 from envbuild.matrix.types import PLATFORMS
 
@@ -16,9 +17,11 @@ class Channel:
         for platform in (*PLATFORMS, "noarch"):
             self._list(platform, {})
 
-    def add(self, name, version, build, depends=(), files=None):
+    def add(self, name, version, build, depends=(), files=None, day=None):
         packed = io.BytesIO()
         record = {"name": name, "version": version, "build": build, "build_number": 0, "depends": list(depends)}
+        if day:
+            record["timestamp"] = int(datetime.fromisoformat(f"{day}T12:00+00:00").timestamp()) * 1000
         with tarfile.open(fileobj=packed, mode="w:bz2") as archive:
             for path, content in {"info/index.json": json.dumps(record).encode(), **(files or {})}.items():
                 member = tarfile.TarInfo(path)

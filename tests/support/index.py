@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import json
 import re
 import threading
 import zipfile
@@ -89,6 +90,8 @@ class Index:
         self.takes_ranges = False
         # The paths of the files that have been withdrawn.
         self.yanked = set()
+        # By path, the day of a file's upload. A page with any such file is served as JSON, which alone has dates.
+        self.uploaded = {}
         # Bytes of a file after which the connection drops.
         self.cut_after = None
         self.sent = 0
@@ -154,8 +157,10 @@ class Index:
     def url(self):
         return f"http://{f'{self.login}@' if self.login else ''}127.0.0.1:{self.server.server_port}"
 
-    def add(self, folder, file):
+    def add(self, folder, file, day=None):
         self.files[f"{folder}/{file[0]}"] = file[1]
+        if day:
+            self.uploaded[f"{folder}/{file[0]}"] = day
 
     def location(self, path):
         passed_on = (url + path.removeprefix(start) for start, url in self.upstream.items() if path.startswith(start))
@@ -172,6 +177,8 @@ class Index:
         if path in self.files:
             return 200, "application/octet-stream", self.files[path]
         folder = path.rpartition("/")[0] if path.endswith(("/", ".html")) else None
+        if any(name.rpartition("/")[0] == folder for name in self.uploaded):
+            return 200, "application/vnd.pypi.simple.v1+json", self.dated_page(folder)
         links = [
             f'<a href="{quote(name)}{f"#sha256={hashlib.sha256(data).hexdigest()}" * self.publishes_hashes}"'
             f"{' data-yanked' * (name in self.yanked)}>"
@@ -180,6 +187,20 @@ class Index:
             if name.rpartition("/")[0] == folder
         ]
         return (200 if links else 404), "text/html", "\n".join(links).encode()
+
+    def dated_page(self, folder):
+        files = [
+            {
+                "filename": name.rpartition("/")[2],
+                "url": quote(name),
+                "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
+                "yanked": name in self.yanked,
+                **({"upload-time": f"{self.uploaded[name]}T23:30:00Z"} if name in self.uploaded else {}),
+            }
+            for name, data in self.files.items()
+            if name.rpartition("/")[0] == folder
+        ]
+        return json.dumps({"meta": {"api-version": "1.1"}, "name": folder.rpartition("/")[2], "files": files}).encode()
 
     def close(self):
         self.closed.set()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from envbuild.errors import NoBuildError
+from envbuild.errors import InputError, NoBuildError
 from tests.support.index import wheel
 from tests.unit.test_lock_policy import TORCH, bench, versions  # noqa: F401
 
@@ -51,3 +51,16 @@ def test_an_override_holds_for_a_local_package(shelf):
     overrides = "[torch, sympy>=2, \"absent; sys_platform == 'never'\"]"
     locked = versions(shelf.lock(TORCH + f"packages: [./{name}]\noverrides: {overrides}"))
     assert locked.items() >= {"torch": "2.9.1+cpu", "sympy": "3.0", "mine": "1.0"}.items()
+
+
+def test_a_constraint_does_not_lift_what_a_package_asks(shelf):
+    shelf.publish("strict", "1.0", requires=["sympy==1.0"])
+    with pytest.raises(NoBuildError, match="sympy>=2"):
+        shelf.lock(TORCH + "python: 3.12\npackages: [strict]\nconstraints: [sympy>=2]")
+
+
+@pytest.mark.parametrize("key", ["constraints", "overrides"])
+@pytest.mark.parametrize("entry", ["./mine", "sympy @ https://example.org/sympy-1.0.tar.gz", "sympy=1"])
+def test_a_limit_is_a_name_with_versions(shelf, key, entry):
+    with pytest.raises(InputError, match=key):
+        shelf.want(TORCH + f"{key}: ['{entry}']")

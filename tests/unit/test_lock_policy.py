@@ -31,7 +31,7 @@ CPU = host(glibc="2.36")
 TORCH = "frameworks: [torch==2.9.1]\nsources: [vendor]\n"
 
 
-def only_python(specs, platform, glibc, cuda, network, earlier=(), constraints=()):
+def only_python(specs, platform, glibc, cuda, network, earlier=(), constraints=(), until=None):
     """Answer with Python alone, or for a toolchain with its first package."""
     name, version = next((spec for spec in specs if spec.startswith("python ")), f"{specs[0].split()[0]} 1").split()[:2]
     version = version.replace("*", "5")
@@ -58,8 +58,8 @@ class Bench(Progress):
     def note(self, text):
         self.notes.append(text)
 
-    def publish(self, name, version, **options):
-        self.index.add(f"/simple/{name}", wheel(name, version, **options))
+    def publish(self, name, version, day=None, **options):
+        self.index.add(f"/simple/{name}", wheel(name, version, **options), day)
 
     def want(self, text):
         (self.root / "envbuild.yaml").write_text(text)
