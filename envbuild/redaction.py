@@ -7,6 +7,7 @@ told from a folder's name, which is why an address that is written to such a fil
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -67,6 +68,29 @@ def without_credentials(url: str) -> str:
     scheme, separator, rest = url.partition("://")
     parts = _split(rest)
     return f"{scheme}{separator}{parts.host}{_with_tokens_as('', parts.path)}"
+
+
+def file_without_credentials(url: str, indexes: Collection[str]) -> str:
+    """As `without_credentials`, for a file that one of the indexes lists.
+
+    Its path keeps its hashes, which PyPI's have, unless one is in an index's own address. It keeps the package's name.
+    """
+    scheme, separator, rest = url.partition("://")
+    parts = _split(rest)
+    own = {segment for index in indexes for segment in _split(index.partition("://")[2]).path.split("/")}
+    public = {segment for index in indexes for segment in without_credentials(index).split("/")}
+    folder, _, file = parts.path.rpartition("/")
+
+    def letters(text: str) -> str:
+        return re.sub(r"[-_.]", "", text).lower()
+
+    def is_secret(segment: str) -> bool:
+        harmless = re.fullmatch(r"[0-9a-f]+", segment) or letters(file).startswith(letters(segment))
+        return segment in own - public or bool(_TOKEN_BY_LOOKS.fullmatch(f"/{segment}") and not harmless)
+
+    first, *segments = _TOKEN_BY_PLACE.sub("", folder).split("/")
+    path = "/".join([first, *(segment for segment in segments if not (segment and is_secret(segment))), file])
+    return f"{scheme}{separator}{parts.host}{path}"
 
 
 def holds_credentials(url: str) -> bool:

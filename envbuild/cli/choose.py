@@ -23,6 +23,7 @@ _RENDERED = {
     "compose": "The commands that run it stand at the top of compose.yaml.",
     "devcontainer": "Your editor now offers to reopen the project in a container.",
     "apptainer": "The commands that build it stand at the top of envbuild.def.",
+    "pylock": "The commands that install it stand at the top of pylock.toml.",
 }
 
 
@@ -117,7 +118,7 @@ def render(
     locked: Locked = False,
     json: Json = False,
 ) -> None:
-    """Write files that work without envbuild: for Docker, conda, Compose, a dev container or Apptainer."""
+    """Write files that work without envbuild: for Docker, conda, Compose, a dev container, Apptainer or uv."""
     # Not at the top, or `resolve` would load the back ends and the installers.
     from envbuild.steps.render import render as render_files
 
@@ -129,6 +130,9 @@ def render(
         return
     names = dict.fromkeys("".join(name.partition("/")[:2]) for name in rendered.files)
     typer.echo(f"{rendered.environment}\nWrote to {rendered.folder}: {', '.join(names)}\n{_RENDERED[kind]}")
+    if rendered.omissions:
+        typer.echo("\n  ".join(["It cannot carry:", *rendered.omissions]))
+        typer.echo("`envbuild render conda` and `envbuild render docker` carry more.")
 
 
 def pack(

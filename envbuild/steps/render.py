@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from envbuild.backends import BackendName
 from envbuild.backends.choice import base_image_for, is_containerized
@@ -14,6 +14,7 @@ from envbuild.errors import InputError
 from envbuild.host.describe import in_container
 from envbuild.host.types import Host
 from envbuild.locking.staleness import why_stale
+from envbuild.plan.recipe import Recipe
 from envbuild.project.changes import changes_between
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
@@ -21,6 +22,9 @@ from envbuild.steps.context import Context
 from envbuild.steps.kept_host import kept_host
 from envbuild.steps.lock import current_lock, mention_addresses, mention_apt, pick_environment, recipe_of, stale_error
 from envbuild.steps.upgrade import with_upgrades
+
+if TYPE_CHECKING:
+    from envbuild.render.pylock import LeftOut
 
 
 def host_to_lock(context: Context, backend: BackendName | None, follow_lock: bool) -> Host | None:
@@ -80,14 +84,18 @@ class Rendered:
     environment: Environment
     folder: Path
     files: list[str]
+    # For pylock.toml: what it cannot carry, and the same in words.
+    left_out: tuple[LeftOut, ...] | None = None
+    omissions: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that `render --json` prints."""
-        return {"folder": str(self.folder.absolute()), "files": self.files} | self.environment.summary_json()
+        more = {} if self.left_out is None else {"left_out": [dict(vars(each)) for each in self.left_out]}
+        return {"folder": str(self.folder.absolute()), "files": self.files} | self.environment.summary_json() | more
 
 
 def render(context: Context, kind: str, folder: Path | None, base_image: str | None, locked: bool) -> Rendered:
-    """Write an environment's Docker or conda files into a folder, by default envbuild-KIND or .devcontainer."""
+    """Write an environment's Docker, conda or pylock files into a folder, by default envbuild-KIND or .devcontainer."""
     from envbuild.project.labels import labels_of
     from envbuild.render.conda import render_conda
     from envbuild.render.containers import render_container
@@ -95,9 +103,11 @@ def render(context: Context, kind: str, folder: Path | None, base_image: str | N
 
     project = context.project
     folder = folder or project.root / (".devcontainer" if kind == "devcontainer" else f"envbuild-{kind}")
-    host = host_to_lock(context, "conda" if kind == "conda" else "docker", follow_lock=True)
+    host = host_to_lock(context, "conda" if kind in ("conda", "pylock") else "docker", follow_lock=True)
     lock = current_lock(context, host, locked)
     environment, _ = pick_environment(context, lock, host)
+    if kind == "pylock":
+        return _render_pylock(context, recipe_of(context, lock, environment, with_git=False), folder)
     base, recipe = base_of(context.matrix, environment), recipe_of(context, lock, environment)
     if kind == "conda":
         mention_apt(context, lock)
@@ -127,3 +137,15 @@ def render(context: Context, kind: str, folder: Path | None, base_image: str | N
     mention_addresses(context, [environment])
     project.save(lock, context.progress)
     return Rendered(environment, folder, sorted(files))
+
+
+def _render_pylock(context: Context, recipe: Recipe, folder: Path) -> Rendered:
+    from envbuild.render.output import write_files
+    from envbuild.render.pylock import left_out, omissions
+    from envbuild.steps.pylock import pylock_files
+
+    files = pylock_files(recipe, _path_between(folder, context.project.root), context.progress)
+    write_files(folder, files)
+    mention_addresses(context, [recipe.environment])
+    context.project.save(recipe.lock, context.progress)
+    return Rendered(recipe.environment, folder, sorted(files), left_out(recipe), tuple(omissions(recipe)))

@@ -7,7 +7,7 @@ from envbuild.network.fetch import session_for
 from envbuild.network.locate import listing
 from envbuild.network.settings import Network, load_network
 from envbuild.project.values import package
-from envbuild.redaction import redact, without_credentials
+from envbuild.redaction import file_without_credentials, redact, without_credentials
 from envbuild.render.conda import render_conda
 from envbuild.render.docker import render_docker
 from tests.support.locks import ENVIRONMENT, LOCK
@@ -99,3 +99,20 @@ def test_init_writes_no_secret_and_shows_what_it_writes(project):
     assert "S3cret" not in project.read("envbuild.yaml") + done.stdout + done.stderr
     assert f"envbuild.yaml names {PLAIN}." in done.stdout
     assert "--find-links is not supported" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("index", "listed", "public"),
+    [
+        ("https://a.example/simple", f"https://a.example/packages/ab/cd/{'e1' * 30}", None),
+        ("https://a.example/simple", "https://a.example/PyTorch3DExtensions", None),
+        ("https://bob:pw@a.example/simple", "https://bob:pw@a.example/f", "https://a.example/f"),
+        ("https://a.example/t/tok/simple", "https://a.example/t/tok/f", "https://a.example/f"),
+        ("https://a.example/t/tok/simple", "https://cdn.example/f/tok", "https://cdn.example/f"),
+        (f"https://a.example/{'e1' * 16}/simple", f"https://a.example/{'e1' * 16}/f", "https://a.example/f"),
+        ("https://a.example/simple", "https://a.example/aB3dE5fG7hI9jK1lM/f", "https://a.example/f"),
+    ],
+)
+def test_a_listed_file_loses_its_secrets_and_keeps_its_hashes(index, listed, public):
+    file = "/pytorch3dextensions-1.0%2Bcu126-py3-none-any.whl"
+    assert file_without_credentials(f"{listed}{file}?Signature=x#sha256=0", [index]) == (public or listed) + file
