@@ -41,7 +41,7 @@ def command_reference():
     parts, shared = ["# Commands", NOTICE, "[Output](output.md) has the JSON keys."], {}
     for path, command in commands(typer.main.get_command(app)):
         own, panels = [], {}
-        for parameter in command.params:
+        for parameter in (each for each in command.params if not each.hidden):
             panel = (getattr(parameter, "rich_help_panel", None) or "").partition(":")[0]
             if panel in ("Host", "Choice"):
                 panels[panel] = f"[{panel.lower()} flags](#{panel.lower()}-flags)"

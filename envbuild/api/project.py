@@ -33,8 +33,10 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from envbuild.backends.base import Finished
+    from envbuild.backends.kernelspecs import Kernel
     from envbuild.project.lock import Lock
     from envbuild.steps.amend import Amendment
+    from envbuild.steps.kernel import RemovedKernels
     from envbuild.steps.smoke import SmokeResult
     from envbuild.steps.up import UpResult
 
@@ -55,6 +57,12 @@ def _refuse_upgrades(upgrade_package: Texts | None, flag: str | None) -> None:
 def _entries(names: Texts, editable: AnyPath | Sequence[AnyPath]) -> list[str]:
     folders = editable if isinstance(editable, list | tuple) else [editable]
     return [*texts("names", names), *(f"-e {str(path_of('editable', each)).strip()}" for each in folders)]
+
+
+def _require_text(*values: object) -> None:
+    for value in values:
+        if value is not None and (not isinstance(value, str) or "\0" in value):
+            raise InputError("bad-usage", f"A kernel's names and variables must be text, and not {value!r}.")
 
 
 class Project:
@@ -222,6 +230,36 @@ class Project:
             result = smoke_project(load_matrix(), Built.open(self.path, self.progress), test, self.progress)
         result.write_junit(test.junit)
         return result
+
+    @own_errors()
+    def kernel(
+        self,
+        name: str | None = None,
+        *,
+        display_name: str | None = None,
+        env: Mapping[str, str | None] | None = None,
+        volume: Texts = (),
+        cpu: bool = False,
+    ) -> Kernel:
+        """Register a Jupyter kernel that starts in whichever environment the project has at the time.
+
+        A variable of `env` whose value is None is passed on from Jupyter.
+        """
+        from envbuild.steps.kernel import KernelOptions, register
+
+        if not isinstance(env or {}, Mapping):
+            raise InputError("bad-usage", "env is a mapping, such as {'SEED': '1'}.")
+        _require_text(name, display_name, *(env or {}), *(env or {}).values())
+        options = KernelOptions(name, display_name, dict(env or {}), texts("volume", volume), bool(cpu))
+        return register(self.path, options, self.progress)
+
+    @own_errors()
+    def remove_kernel(self, name: str | None = None) -> RemovedKernels:
+        """Remove the project's Jupyter kernels, or the one of this name, as `kernel --remove` does."""
+        from envbuild.steps.kernel import unregister
+
+        _require_text(name)
+        return unregister(self.path, name)
 
     @own_errors()
     def run(

@@ -139,6 +139,9 @@ class Backend(Protocol):
     def run(self, location: str, command: Command) -> int:
         """Give the terminal and the signals to the command, and return its exit code. It may replace this process."""
 
+    def run_kernel(self, location: str, command: Command, connection_file: Path) -> int:
+        """As `run`, for the kernel that Jupyter has written this file for. The command has ipykernel's arguments."""
+
     def call(self, location: str, command: Command, capture: bool) -> Finished:
         """Run the command as a child with no input, and wait for it. It works on any thread."""
 

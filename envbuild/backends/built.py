@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,8 @@ from envbuild.project.lock import Lock
 from envbuild.project.lockfile import read_lock
 from envbuild.project.spec import read_spec
 from envbuild.shipped.process import NO_GPU
+
+_INSTALLS_A_KERNEL = re.compile(r"(-m ?ipykernel|ipython3? kernel) install\b|-m ?ipykernel\.kernelspec\b")
 
 
 def lock_of(state: State) -> Lock:
@@ -105,6 +108,10 @@ class Built:
         command = Command(arguments or self.backend.shell(), self.root, cwd, variables, False, volumes, ports)
         return self.backend.run(self.state.location, self._prepared(command, on_cpu, progress))
 
+    def run_kernel(self, command: Command, connection_file: Path, on_cpu: bool, progress: Progress) -> int:
+        """As `run`, for a Jupyter kernel. The command's arguments are for ipykernel."""
+        return self.backend.run_kernel(self.state.location, self._prepared(command, on_cpu, progress), connection_file)
+
     def call(
         self,
         arguments: Sequence[str],
@@ -142,6 +149,9 @@ class Built:
         """Return the command with the GPUs that it is to see, after saying what its user should know."""
         for warning in self.backend.warnings_before_running(self.state.location):
             progress.note(warning)
+        if _INSTALLS_A_KERNEL.search(" ".join(map(str, command.arguments))):
+            fault = "inside the container" if is_containerized(self.state.backend) else "with this one build's path"
+            progress.note(f"Warning: that registers a kernel {fault}. Use `envbuild kernel`, which outlasts rebuilds.")
         for folder in Folder.read(self.state.folders):
             if stale := folder.warning(has_copy=is_containerized(self.state.backend)):
                 progress.note(stale)

@@ -249,7 +249,13 @@ class CondaBackend:
                 os.execve(arguments[0], arguments, variables)
             # Ctrl-C reaches the command too, and it decides what to do.
             signal.signal(signal.SIGINT, lambda *_: None)
-            return subprocess.call(arguments, env=variables)
+            # Jupyter interrupts a kernel through a handle that it inherits.
+            return subprocess.call(arguments, env=variables, close_fds=False)
+
+    def run_kernel(self, location: str, command: Command, connection_file: Path) -> int:
+        """Replace this process with ipykernel, which then gets Jupyter's signals itself."""
+        arguments = ["python", "-m", "ipykernel_launcher", "-f", str(connection_file), *command.arguments]
+        return self.run(location, replace(command, arguments=arguments))
 
     def call(self, location: str, command: Command, capture: bool) -> Finished:
         """Run the command in the activated prefix as a child with no input, and wait for it."""

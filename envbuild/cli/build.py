@@ -176,9 +176,10 @@ def _show(result: UpResult, json: bool) -> None:
         return
     typer.echo()
     usage = [("Run a command", "envbuild run -- python train.py"), ("Open a shell", "envbuild shell")]
+    usage.append(("Jupyter", "envbuild kernel"))
     if result.location_kind == "image":
-        usage.append(("IDE or Jupyter", f"{state.interpreter} in the image {state.location}"))
+        usage.append(("IDE", f"{state.interpreter} in the image {state.location}"))
     else:
         usage.append(("With conda", command_line(["conda", "activate", str(_prefix_of(state.interpreter))])))
-        usage.append(("IDE or Jupyter", state.interpreter))
+        usage.append(("IDE", state.interpreter))
     views.print_table(usage)

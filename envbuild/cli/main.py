@@ -24,7 +24,10 @@ _RUN_OPTIONS = ("-e", "--env", "-v", "--volume", "-p", "--publish")
 
 # Each as module.function; the function's name, up to any underscore, is the command's.
 _PANELS = {
-    "Every day": "build.up init.init amend.add amend.remove use.run use.shell use.list_environments use.down use.prune",
+    "Every day": (
+        "build.up init.init amend.add amend.remove use.run use.shell kernel.kernel "
+        "use.list_environments use.down use.prune"
+    ),
     "The steps of up": "choose.detect choose.resolve choose.lock choose.render build.build build.smoke choose.pack",
     "Finding out": "doctor.doctor examine.check examine.inspect compare.compare compare.bisect",
 }

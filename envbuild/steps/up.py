@@ -31,6 +31,7 @@ from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
 from envbuild.steps.kept_host import has_gpus_here, kept_host
+from envbuild.steps.kernel import follow_build
 from envbuild.steps.local import code_digest, folders_to_watch, live_folders
 from envbuild.steps.programs import accepted_modules, fix_for_programs, needs_of
 from envbuild.steps.provide import activate, provide, reject, replacing
@@ -180,6 +181,8 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
             folders=folders_to_watch(setting.recipe),
         )
         state = activate(context, backend, state, previous)
+        if not previous or previous.location != state.location:
+            follow_build(store, state, progress)
     return UpResult(
         report=report,
         judgement=Judgement((*judged.judgement.findings, *provided.drift)),

@@ -20,6 +20,7 @@ from envbuild.backends.docker.containers import call_command, capture, open_file
 from envbuild.backends.docker.contents import inventory_of_image, labels_of_prefix
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import facts_of, require_gpus
+from envbuild.backends.docker.kernel import KERNEL, run_kernel
 from envbuild.backends.docker.layers import gathered
 from envbuild.backends.docker.runs import Runs
 from envbuild.compat.findings import Finding
@@ -256,6 +257,13 @@ class DockerBackend:
         """Run the command in a container that gets the terminal and the signals, and return its exit code."""
         with self._runs.owning() as labels:
             return run_command(self.engine, location, command, *self._network(), labels=labels)
+
+    def run_kernel(self, location: str, command: Command, connection_file: Path) -> int:
+        """Run ipykernel in a container that Jupyter can reach, and return its exit code."""
+        # Jupyter restarts a kernel that hangs by killing it, and gives the next one the same ports.
+        self._runs.remove_orphans_labelled(KERNEL)
+        with self._runs.owning() as labels:
+            return run_kernel(self.engine, location, command, connection_file, *self._network(), labels=labels)
 
     def call(self, location: str, command: Command, capture: bool) -> Finished:
         """Run the command in a container with no input, and wait for it."""

@@ -163,11 +163,12 @@ def open_folder(engine: Engine, image: str, path: str) -> Iterator[tarfile.TarFi
             yield tar
 
 
-def _volume(text: str) -> Mount:
+def parse_volume(text: str, cwd: Path = Path()) -> Mount:
+    """Return the mount that a --volume asks for. A relative folder starts from `cwd`."""
     match = re.fullmatch(r"((?:[A-Za-z]:)?[^:]+):(/[^:]*)(?::(ro|rw))?", text)
     if not match:
         raise InputError("bad-usage", f"--volume '{text}' is not FOLDER:/PATH or FOLDER:/PATH:ro.")
-    source = Path(match[1]).expanduser().absolute()
+    source = (cwd / Path(match[1]).expanduser()).absolute()
     if not source.exists():
         # Docker would make it, owned by root.
         raise InputError("bad-usage", f"--volume: {source} does not exist.", "Create it, or correct the path.")
@@ -221,7 +222,7 @@ def _name_user(container: Container, uid: int, gid: int) -> None:
 
 
 @contextmanager
-def _users_container(
+def users_container(
     engine: Engine, image: str, command: Command, network: Network, network_mode: str | None, **options: Any
 ) -> Iterator[Container]:
     """Create the container of a user's command, with the project, a lasting home and the caller's user id."""
@@ -231,7 +232,10 @@ def _users_container(
         Mount(WORKSPACE, str(command.project), type="bind"),
         Mount(HOME, str(lasting_home), type="bind"),
         *_over_copies(command.folders),
+        *options.pop("mounts", ()),
     ]
+    if "working_dir" not in options:
+        options["working_dir"] = f"{WORKSPACE}/{command.cwd.relative_to(command.project).as_posix()}".removesuffix("/.")
     variables = {"HOME": HOME, **network.proxies}
     if network.ca_bundle:
         mounts.append(Mount(_CA_BUNDLE, str(network.ca_bundle), type="bind", read_only=True))
@@ -243,13 +247,12 @@ def _users_container(
         command.arguments,
         command.with_gpus,
         environment=_inherited(engine, image, variables) | dict(command.variables),
-        mounts=mounts + [_volume(text) for text in command.volumes],
+        mounts=mounts + [parse_volume(text) for text in command.volumes],
         ports=_ports(command.ports),
         # On the host's network there is nothing to publish, and the engine refuses to.
         network_mode=None if command.ports and network_mode == "host" else network_mode,
         user="{}:{}".format(*caller) if caller else None,
         group_add=[str(group) for group in os.getgroups()] if caller and caller[0] else None,
-        working_dir=f"{WORKSPACE}/{command.cwd.relative_to(command.project).as_posix()}".removesuffix("/."),
         **options,
     ) as container:
         if caller and caller[0]:
@@ -268,13 +271,13 @@ def run_command(
 ) -> int:
     """Run a user's command with this process's terminal, or its pipes and signals, and return its exit code."""
     terminal = bool(engine.cli) and sys.stdin.isatty() and sys.stdout.isatty()
-    with _users_container(
+    with users_container(
         engine, image, command, network, network_mode, labels=labels or {}, stdin_open=True, tty=terminal
     ) as container:
         if terminal and engine.cli:
             # The CLI knows how to handle a terminal on every system.
             return subprocess.call([engine.cli, "start", "--attach", "--interactive", container.id or ""])
-        return _run_piped(container)
+        return run_piped(container)
 
 
 def call_command(
@@ -288,7 +291,7 @@ def call_command(
     capture: bool,
 ) -> Finished:
     """Run a user's command with no input. Its output is kept, or else goes where a child process's would."""
-    with _users_container(engine, image, command, network, network_mode, labels=labels) as container, ExitStack() as on:
+    with users_container(engine, image, command, network, network_mode, labels=labels) as container, ExitStack() as on:
         # Not `sys.stdout`, which a notebook replaces with something that takes no bytes.
         stdout, stderr = (on.enter_context(_sink(number, capture)) for number in (1, 2))
         stream: Any = container.attach_socket(params={"stdout": 1, "stderr": 1, "stream": 1})
@@ -313,7 +316,8 @@ def _copy_output(stream: Any, stdout: IO[bytes], stderr: IO[bytes]) -> None:
         target.flush()
 
 
-def _run_piped(container: Container) -> int:
+def run_piped(container: Container, stdin: int = 0) -> int:
+    """Start a container with this process's output and signals and a descriptor as its input; return its exit code."""
     stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
     raw: Any = getattr(stream, "_sock", stream)
     raw.settimeout(None)
@@ -321,7 +325,7 @@ def _run_piped(container: Container) -> int:
 
     def feed() -> None:
         with suppress(OSError, ValueError, NotImplementedError):
-            while data := os.read(0, 1 << 16):
+            while data := os.read(stdin, 1 << 16):
                 raw.sendall(data)
             raw.shutdown(socket.SHUT_WR)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +61,15 @@ class Runs:
 
     def remove_orphans(self, image_id: str) -> None:
         """Stop and remove the containers of the image whose `envbuild run` is dead."""
-        for container in filter(self._is_orphan, self._containers(image_id)):
+        self._remove_orphans_among(self._containers(image_id))
+
+    def remove_orphans_labelled(self, label: str) -> None:
+        """Stop and remove the project's containers that have this label and whose envbuild is dead."""
+        with engine_errors():
+            self._remove_orphans_among(self.engine.client.api.containers(all=True, filters={"label": label}))
+
+    def _remove_orphans_among(self, containers: Iterable[Mapping[str, Any]]) -> None:
+        for container in filter(self._is_orphan, containers):
             with engine_errors(), suppress(NotFound):
                 self.engine.client.api.remove_container(container["Id"], force=True)
             Path(container["Labels"][OWNER]).unlink(missing_ok=True)

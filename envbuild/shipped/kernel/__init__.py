@@ -1,0 +1,1 @@
+"""What runs a Jupyter kernel inside a container."""
