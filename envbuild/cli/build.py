@@ -161,8 +161,12 @@ def show_outcome(result: UpResult) -> None:
     views.print_report(result.report)
     if result.status == "failed":
         typer.echo()
-        if result.state and result.state.status != "failed":
+        if result.saved:
+            typer.echo("The project had no lock, so the one that has failed is kept, for you to look into.")
+        elif result.state and result.state.status != "failed":
             typer.echo("The project's files and its earlier environment are as they were.")
+        else:
+            typer.echo("The project's files are as they were.")
         typer.echo(result.fix)
 
 

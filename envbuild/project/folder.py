@@ -119,11 +119,24 @@ class Project:
                     "Move them to .netrc, or the whole address to PIP_EXTRA_INDEX_URL."
                 )
 
-    def _change(self) -> str:
-        import difflib
+    @property
+    def is_amended(self) -> bool:
+        """Whether the command has changed an envbuild.yaml that was there before it."""
+        return self.saved_text not in (None, self.text)
 
+    def mention_unsaved(self, progress: Progress) -> None:
+        """After a failure, show what the command would have changed in envbuild.yaml."""
+        path = self.root / SPEC_FILE
+        if self.is_amended and path.exists() and read_text(path) != self.text:
+            progress.note("\n".join([f"Not saved in {SPEC_FILE}, because the command has failed:", *self._lines()]))
+
+    def _change(self) -> str:
         if self.saved_text is None:
             return f"Wrote {SPEC_FILE}"
-        lines = difflib.unified_diff(self.saved_text.splitlines(), self.text.splitlines(), n=0, lineterm="")
-        changed = [f"  {line[0]} {line[1:]}" for line in list(lines)[2:] if not line.startswith("@@")]
-        return "\n".join([f"Updated {self.root / SPEC_FILE}:", *changed])
+        return "\n".join([f"Updated {self.root / SPEC_FILE}:", *self._lines()])
+
+    def _lines(self) -> list[str]:
+        import difflib
+
+        lines = difflib.unified_diff((self.saved_text or "").splitlines(), self.text.splitlines(), n=0, lineterm="")
+        return [f"  {line[0]} {line[1:]}" for line in list(lines)[2:] if not line.startswith("@@")]

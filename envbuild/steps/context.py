@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envbuild.compat.advice import Invocation
-from envbuild.errors import InputError, did_you_mean
+from envbuild.errors import EnvbuildError, InputError, did_you_mean
 from envbuild.host.describe import Description, describe
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
@@ -55,6 +56,15 @@ class Context:
     def host_was_named(self) -> bool:
         """Whether --target or a host flag says which machine is meant."""
         return self.target is not None or self.host_flags != Description()
+
+    @contextmanager
+    def saying_what_is_unsaved(self) -> Iterator[None]:
+        """If the block raises, tell the user which of the command's changes envbuild.yaml is without."""
+        try:
+            yield
+        except EnvbuildError:
+            self.project.mention_unsaved(self.progress)
+            raise
 
     @cached_property
     def host(self) -> Host:

@@ -103,7 +103,7 @@ def lock_for(context: Context, decision: Decision, locked: bool, save_first: boo
         mention_apt(context, lock)
     saved = context.project.read_lock()
     # With no earlier lock there is nothing to protect, and the files help to find out why a build fails.
-    if saved is None and save_first and not lock.moved:
+    if saved is None and save_first and not (lock.moved or context.project.is_amended):
         context.project.save(lock, context.progress)
     reused = saved is not None and any(env.builds == environment.builds for env in saved.environments)
     return Setting(chosen, recipe_of(context, lock, environment), host, decision.local_host, reused)

@@ -64,7 +64,8 @@ def kept_host_to_lock(context: Context, backend: BackendName | None) -> Host | N
 def lock_for_host(context: Context, host: Host | None, upgrade: bool = False) -> Lock:
     """Bring the lock up to date for a host, or with None for its own. Save it, and return it with its `changes`."""
     old = context.project.read_lock()
-    lock = with_upgrades(context, current_lock(context, host, upgrade=upgrade, complete=not context.offline), host)
+    with context.saying_what_is_unsaved():
+        lock = with_upgrades(context, current_lock(context, host, upgrade=upgrade, complete=not context.offline), host)
     context.project.save(lock, context.progress)
     return replace(lock, changes=changes_between(old.environments if old else (), lock.environments))
 

@@ -77,6 +77,8 @@ class UpResult(SmokeResult):
     moved: tuple[Move, ...] = ()
     # How the environment differs from the one before it, or else from the earlier lock. Empty after a failure.
     changes: tuple[Change, ...] = ()
+    # Whether envbuild.yaml or envbuild.lock was written. After a failure, only one that did not exist before.
+    saved: bool = False
 
     @property
     def location_kind(self) -> LocationKind:
@@ -98,6 +100,7 @@ class UpResult(SmokeResult):
         where = {"backend": self.backend, self.location_kind: self.location, "interpreter": self.interpreter}
         more: dict[str, Any] = {"fix": self.fix, "why": list(self.why), "restored": list(self.restored)}
         more["moved"] = [move.to_json() for move in self.moved]
+        more["saved"] = self.saved
         more["changes"] = [change.to_json() for change in self.changes]
         return super().to_json() | self.environment.summary_json() | where | more
 
@@ -108,7 +111,12 @@ def up(context: Context, options: UpOptions) -> UpResult:
     with store.exclusive(context.progress):
         if context.reopen_project:
             context = replace(context, project=context.reopen_project())
-        return _up(context, options, store)
+        before = files_digest(context.project.root)
+        with context.saying_what_is_unsaved():
+            result = _up(context, options, store)
+        if result.status == "failed":
+            context.project.mention_unsaved(context.progress)
+        return replace(result, saved=files_digest(context.project.root) != before)
 
 
 def _up(context: Context, options: UpOptions, store: Store) -> UpResult:

@@ -49,6 +49,7 @@ def test_a_lock_is_added_to_for_its_own_gpu_and_taken_from(project, publish, mon
     assert not project.prefixes()
 
 
+@pytest.mark.long
 def test_one_package_moves_with_what_it_forces(project, publish):
     for name in ("a-base", "other"):
         publish(name, "1.0")
@@ -133,9 +134,15 @@ def test_a_conda_package_is_added_moved_and_removed(project, publish, vendor):
 def test_the_environment_follows_and_a_failure_changes_nothing(project, publish, nvml):
     publish("tool", "1.0", requires=["first"])
     publish("broken", "1.0", files={"broken.py": "raise RuntimeError('no')\n"})
-    assert project.json("add broken --cpu --backend conda", code=1)["status"] == "failed"
-    assert [path.name for path in project.root.iterdir()] == ["envbuild.yaml"]
-    assert "broken" not in project.read("envbuild.yaml")
+    for command in ("add broken", "up --with broken"):
+        done = project.run(command, "--cpu", "--backend", "conda", code=1)
+        assert "Not saved in envbuild.yaml, because the command has failed:\n  +   - broken\n" in done.stderr
+        assert "files are as they were" in done.stdout
+        assert [path.name for path in project.root.iterdir()] == ["envbuild.yaml"]
+        assert "broken" not in project.read("envbuild.yaml")
+    new = project.beside("new")
+    first = new.json("up torch==2.9.1 --source vendor --with broken --cpu --backend conda", code=1)
+    assert (first["saved"], "broken" in new.locked("wheels")) == (True, True)
 
     project.run("up --backend conda --no-smoke", env=nvml(RTX_3090, driver="560.35", cuda=12060))
     # The same folder on a login node, from below the project's own.
@@ -148,7 +155,9 @@ def test_the_environment_follows_and_a_failure_changes_nothing(project, publish,
 
     before = project.files(), project.prefixes()
     assert "are as they were" in project.run("add broken", code=1).stdout
-    assert project.error("add tool==9", code=1)["code"] == "package-conflict"
+    assert project.json("up --with broken --gpu 3090 --driver 560.35", code=1)["saved"] is False
+    for command in ("add tool==9", "add tool==9 --lock-only", "up --cpu --with tool==9", "lock --cpu --with tool==9"):
+        assert "Not saved in envbuild.yaml" in project.run(command, code=1).stderr
     assert (project.files(), project.prefixes()) == before
 
     assert "first stays in the environment. It is needed by tool." in project.run("remove first libs/mine").stderr
