@@ -38,7 +38,9 @@ class Notebook:
 @contextmanager
 def notebook(name, folder, variables=None, arguments=(), **settings):
     manager = KernelManager(kernel_name=name, shutdown_wait_time=60, **settings)
-    manager.start_kernel(cwd=str(folder), env=os.environ | (variables or {}), extra_arguments=list(arguments))
+    # Where it sees pytest, ipykernel does not show what a cell's child processes print.
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    manager.start_kernel(cwd=str(folder), env=inherited | (variables or {}), extra_arguments=list(arguments))
     opened = None
     try:
         yield (opened := Notebook(manager))
