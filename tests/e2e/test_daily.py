@@ -49,7 +49,6 @@ def test_a_lock_is_added_to_for_its_own_gpu_and_taken_from(project, publish, mon
     assert not project.prefixes()
 
 
-@pytest.mark.long
 def test_one_package_moves_with_what_it_forces(project, publish):
     for name in ("a-base", "other"):
         publish(name, "1.0")
