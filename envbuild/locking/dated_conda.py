@@ -52,7 +52,10 @@ def solve_as_of(
         with suppress(NoBuildError):
             tools = solve([f"python =={python.version}", *_TOOLS], given, tools_day)
             given += [each for each in tools if each.name in _TOOLS]
-    given = list({each.name: each for each in (*given, *earlier)}.values())
+    # An exempt package that cannot stay as it was, such as the compiler for another CUDA, is today's again.
+    moved = [each for each in solve(exempt, earlier, None) if each not in earlier] if earlier else []
+    moved = [each for each in moved if each.name not in {*distributions, *_TOOLS}]
+    given = list({each.name: each for each in (*given, *earlier, *moved)}.values())
     return _nearest(day, specs, given, solve) or DatedLayer(today, tuple(each for each in today if each not in given))
 
 
