@@ -15,9 +15,9 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from envbuild.plan.survey import members
+from envbuild.shipped.building.requirements import standard
 
 _NOTES = re.compile(r"(^|/)PKG-INFO$|\.egg-info/requires\.txt$")
-_LAX = re.compile(r"([<>]=? *\d+(?:\.\d+)*)\.\*?(?![\w.])")
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ def declared_in(archive: Path) -> Declared | None:
     listings = sorted((name for name in files if name.endswith("requires.txt")), key=len)
     requires = info.get_all("Requires-Dist") or (_from_sections(files[listings[0]].decode()) if listings else ())
     written = tuple(requires)
-    mended = tuple(filter(_is_valid, (_LAX.sub(r"\1", text) for text in written)))
+    mended = tuple(filter(_is_valid, map(standard, written)))
     # One that cannot be mended is not lost in silence, unless only an extra has it.
-    if any("extra ==" not in text and not _is_valid(_LAX.sub(r"\1", text)) for text in written):
+    if any("extra ==" not in text and not _is_valid(standard(text)) for text in written):
         return None
     return Declared(info["Version"], mended, tuple(info.get_all("Provides-Extra", ())), mended != written)
 

@@ -12,6 +12,7 @@ from envbuild.locking.old_tools import age_of, packed_on
 from envbuild.locking.snapshots import take
 from envbuild.plan.survey import survey
 from envbuild.project.origins import parse_origin
+from envbuild.shipped.building.requirements import mend_metadata
 from tests.support.index import source_package
 from tests.support.tools import commit, program, sh
 from tests.unit.test_lock_policy import TORCH, bench  # noqa: F401
@@ -64,6 +65,13 @@ def test_a_zip_archive_shows_its_month(tmp_path):
 def test_requirements_that_only_old_tools_took_are_mended(tmp_path, listing, requires, is_lax):
     declared = declared_in(packed(tmp_path, "2020-01-01", SETUP | {"old.egg-info/requires.txt": listing}))
     assert (declared.requires, declared.is_lax) == (requires, is_lax)
+
+
+def test_a_built_wheel_has_its_requirements_mended_and_nothing_else(tmp_path):
+    text = "Author: Müller\r\nRequires-Dist: opencv-python (>=3{}) ; extra == 'all'\r\n\r\nNeeds Python >=3.\r\n"
+    (tmp_path / "METADATA").write_bytes(text.format(".").encode())
+    mend_metadata(tmp_path / "METADATA")
+    assert (tmp_path / "METADATA").read_bytes() == text.format("").encode()
 
 
 def test_a_requirement_that_cannot_be_mended_is_not_dropped(tmp_path):

@@ -16,6 +16,7 @@ from typing import Dict, List
 
 from .job import EXPECTS_GPU_CODE, NOTE, Job
 from .paddle_stub import add_paddle_stubs
+from .requirements import mend_metadata
 
 # Every environment or system has these, and a process must have only one of each.
 _SHARED = ("libstdc++.", "libgcc_s.", "libgomp.", "libz.")
@@ -38,6 +39,7 @@ def finish(wheel: Path, job: Job, variables: Dict[str, str], modules: List[str])
     while libraries:
         libraries += _relocate(libraries.pop(), tree, job)
     info = next(tree.glob("*.dist-info"))
+    mend_metadata(info / "METADATA")
     note = {"frameworks": job.frameworks, "expects_gpu_code": job.variables.get(EXPECTS_GPU_CODE) == "1"}
     note["left_out"] = ", ".join(left_out)
     (info / NOTE).write_bytes(json.dumps(note, sort_keys=True).encode())
