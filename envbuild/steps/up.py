@@ -19,7 +19,7 @@ from envbuild.digests import digest
 from envbuild.host.types import Host
 from envbuild.matrix.load import load_matrix
 from envbuild.project.changes import Change, changes_between, changes_in
-from envbuild.project.folder import files_digest
+from envbuild.project.folder import LOCK_FILE, files_digest
 from envbuild.project.lock import Environment, Lock
 from envbuild.project.lockfile import dump_lock
 from envbuild.project.pins import Move
@@ -111,12 +111,14 @@ def up(context: Context, options: UpOptions) -> UpResult:
     with store.exclusive(context.progress):
         if context.reopen_project:
             context = replace(context, project=context.reopen_project())
-        before = files_digest(context.project.root)
+        root = context.project.root
+        before, had_lock = files_digest(root), (root / LOCK_FILE).exists()
         with context.saying_what_is_unsaved():
             result = _up(context, options, store)
-        if result.status == "failed":
-            context.project.mention_unsaved(context.progress)
-        return replace(result, saved=files_digest(context.project.root) != before)
+        if result.status != "failed":
+            return replace(result, saved=files_digest(root) != before)
+        context.project.mention_unsaved(context.progress)
+        return replace(result, saved=not had_lock and (root / LOCK_FILE).exists())
 
 
 def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
