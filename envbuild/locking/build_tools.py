@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from packaging.version import Version
 
-from envbuild.errors import NoBuildError
+from envbuild.errors import NoBuildError, OutsideError
+from envbuild.installers.files import packed
 from envbuild.locking.solvers import SolvesConda
+from envbuild.locking.vendors import unreachable
 from envbuild.matrix.types import Matrix
+from envbuild.network.reach import why_unreachable
 from envbuild.network.settings import Network
 from envbuild.plan.survey import Survey
 from envbuild.project.lock import CondaPackage, Environment, Toolchain, Wheel
@@ -94,6 +98,20 @@ def _attempts(matrix: Matrix, cuda: Version | None) -> Iterator[tuple[tuple[str,
 
 class UncompilableError(NoBuildError):
     """A package has CUDA code to compile, and there is no nvcc for the build's CUDA."""
+
+
+class NvccUnreachableError(OutsideError):
+    """A package has CUDA code to compile, and NVIDIA's archives of nvcc cannot be fetched."""
+
+
+def require_archives(environment: Environment, network: Network) -> None:
+    """Raise if the environment is compiled with archives of nvcc that are neither cached nor within reach."""
+    archives = environment.toolchain.wheels if environment.toolchain and not network.offline else ()
+    url = next((each.url for each in archives if not packed(each)), None)
+    if url and (cause := why_unreachable(address := network.mirrored(url), network)):
+        site, outage = urlsplit(address).hostname, unreachable(url, address, cause)
+        message = f"A package has CUDA code, and the nvcc for CUDA {environment.cuda} is on {site}"
+        raise NvccUnreachableError(outage.code, f"{message}, which cannot be reached ({cause}).", outage.fix)
 
 
 def has_nvcc(matrix: Matrix, cuda: Version, platform: str) -> bool:

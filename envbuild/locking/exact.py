@@ -13,6 +13,7 @@ from envbuild.errors import NoBuildError
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
 from envbuild.installers.files import fetched
+from envbuild.locking.build_tools import require_archives
 from envbuild.locking.builds import BuildLocker
 from envbuild.locking.dated_wheels import AsOf
 from envbuild.locking.environment import Packages, lock_environment, solver_for
@@ -117,7 +118,9 @@ def lock_exactly(
         bare = lock(replace(no_packages(inputs), conda=packages.conda, toolchain=False))
         bare = replace(bare, wheels=(*bare.wheels, Wheel(_ALL_SOURCES, "0", "source.tar.gz", "", "sources")))
         ages = {_ALL_SOURCES: Age(None if needs.has_project_table else day)}
-        with scratch_reader(inputs, with_builds(bare, {_ALL_SOURCES: needs}, ages)) as reader:
+        bare = with_builds(bare, {_ALL_SOURCES: needs}, ages)
+        require_archives(bare, inputs.network)
+        with scratch_reader(inputs, bare) as reader:
             try:
                 environment = lock(replace(packages, builder=reader))
             except UnreadableSourceError as failure:

@@ -1,5 +1,7 @@
 """`--nearest`, with the real uv on a loopback index whose wheels are empty but for their requirements."""
 
+from dataclasses import replace
+
 import pytest
 
 from envbuild.compat.advice import Invocation
@@ -13,6 +15,7 @@ from envbuild.project.spec import Spec
 from envbuild.shipped.smoke.types import Check, Report
 from envbuild.steps.programs import fix_for_programs
 from tests.support.machines import host
+from tests.support.sources import cuda_package, write_tree
 from tests.unit.test_lock_policy import bench, only_python, versions  # noqa: F401
 
 RTX_4090, RTX_5090 = (host(card, driver="580.65", glibc="2.36") for card in ("4090", "5090"))
@@ -96,6 +99,18 @@ def test_a_toolchain_takes_the_closest_build_with_an_nvcc(shop):
     assert caught.value.code == "no-toolchain"
     assert "is torch 2.1.0 (CUDA 12.1, pypi). To move the pins" in caught.value.fix
     assert moves(nearest(shop, text, RTX_4090)) == ["torch==1.13.1 -> torch==2.1.0"]
+
+
+def test_cuda_code_takes_the_closest_build_whose_nvcc_can_be_reached(shop):
+    shop.network = replace(shop.network, vendor_mirrors={"https://developer.download.nvidia.com": shop.index.url})
+    metadata = '[project]\nname = "own"\nversion = "1"\n'
+    write_tree(cuda_package(shop.root / "own"), {"pyproject.toml": metadata})
+    for name in ("setuptools", "wheel", "pip", "packaging", "ninja"):
+        shop.publish(name, "75.0")
+    text = PYPI + "frameworks: [torch==1.13.1]\npython: '3.10'\npackages: [./own]\n"
+    found = nearest(shop, text, RTX_4090)
+    assert moves(found) == ["torch==1.13.1 -> torch==2.1.0"]
+    assert "the nvcc for CUDA 11.7 is on 127.0.0.1, which cannot be reached" in found.moved[0].reason
 
 
 def test_a_vendor_that_does_not_answer_is_passed_over_and_named(shop):

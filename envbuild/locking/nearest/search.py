@@ -16,7 +16,7 @@ from envbuild.compat.nearest import Landing, landings, least_changed, why_not_as
 from envbuild.compat.request import Request, Wanted
 from envbuild.errors import EnvbuildError, InputError, NoBuildError, OutsideError
 from envbuild.host.types import Host
-from envbuild.locking.build_tools import UncompilableError, has_nvcc
+from envbuild.locking.build_tools import NvccUnreachableError, UncompilableError, has_nvcc, require_archives
 from envbuild.locking.clauses import clauses_in
 from envbuild.locking.environment import RATTLER_AND_UV
 from envbuild.locking.exact import packages_of
@@ -61,13 +61,20 @@ def lock_nearest(
     """Lock the project as it is, or failing that with the fewest and smallest moves of its pins."""
     trials = Trials(inputs, solvers)
     try:
-        return Nearest(inputs.project, new_lock(inputs, hosts, old, trials.solvers))
+        return Nearest(inputs.project, _buildable_lock(inputs, hosts, old, trials.solvers))
     except (NoBuildError, NoNvccError, OutsideError) as error:
         is_absent = isinstance(error, PackageConflictError) and error.missing
         if is_absent or (isinstance(error, OutsideError) and error.code != "vendor-unreachable"):
             raise
         refusal = error
     return _Search(inputs, hosts, old, trials, Catalog(inputs.network)).run(refusal)
+
+
+def _buildable_lock(inputs: LockInputs, hosts: Mapping[str, Host], old: Lock | None, solvers: Solvers) -> Lock:
+    lock = new_lock(inputs, hosts, old, solvers)
+    for environment in lock.environments:
+        require_archives(environment, inputs.network)
+    return lock
 
 
 @dataclass
@@ -81,7 +88,8 @@ class _Search:
     metadata: list[Metadata] = field(default_factory=list)
     has_unread: bool = False
     # Why a package's CUDA code could not be compiled, once that has happened.
-    uncompilable: str | None = None
+    uncompilable: UncompilableError | None = None
+    lacking_archives: NvccUnreachableError | None = None
     # By a vendor's site, the error if it does not answer.
     outages: dict[str, OutsideError | None] = field(default_factory=dict)
     # Why each build that was closer has been passed over.
@@ -95,7 +103,8 @@ class _Search:
         snapshots = packages_of(self.inputs, self.old, self.hosts.values()).snapshots
         read = [metadata_of(each, self.inputs.network) for each in snapshots]
         self.metadata, self.has_unread = list(filter(None, read)), None in read
-        self.uncompilable = refusal.message if isinstance(refusal, UncompilableError) else None
+        self.uncompilable = refusal if isinstance(refusal, UncompilableError) else None
+        self.lacking_archives = refusal if isinstance(refusal, NvccUnreachableError) else None
         failures: list[tuple[Landing, NoBuildError]] = []
         for landing in self._obtainable():
             if any(_rules_out(error, tried, landing, self.inputs) for tried, error in failures):
@@ -103,7 +112,9 @@ class _Search:
             try:
                 return self._lock(landing)
             except UncompilableError as error:
-                self.uncompilable = error.message
+                self.uncompilable = error
+            except NvccUnreachableError as error:
+                self.lacking_archives = error
             except NoBuildError as error:
                 failures.append((landing, error))
                 self.passed.setdefault(str(landing), f"The packages have no solution beside {landing}.")
@@ -153,10 +164,12 @@ class _Search:
 
     def _lacks_nvcc(self, landing: Landing) -> bool:
         matrix = self.inputs.matrix
-        if not self.uncompilable or all(has_nvcc(matrix, b.cuda, b.platform) for b in landing.builds if b.cuda):
-            return False
-        self.passed.setdefault("nvcc", self.uncompilable)
-        return True
+        for cuda, platform in ((build.cuda, build.platform) for build in landing.builds if build.cuda):
+            error = self.lacking_archives or (None if has_nvcc(matrix, cuda, platform) else self.uncompilable)
+            if error and cuda not in matrix.compilers.nvcc_for:
+                self.passed.setdefault("nvcc", error.message)
+                return True
+        return False
 
     def _answers(self, landing: Landing) -> bool:
         network = self.inputs.network
@@ -192,7 +205,7 @@ class _Search:
             project = self.inputs.project.saying(spec, self.inputs.matrix)
             inputs = with_project(self.inputs, project, self.inputs.progress)
             try:
-                return Nearest(project, new_lock(inputs, self.hosts, self.old, self.trials.solvers), moved)
+                return Nearest(project, _buildable_lock(inputs, self.hosts, self.old, self.trials.solvers), moved)
             except PackageConflictError as conflict:
                 if next(lessons) == _LESSONS or not (self.has_unread and self._learn(conflict)):
                     raise
