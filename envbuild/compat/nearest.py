@@ -94,6 +94,22 @@ def why_not_as_written(matrix: Matrix, request: Request, wanted: Wanted, hosts: 
     return None
 
 
+def why_not_with(matrix: Matrix, landing: Landing, python: Version) -> str | None:
+    """Return what the matrices have against a landing's builds with another Python, or None."""
+    request = replace(landing.request, python=python)
+    for group in landing.groups:
+        for choice, host in product(group.plan.choices, group.hosts.values()):
+            if minor(python) not in choice.build.pythons:
+                return f"There is no {choice.build} for Python {minor(python)}."
+            judgement = assess(matrix, request, choice.build, host).judgement
+            if not judgement.acceptable(request.allow):
+                first = judgement.objections[0]
+                if first.subject not in request.published:
+                    return first.message
+                return f"No {first.subject} that goes with {choice.build} is known for Python {minor(python)}."
+    return None
+
+
 def landings(matrix: Matrix, request: Request, hosts: Mapping[str, Host], with_pins: bool = False) -> Iterator[Landing]:
     """Yield the ways to serve the hosts, closest first: by release, then by Python, then by CUDA.
 

@@ -62,6 +62,8 @@ class Packages:
     # The day of `exclude_newer`, unless that is yet to end.
     as_of: AsOf | None = None
     breaks: tuple[Break, ...] = ()
+    # False where it only matters whether there is a solution, so that none is sought for an older glibc.
+    is_portable: bool = True
 
 
 def solver_for(
@@ -315,7 +317,8 @@ def lock_environment(
         Fitter(matrix, builds, list(hosts.values()), packages.accept, request.published, as_of=as_of),
     )
     offers = [o for build in builds for o in predicted(matrix, request.published, build, job.fitter.hosts, plan.python)]
-    glibc, (conda, solution) = solve_portably(job.solve, job.fitter.hosts, [offer.glibc for offer in offers])
+    needed = [offer.glibc for offer in offers] if packages.is_portable else [highest_glibc(job.fitter.hosts)]
+    glibc, (conda, solution) = solve_portably(job.solve, job.fitter.hosts, needed)
     wheels = replace(solver, target=WheelTarget(_python_in(conda), host.platform, glibc)).with_indexes(solution.wheels)
     needs = needs_of(matrix, builds, {wheel.name: wheel.version for wheel in wheels})
     named = set(map(package_name, packages.wheels))

@@ -3,9 +3,13 @@
 from dataclasses import replace
 
 import pytest
+from packaging.version import Version
 
 from envbuild.compat.advice import Invocation
+from envbuild.compat.nearest import landings
+from envbuild.compat.request import Wanted
 from envbuild.errors import InputError, NoBuildError, OutsideError
+from envbuild.locking.nearest.moves import request_moves
 from envbuild.locking.nearest.offer import offering_nearest
 from envbuild.locking.nearest.search import lock_nearest
 from envbuild.locking.solvers import Solvers
@@ -120,6 +124,17 @@ def test_a_vendor_that_does_not_answer_is_passed_over_and_named(shop):
     assert "torch 2.7.0 (CUDA 12.8, vendor) is on 127.0.0.1, which cannot be reached" in found.moved[0].reason
     with pytest.raises(OutsideError, match="cannot be reached"):
         nearest(shop, "frameworks: [torch==1.13.1]\nsources: [vendor]\n")
+
+
+def test_the_reason_for_another_python_names_the_extension_that_lacks_the_old_one(matrix):
+    spec = Spec(frameworks=(Wanted("torch", "==1.11.0"),), python=Version("3.8"), packages=("torchvision==0.12.0",))
+    landing = next(landings(matrix, replace(spec.request, sources=("conda-forge",)), {"default": RTX_4090}))
+    new = replace(spec, python=landing.python)
+    (move,) = request_moves(matrix, spec, new, landing, {"torch": "Its index cannot be reached."})
+    assert move.reason == (
+        "Its index cannot be reached. "
+        "No torchvision that goes with torch 1.11.0 (CUDA 11.2, conda-forge) is known for Python 3.8."
+    )
 
 
 def test_a_package_that_no_index_has_is_not_searched_around(shop):

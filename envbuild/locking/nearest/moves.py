@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from envbuild.compat.nearest import Landing
+from envbuild.compat.nearest import Landing, why_not_with
 from envbuild.compat.request import Request
 from envbuild.matrix.types import Matrix
 from envbuild.project.pins import Move, Pin, Repinned, RuledOut, pins_of, rewritten
@@ -67,7 +67,7 @@ def with_request(spec: Spec, request: Request) -> Spec:
     )
 
 
-def request_moves(old: Spec, new: Spec, landing: Landing, reasons: Mapping[str, str]) -> Iterator[Move]:
+def request_moves(matrix: Matrix, old: Spec, new: Spec, landing: Landing, reasons: Mapping[str, str]) -> Iterator[Move]:
     """Yield the changes to the frameworks, Python, CUDA and sources. `reasons` has why closer builds would not do."""
     builds = str(landing)
     general = next(filter(None, reasons.values()), f"It leads to {builds}.")
@@ -79,10 +79,12 @@ def request_moves(old: Spec, new: Spec, landing: Landing, reasons: Mapping[str, 
             reason = "The pins have a solution with it, and wheels for it."
         elif minor(old.python) == new.python:
             reason = f"Python {old.python} cannot be had beside these packages."
-        elif all(minor(old.python) in build.pythons for build in landing.builds):
-            reason = f"The packages have no solution with Python {old.python}."
         else:
-            reason = f"There is no {builds} for Python {minor(old.python)}."
+            unsolved = f"The packages have no solution with Python {old.python}."
+            reason = why_not_with(matrix, landing, old.python) or unsolved
+        if old.frameworks == new.frameworks:
+            # No other move says why this build is taken.
+            reason = " ".join([*dict.fromkeys(filter(None, reasons.values())), reason])
         yield Move("python", "python", str(old.python or "") or None, str(new.python), reason)
     if old.cuda != new.cuda:
         has_it = old.cuda and any(build.cuda and starts_with(build.cuda, old.cuda) for build in landing.builds)

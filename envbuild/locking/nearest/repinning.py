@@ -13,6 +13,7 @@ from packaging.specifiers import SpecifierSet
 from envbuild.compat.closeness import numbers, version_distance
 from envbuild.compat.fleet import Group
 from envbuild.compat.nearest import fitting_release
+from envbuild.compat.packages import listed
 from envbuild.errors import NoBuildError
 from envbuild.locking.clauses import clauses_in
 from envbuild.locking.conda import python_packages
@@ -43,6 +44,7 @@ class Repinner:
     # The packages that would be compiled for a Python which their source never knew, and so must have a wheel.
     _ready: set[str] = field(default_factory=set)
     _moves: dict[str, Repinned] = field(default_factory=dict)
+    _tried: dict[object, list[Environment] | Failure] = field(default_factory=dict)
 
     @cached_property
     def pins(self) -> dict[str, list[Pin]]:
@@ -175,7 +177,13 @@ class Repinner:
         spec = replace(spec, constraints=(*spec.constraints, *barred))
         # A version that is searched for is never one to compile, if the package has wheels at all.
         searched = {name for name in limits if self._has_wheels(name)}
-        return self.trials.solve(spec, self.groups, sorted(self._ready | searched))
+        ready = tuple(sorted(self._ready | searched))
+        if (key := (frozenset(limits.items()), ready)) not in self._tried:
+            changed = [name + limit if limit else f"any {name}" for name, limit in limits.items()]
+            what = listed(changed) if changed else "the pins as they are"
+            self.trials.inputs.progress.detail(f"trial {len(self._tried) + 1}: {what}")
+            self._tried[key] = self.trials.solve(spec, self.groups, ready)
+        return self._tried[key]
 
     def _has_wheels(self, name: str) -> bool:
         if name in self.trials.inputs.matrix.extensions or any(pin.key == "conda" for pin in self.pins[name]):

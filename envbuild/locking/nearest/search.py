@@ -245,7 +245,7 @@ class _Search:
         spec, limits = with_limits(matrix, spec, repinned, ruled_out)
         earlier = earlier_choice(*self.old.environments) if self.old else None
         spec = with_request(spec, least_changed(matrix, spec.request, landing, earlier))
-        return spec, (*request_moves(self.spec, spec, landing, self._reasons(landing)), *pin_moves, *limits)
+        return spec, (*request_moves(matrix, self.spec, spec, landing, self._reasons(landing)), *pin_moves, *limits)
 
     def _learn(self, conflict: PackageConflictError) -> bool:
         """Learn from a solver's words what an unread package requires. Return whether any of it is new."""

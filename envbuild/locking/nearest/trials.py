@@ -140,7 +140,7 @@ class Trials:
                     error = NoBuildError(first.code, first.message)
                     return Failure(error, frozenset([first.subject]) if first.subject else _words(first.message))
         changed = with_project(self.inputs, replace(self.inputs.project, spec=spec), quiet)
-        packages = replace(packages_of(changed, None), as_of=self._as_of)
+        packages = replace(packages_of(changed, None), as_of=self._as_of, is_portable=False)
         solvers = Solvers(self._conda, replace(self._wheels, ready=ready))
         try:
             return [
