@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -113,11 +113,14 @@ class _Job:
         """Return the wheel names of the chosen frameworks."""
         return {name for build in self.builds for name in self.matrix.frameworks[build.framework].wheels}
 
+    def _tools_beside(self, names: Collection[str], glibc: Version | None) -> Tools:
+        compilers, target = self.matrix.compilers, self.solver.target
+        return tools_for(compilers, self.packages.toolchain, names, target.platform, glibc, self.cuda, target.python)
+
     def solve(self, glibc: Version | None) -> tuple[tuple[CondaPackage, ...], Solution]:
-        platform = self.solver.target.platform
         # What `toolchain: true` asks for is known before any solve, and so is whether it can be had.
         if not self.tools.specs:
-            wanted = tools_for(self.matrix.compilers, self.packages.toolchain, (), platform, glibc, self.cuda)
+            wanted = self._tools_beside((), glibc)
             if wanted.specs:
                 return replace(self, tools=wanted).solve(glibc)
         conda, solution = self._fitted(glibc)
@@ -130,7 +133,7 @@ class _Job:
         wheels = [text for need in needs for text in need.wheels]
         pairs = ((more_conda, self.parts.conda), (constraints, self.parts.constraints), (wheels, self.packages.wheels))
         names = {package.name for package in conda} | {wheel.name for wheel in solution.wheels}
-        tools = tools_for(self.matrix.compilers, self.packages.toolchain, names, platform, glibc, self.cuda)
+        tools = self._tools_beside(names, glibc)
         if set(tools.specs) <= set(self.tools.specs) and all(set(more) <= set(asked) for more, asked in pairs):
             return conda, solution
         packages = replace(self.packages, wheels=(*self.packages.wheels, *wheels))

@@ -41,6 +41,7 @@ def tools_for(
     platform: str,
     glibc: Version | None,
     cuda: Version | None,
+    python: Version | None = None,
 ) -> Tools:
     """Return the compilers for an environment that has these packages, as `toolchain:` says or by default."""
     if toolchain and platform == "win-64":
@@ -57,6 +58,7 @@ def tools_for(
         return Tools()
     # What is compiled against a newer C library than the machine's does not load.
     specs = [*compilers.conda, f"sysroot_{platform} <={glibc}"]
+    specs += [name for pythons, name in compilers.by_python.items() if python and python in pythons]
     if is_full:
         specs += ["ninja", "setuptools"]
     if is_full and cuda and cuda in compilers.nvcc_for:

@@ -201,12 +201,14 @@ def _package_need(node: Node) -> PackageNeed:
 
 
 def _compilers(node: Node, building: Building, extensions: Mapping[str, Extension]) -> Compilers:
-    row = node.fields(("needed_by", "conda", "majors", "nvcc", "nvcc_for", *cells.PROVENANCE))
+    row = node.fields(("needed_by", "conda", "majors", "by_python", "nvcc", "nvcc_for", *cells.PROVENANCE))
     cells.provenance(row)
+    by_python = row["by_python"].pairs() if "by_python" in row else ()
     return Compilers(
         needed_by=row.each("needed_by", str),
         conda=row.each("conda", str),
         majors={cuda.parse(SpecifierSet): major.parse(int) for cuda, major in row["majors"].pairs()},
+        by_python={pythons.parse(SpecifierSet): name.text() for pythons, name in by_python},
         nvcc=row["nvcc"].text(),
         nvcc_for=row["nvcc_for"].parse(SpecifierSet),
         nvcc_needed_by=frozenset(name for name, each in extensions.items() if each.build.at_first_use),

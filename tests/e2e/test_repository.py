@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.cli import details
-from tests.support.index import source_package, wheel
+from tests.support.index import source_package, toy_torch, wheel
 from tests.support.sources import write_tree
 
 pytestmark = [
@@ -47,3 +47,13 @@ def test_a_local_package_for_another_system_is_not_locked(project, vendor):
     project.write("\n".join(lines), "requirements.txt")
     project.run("lock --cpu --source vendor")
     assert project.locked("wheels").keys() & {"here", "there"} == {"here"}
+
+
+@pytest.mark.long
+def test_an_old_pythons_headers_compile_with_an_old_gcc(project, vendor):
+    project.write("frameworks: [torch==2.4.1]\npython: '3.8'\ntoolchain: true\nconda: [gcc=11, gxx=11]\n")
+    vendor.add("/whl/cpu/torch", toy_torch("2.4.1+cpu"))
+    project.run(f"{UP} --no-smoke")
+    project.write("#include <Python.h>\nint main(void) { return 0; }\n", "empty.c")
+    project.run("run -- sh -c", 'gcc -c -I"$CONDA_PREFIX/include/python3.8" empty.c')
+    assert (project.root / "empty.o").exists()

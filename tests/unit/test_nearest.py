@@ -75,6 +75,14 @@ def test_a_pin_that_cannot_stay_takes_the_closest_version_with_a_solution(shop):
     assert "needs torch<2" in found.moved[1].reason
 
 
+def test_a_pin_never_moves_to_a_pre_release(shop):
+    needs = {"1.0": "torch<2", "1.1": "torch<2", "1.2": "torch<2", "1.3rc1": "torch", "1.3": "torch<2", "3.0": "torch"}
+    for version, torch in needs.items():
+        shop.publish("trainer", version, requires=[torch])
+    found = nearest(shop, PYPI + "frameworks: [torch==1.13.1]\npython: '3.10'\npackages: [trainer==1.0]")
+    assert moves(found)[1:] == ["trainer==1.0 -> trainer==3.0"]
+
+
 def test_a_pin_with_no_wheel_for_the_new_python_moves_to_the_first_that_has_one(shop):
     for version, python in (("1.0", "cp38"), ("1.1", "cp39"), ("2.0", "cp39")):
         shop.publish("native", version, tag=f"{python}-{python}-manylinux_2_17_x86_64")

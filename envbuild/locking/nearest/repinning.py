@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import and_
@@ -174,7 +174,7 @@ class Repinner:
         changes = [(pin, pin.limited_to(limit)) for name, limit in limits.items() for pin in self.pins[name]]
         spec = rewritten(self.spec, changes)
         barred = (name + ",".join(f"!={v}" for v in sorted(each.versions)) for name, each in self.ruled_out.items())
-        spec = replace(spec, constraints=(*spec.constraints, *barred))
+        spec = replace(spec, constraints=(*spec.constraints, *barred, *self._without_previews(limits)))
         # A version that is searched for is never one to compile, if the package has wheels at all.
         searched = {name for name in limits if self._has_wheels(name)}
         ready = tuple(sorted(self._ready | searched))
@@ -184,6 +184,14 @@ class Repinner:
             self.trials.inputs.progress.detail(f"trial {len(self._tried) + 1}: {what}")
             self._tried[key] = self.trials.solve(spec, self.groups, ready)
         return self._tried[key]
+
+    def _without_previews(self, limits: Limits) -> Iterator[str]:
+        """Yield constraints that keep pre-releases out of a search, since uv takes one where nothing else will do."""
+        for name in (name for name, limit in limits.items() if not limit.startswith("==")):
+            if all(pin.key != "conda" for pin in self.pins[name]):
+                inside = self._inside(name)
+                unfit = [f"!={e.version}" for e in self._releases(name) if not e.is_offered and e not in inside]
+                yield from [name + ",".join(unfit)] * bool(unfit)
 
     def _has_wheels(self, name: str) -> bool:
         if name in self.trials.inputs.matrix.extensions or any(pin.key == "conda" for pin in self.pins[name]):
