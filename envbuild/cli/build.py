@@ -179,7 +179,8 @@ def _show(result: UpResult, json: bool) -> None:
     if state is None or result.status == "failed":
         return
     typer.echo()
-    usage = [("Run a command", "envbuild run -- python train.py"), ("Open a shell", "envbuild shell")]
+    example = command_line(["envbuild", "run", "--", "python", next(iter(result.programs), "train.py")])
+    usage = [("Run a command", example), ("Open a shell", "envbuild shell")]
     usage.append(("Jupyter", "envbuild kernel"))
     if result.location_kind == "image":
         usage.append(("IDE", f"{state.interpreter} in the image {state.location}"))

@@ -11,7 +11,7 @@ from envbuild.shipped.building.job import GIB_PER_JOB
 
 PROGRAM = "envbuild_building"
 
-_IDLE = re.compile(rf"MAX_JOBS|NVCC_THREADS|CMAKE_BUILD_PARALLEL_LEVEL|{GIB_PER_JOB}|PATH|HOME|USER|TMPDIR|CI|LANG")
+_IDLE = re.compile(rf"MAX_JOBS|NVCC_THREADS|CMAKE_BUILD_PARALLEL_LEVEL|{GIB_PER_JOB}|PATH|PWD|HOME|USER|TMPDIR|CI|LANG")
 # Compilers and build tools read these, whether or not a package's scripts name them.
 READ_BY_TOOLS = re.compile(
     r"CC|CXX|FC|\w*(C|CXX|CPP|LD|F|RUST|NVCC|_APPEND_|_PREPEND_)FLAGS|\w*(CPATH|INCLUDE_PATH)|LIBRARY_PATH"

@@ -23,9 +23,10 @@ from envbuild.project.folder import LOCK_FILE, files_digest
 from envbuild.project.lock import Environment, Lock
 from envbuild.project.lockfile import dump_lock
 from envbuild.project.pins import Move
-from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.shipped.smoke.types import WARNING, Limits, Report
 from envbuild.smoke.editable import fix_for_editables, with_editables
 from envbuild.smoke.gate import Gate
+from envbuild.smoke.programs import GROUP as PROGRAMS
 from envbuild.smoke.programs import with_programs
 from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
@@ -79,6 +80,12 @@ class UpResult(SmokeResult):
     changes: tuple[Change, ...] = ()
     # Whether envbuild.yaml or envbuild.lock was written. After a failure, only one that did not exist before.
     saved: bool = False
+
+    @property
+    def programs(self) -> list[str]:
+        """The project's programs whose imports have been found in the environment."""
+        names = (check.name for check in self.report.checks if check.passed and not check.name.endswith(WARNING))
+        return [name.removeprefix(PROGRAMS) for name in names if name.startswith(PROGRAMS)]
 
     @property
     def location_kind(self) -> LocationKind:

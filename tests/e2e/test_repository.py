@@ -22,7 +22,7 @@ def test_a_repository_is_read_and_is_not_ok_until_its_program_could_start(projec
         public.moved.pop(f"/simple/{name}/", None)
     files = {
         "requirements.txt": "torch==2.9.1+cu118\nlisted\n",
-        "train.py": "import torch, listed\nimport data\nopen('ran', 'w')\n",
+        "predict.py": "import torch, listed\nimport data\nopen('ran', 'w')\n",
         "data.py": "import tqdm\n",
     }
     write_tree(project.root, files)
@@ -32,11 +32,12 @@ def test_a_repository_is_read_and_is_not_ok_until_its_program_could_start(projec
 
     result = project.json(failed.stdout.partition("Add what is missing: envbuild ")[2].splitlines()[0])
     assert (result["status"], result["backend"]) == ("passed", "conda")
-    assert details(result)["programs.train.py"] == "all that it imports from the environment is there"
+    assert details(result)["programs.predict.py"] == "all that it imports from the environment is there"
     assert not (project.root / "ran").exists()
+    assert "envbuild run -- python predict.py" in project.run(UP).stdout
 
     project.write("from listed import gone\n", "data.py")
-    assert "cannot import name 'gone'" in details(project.json("smoke", code=1))["programs.train.py"]
+    assert "cannot import name 'gone'" in details(project.json("smoke", code=1))["programs.predict.py"]
 
 
 @pytest.mark.long
