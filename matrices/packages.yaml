@@ -175,6 +175,8 @@ importing:
            tensorflow-cpu-aws]
   tools: [pip, setuptools, wheel, distribute, pkg-resources, unknown, wincertstore, conda, conda-*, anaconda*, mkl-fft,
           mkl-random, mkl-service]
+  # A README or a Dockerfile installs these only to install the rest.
+  installers: [build, hatch, pdm, pipenv, pipx, poetry, poetry-*, uv, virtualenv]
   # Get a marker, so that the project also works elsewhere.
   windows: [pywin32, pypiwin32, pywinpty, pyreadline, pyreadline3, windows-curses]
   # conda packages that only others depend on. In a list with build strings, so is any that is not built for Python.
@@ -199,9 +201,10 @@ importing:
   # Debian packages that are programs or libraries which code calls, each with conda-forge's name.
   apt_tools: [ffmpeg = ffmpeg, graphviz = graphviz, libsndfile1* = libsndfile, sox = sox]
   # Debian packages that only serve to set an image up, or that envbuild supplies where a package needs them.
-  apt_supplied: [apt-*, build-essential, bzip2, ca-certificates, cmake, cuda*, curl, g++*, gcc*, git, gnupg*, libcudnn*,
-                 libgl1*, libglib2*, libgomp1, libnccl*, libsm6, libxext6, libxrender*, locales, make, nano, ninja-build,
-                 nvidia-*, pkg-config, python*, software-properties-common, sudo, tzdata, unzip, vim, wget, zip]
+  apt_supplied: [apt-*, build-essential, bzip2, ca-certificates, cmake, cuda*, curl, g++*, gcc*, git, gnupg*, grep,
+                 libcudnn*, libgl1*, libglib2*, libgomp1, libnccl*, libsm6, libxext6, libxrender*, locales, make, nano,
+                 ninja-build, nvidia-*, pkg-config, python*, software-properties-common, sudo, tzdata, unzip, vim, wget,
+                 zip]
   # Wheels that are imported under another name, in lower case.
   modules: [absl-py = absl, biopython = bio, dm-haiku = haiku, hydra-core = hydra, mmcv-* = mmcv, opencv-* = cv2,
             pillow = pil, progressbar2 = progressbar, pyyaml = yaml, scikit-image = skimage, scikit-learn = sklearn]

@@ -1,11 +1,9 @@
-"""What a repository's Python code imports, from its syntax trees. None of it is run."""
+"""A repository's Python code: its programs, and what they import through its other files. None of it is run."""
 
 from __future__ import annotations
 
-import ast
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +11,8 @@ from itertools import islice
 from pathlib import Path
 from sys import stdlib_module_names
 
-from envbuild.errors import InputError
 from envbuild.files import read_text
-from envbuild.importing.types import Line
+from envbuild.importing.imports import Import, imports_in
 
 # The folder may be a home folder, or hold a data set.
 _MAX_FOLDERS, _MAX_DEPTH = 3000, 8
@@ -30,58 +27,9 @@ _PROGRAMS = (
     r"infer(ence)?|predict|detect|generate|sample",
     r"(?!test)\w*train(_\w+)?|infer(ence)?_\w+|run(?!\w*test)(_\w+)?",
 )
-_PLACES = ("*.py", "tools/*.py", "src/*.py", "scripts/*.py", "[!.]*/train.py", "[!.]*/train/train.py")
+_PLACES = ("*.py", "tools/*.py", "src/*.py", "scripts/*.py", "[!.]*/train.py", "[!.]*/train/train.py", "[!.]*/main.py")
 _MOST_PROGRAMS = 4
-
-
-@dataclass(frozen=True)
-class Import:
-    """One module that a statement imports."""
-
-    line: Line
-    # Absolute, unless it starts with a dot.
-    module: str
-    # What `from` takes out of it.
-    names: tuple[str, ...]
-    # It stands at the top level, and not in a `try`, an `if` or a function.
-    is_certain: bool
-    # It stands in a function.
-    is_lazy: bool = False
-
-    @property
-    def top(self) -> str:
-        """The module's outermost package, in lower case."""
-        return self.module.partition(".")[0].lower()
-
-
-def syntax_tree(text: str) -> ast.Module:
-    """Parse Python code without printing its warnings, or raise SyntaxError."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return ast.parse(text)
-        except (ValueError, RecursionError, MemoryError) as error:
-            raise SyntaxError(str(error)) from error
-
-
-def imports_in(path: Path) -> list[Import]:
-    """Return a file's imports. A file that is not Python 3 has none."""
-    try:
-        tree = syntax_tree(read_text(path))
-    except (InputError, SyntaxError):
-        return []
-    found = []
-    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
-    lazy = {line for node in functions for line in range(node.lineno, (node.end_lineno or 0) + 1)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            line, names = Line(str(path), node.lineno, ast.unparse(node)), tuple(each.name for each in node.names)
-            where = node in tree.body, node.lineno in lazy
-            if isinstance(node, ast.Import):
-                found += [Import(line, name, (), *where) for name in names]
-            else:
-                found.append(Import(line, "." * node.level + (node.module or ""), names, *where))
-    return [each for each in found if not each.module.startswith("__")]
+_EXTENDS_PATH = re.compile(r"sys\.path(\.(insert|append|extend)\(| *\+?= )")
 
 
 @dataclass(frozen=True)
@@ -149,12 +97,16 @@ class Code:
         """Return the files that the imports which count lead to, and those imports that lead out of the folder."""
         queue = [(path, path.parent if path.name != "__init__.py" else self.folder) for path in starts]
         seen, found = {path for path, _ in queue}, []
+        programs, extends_path = set(seen), False
         for path, beside in queue:
-            for each in filter(counts, imports_in(path)):
+            imports = imports_in(path, path in programs and path.name != "__init__.py")
+            extends_path = extends_path or bool(imports and _EXTENDS_PATH.search(read_text(path)))
+            for each in filter(counts, imports):
                 level = len(each.module) - len(each.module.lstrip("."))
                 bases = path.parents[level - 1 : level] if level else (beside, self.folder, self.folder / "src")
                 parts = each.module.lstrip(".").split(".") if each.module.strip(".") else []
                 base = next((base for base in bases if level or _is_module(base / parts[0])), None)
+                base = base or (self._only_home(parts[0]) if extends_path else None)
                 if base is None:
                     found += [each] * bool(each.top)
                     continue
@@ -162,6 +114,14 @@ class Code:
                 seen.update(new)
                 queue += [(file, beside) for file in new]
         return seen, found
+
+    def _only_home(self, module: str) -> Path | None:
+        """Return the one folder that has a module of this name and is no package, as `sys.path` may be led to."""
+        homes = {path.parent for path in self.files if path.name == f"{module}.py"}
+        homes |= {path.parents[1] for path in self.files if path.parts[-2:] == (module, "__init__.py")}
+        inside = (each for each in homes if each.is_relative_to(self.folder))
+        homes = {each for each in inside if not (each / "__init__.py").exists() and not self.is_aside(each)}
+        return homes.pop() if len(homes) == 1 and module not in stdlib_module_names else None
 
 
 def _is_module(path: Path) -> bool:

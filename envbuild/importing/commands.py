@@ -60,6 +60,9 @@ class Script:
         return others
 
     def _command(self, line: Line, words: list[str]) -> bool:
+        if python := re.match(r"(?:\S*/)?python(3\.\d+) -m (?:venv|virtualenv) ", line.text):
+            self.found.add(line, "python", f"=={python[1]}.*")
+            return True
         for pattern, reader in ((_PIP, self._pip), (_CONDA, self._conda), (_APT, self._apt)):
             if start := pattern.match(line.text):
                 reader(line, words[len(start[0].split()) :])

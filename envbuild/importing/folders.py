@@ -8,7 +8,8 @@ from pathlib import Path
 from sys import stdlib_module_names
 
 from envbuild.files import read_text
-from envbuild.importing.code import Code, Import
+from envbuild.importing.code import Code
+from envbuild.importing.imports import Import
 from envbuild.importing.pasted import plain_lines
 from envbuild.importing.requirements import CHECK_OUT, Place, add_package
 from envbuild.importing.types import Found, Line

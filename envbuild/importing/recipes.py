@@ -98,6 +98,10 @@ class _Gaps:
         matrix, name = self.matrix, name_of(entry, self.matrix) if entry.kind in PACKAGE_KINDS else ""
         if entry.kind == "apt" and any(fnmatch(entry.value, pattern) for pattern, _ in pairs(matrix, "apt_tools")):
             return ""
+        if entry.kind == "conda" and any(name == tool for _, tool in pairs(matrix, "apt_tools")):
+            return ""
+        if matches(name, matrix.importing["installers"]):
+            return "it only serves to install, which envbuild does"
         if not self.recipe.is_main:
             return LATER
         if entry.kind == "python" or name == "python":

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from envbuild.errors import InputError
 from envbuild.files import read_text
-from envbuild.importing.code import Code, Import
+from envbuild.importing.code import Code
 from envbuild.importing.folders import read_folders
+from envbuild.importing.imports import Import
 from envbuild.importing.layout import Layout, layout_of
 from envbuild.importing.names import (
     PACKAGE_KINDS,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envbuild.errors import InputError
-from envbuild.importing.code import syntax_tree
+from envbuild.importing.imports import syntax_tree
 from envbuild.importing.pasted import text_of
 from envbuild.importing.requirements import Place, include, read_requirements
 from envbuild.importing.types import Found, Line, Package

@@ -101,6 +101,10 @@ class Wheels:
 
     def package(self, entry: Entry) -> str:
         """Take a package."""
+        python = re.search(r"-cp3(\d+)-cp3\w+-[^/]*\.whl$", entry.value)
+        # A framework and its companions are chosen afresh, for any Python.
+        if python and not (self.framework_of(own := name_of(entry, self.matrix)) or companion_of(own, self.matrix)):
+            self.pythons.narrow(f"==3.{python[1]}.*")
         if origin := parse_origin(entry.value):
             return self._origin(entry, origin)
         requirement = parse(entry.value)

@@ -277,7 +277,7 @@ def _preferred(
         if of_that_day is None:
             solver.progress.note(
                 f"Warning: the index cannot give the dependencies of {choice.build} as they were on {day}; "
-                "some mirrors have no upload dates. The newest that are known to fit are used."
+                "some had no wheel then, or it has no upload dates. The newest that are known to fit are used."
             )
         preferred |= of_that_day or {}
     return preferred

@@ -29,7 +29,8 @@ _SCRIPTS = re.compile(
 )
 _EXTENSION = re.compile(r"ext[_-]modules|cffi_modules|rust_extensions|scikit.build|skbuild|mesonpy|maturin")
 _CUDA = re.compile(
-    r"CUDAExtension|CUDA_(HOME|PATH|ROOT)|\bnvcc\b|CUDAToolkit|(?i:enable_language|find_package|project)\s*\([^)]*\bCUDA\b"
+    r"CUDAExtension|CUDA_(HOME|PATH|ROOT)|(?<!nvidia-cuda-)\bnvcc\b|CUDAToolkit"
+    r"|(?i:enable_language|find_package|project)\s*\([^)]*\bCUDA\b"
 )
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from +(\w+)[\w.]* +import|import +([\w., ]+))")
 _INCLUDE = re.compile(rb'# *include *[<"]([\w./-]+)')

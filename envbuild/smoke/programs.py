@@ -33,8 +33,8 @@ class Fault:
     absent: str | None = None
 
 
-# By a program's path. None where there is no such file.
-Programs = Mapping[str, Sequence[Statement] | None]
+# By a program's path. None where there is no such file, and the reason where it cannot be read.
+Programs = Mapping[str, Sequence[Statement] | str | None]
 
 
 def with_programs(
@@ -46,24 +46,24 @@ def with_programs(
     """
     if report.status == "failed":
         return report
-    wanted = list(dict.fromkeys((each.module, each.names) for needs in programs.values() for each in needs or ()))
+    read = {name: needs for name, needs in programs.items() if needs is not None and not isinstance(needs, str)}
+    wanted = list(dict.fromkeys((each.module, each.names) for needs in read.values() for each in needs))
     faults = _faults(wanted, run, report, limits) if wanted else {}
     broken = {
         name: {each: faults[key] for each in needs if (key := (each.module, each.names)) in faults}
-        for name, needs in programs.items()
-        if needs is not None
+        for name, needs in read.items()
     }
     has_failed = bool(broken) and all(
         any(each.module.partition(".")[0].lower() not in accepted for each in found) for found in broken.values()
     )
     checks = [check for check in report.checks if not check.name.startswith(GROUP)]
     for name, needs in programs.items():
-        if needs is None:
-            checks.append(Check(GROUP + name + WARNING, True, "there is no such file"))
+        if needs is None or isinstance(needs, str):
+            checks.append(Check(GROUP + name + WARNING, True, needs or "there is no such file"))
         elif broken[name]:
             checks.append(Check(GROUP + name + WARNING * (not has_failed), not has_failed, _described(broken[name])))
         else:
-            checks.append(Check(GROUP + name, True, "all that it imports from the environment is there"))
+            checks.append(Check(GROUP + name, True, "the imports that it starts with all work"))
     return Report("failed" if has_failed else report.status, report.device, tuple(checks))
 
 

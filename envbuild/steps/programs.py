@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from platform import python_version
 
 from envbuild.compat.advice import Invocation
 from envbuild.importing.code import Code
+from envbuild.importing.imports import why_unreadable
 from envbuild.importing.names import modules_of, well_known
 from envbuild.matrix.types import Matrix
 from envbuild.project.spec import Spec
@@ -15,13 +17,16 @@ from envbuild.shipped.smoke.types import Report
 from envbuild.smoke.programs import GROUP, Programs, Statement
 
 
-def needs_of(root: Path, programs: Iterable[str]) -> Programs:
+def needs_of(root: Path, programs: Iterable[str], matrix: Matrix | None = None) -> Programs:
     """Return what each program imports as it starts, directly or through the project's other files."""
     code = Code(root)
+    known = {*well_known(matrix), *matrix.frameworks} if matrix else set()
 
-    def statements(path: Path) -> list[Statement]:
-        # A program may add any folder of the project to sys.path.
-        outside = (each for each in code.needed_by([path]) if each.module.partition(".")[0] not in code.modules)
+    def statements(path: Path) -> list[Statement] | str:
+        if cause := why_unreadable(path):
+            return f"its imports were not tried, since it cannot be read as Python {python_version()}: {cause}"
+        # Any folder of the project may be on sys.path, but a file such as utils/yaml.py is not what `yaml` means.
+        outside = (e for e in code.needed_by([path]) if e.top in known or e.module.split(".")[0] not in code.modules)
         return [
             Statement(each.module, each.names, f"{code.name_of(each.line.file)}:{each.line.number}") for each in outside
         ]

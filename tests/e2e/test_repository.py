@@ -32,7 +32,7 @@ def test_a_repository_is_read_and_is_not_ok_until_its_program_could_start(projec
 
     result = project.json(failed.stdout.partition("Add what is missing: envbuild ")[2].splitlines()[0])
     assert (result["status"], result["backend"]) == ("passed", "conda")
-    assert details(result)["programs.predict.py"] == "all that it imports from the environment is there"
+    assert details(result)["programs.predict.py"] == "the imports that it starts with all work"
     assert not (project.root / "ran").exists()
     assert "envbuild run -- python predict.py" in project.run(UP).stdout
 

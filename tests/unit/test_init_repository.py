@@ -7,6 +7,8 @@ from datetime import date
 import pytest
 
 from envbuild.errors import InputError
+from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.smoke.programs import with_programs
 from envbuild.steps.programs import needs_of
 from tests.support.repositories import DESCRIPTIONS, read, reasons, said
 from tests.support.sources import write_tree
@@ -196,3 +198,43 @@ def test_a_limit_that_two_files_set_is_written_once(tmp_path):
 )
 def test_programs_are_known_by_their_names(tmp_path, names, programs):
     assert said(read(tmp_path, dict.fromkeys(names, "import torch\n")))["programs"] == programs
+
+
+@pytest.mark.parametrize(
+    ("program", "is_needed"),
+    [
+        ("if __name__ == '__main__':\n    import yaml\n", True),
+        ("def main():\n    import yaml\n    main()\nif __name__ == '__main__':\n    exit(main())\n", True),
+        ("try:\n    import yaml\nexcept ImportError:\n    raise SystemExit('install it')\n", True),
+        ("import sys\nsys.path.insert(0, 'lib')\nimport helper\n", True),
+        ("def main():\n    if quick:\n        return\n    import yaml\nmain()\n", False),
+        ("def plot():\n    import yaml\n", False),
+        ("try:\n    import yaml\nexcept ImportError:\n    yaml = None\n", False),
+        ("import tool\n", False),
+    ],
+)
+def test_which_imports_a_program_cannot_start_without(tmp_path, matrix, program, is_needed):
+    files = {"lib/helper.py": "import yaml\n", "tool.py": "if __name__ == '__main__':\n    import yaml\n"}
+    write_tree(tmp_path, files | {"train.py": program, "utils/__init__.py": "", "utils/yaml.py": ""})
+    assert ("yaml" in {each.module for each in needs_of(tmp_path, ["train.py"], matrix)["train.py"]}) is is_needed
+
+
+def test_a_program_that_cannot_be_read_is_not_called_ok(tmp_path):
+    write_tree(tmp_path, {"train.py": "print 'hello'\n"})
+    report = with_programs(Report("passed", "cpu", ()), None, needs_of(tmp_path, ["train.py"]), Limits())
+    ((name, detail),) = ((check.name, check.detail) for check in report.checks)
+    assert (name, "its imports were not tried" in detail) == ("programs.train.py-warning", True)
+
+
+def test_a_recipes_installer_is_left_and_its_programs_and_python_are_taken(tmp_path):
+    files = {
+        "requirements.txt": "torch\n",
+        "README.md": "# Start\n`conda install -c conda-forge ffmpeg`\n# Develop\n```\npython3.11 -m venv v\n"
+        "pip install poetry\npip install -r requirements.txt\n```\n",
+    }
+    assert said(read(tmp_path, files)) == {"frameworks": ["torch"], "python": "3.11", "conda": ["ffmpeg"]}
+
+
+def test_a_wheel_for_one_python_sets_the_python(tmp_path):
+    files = {"requirements.txt": "torch\nhttps://example.org/sim-1.0-cp311-cp311-linux_x86_64.whl\n"}
+    assert said(read(tmp_path, files))["python"] == "3.11"

@@ -41,6 +41,7 @@ KERNELS = {"setup.py": CUDA_SETUP + "os.getenv('OPS_FORCE_BUILD')\n", "src/a.cu"
         ({"setup.py": "setup(ext_modules=[])", "a.c": ""}, {"c"}, False, False),
         ({"setup.py": "setup(rust_extensions=[])", "Cargo.toml": ""}, {"c", "rust"}, False, False),
         ({"pyproject.toml": "[project]\nname = 'ops'", "examples/a.cu": ""}, set(), False, False),
+        ({"setup.py": "setup(extras_require={'cuda': ['nvidia-cuda-nvcc-cu11']})"}, set(), False, False),
         # Kernels that it only ships, for compiling at first use.
         ({"setup.py": "setup()", "ops/a.cu": ""}, {"c"}, False, False),
         # Another package's, in the same repository.
