@@ -21,6 +21,7 @@ from envbuild.locking.groups import mention_assumed_drivers, plan_groups, reques
 from envbuild.locking.inputs import LockInputs
 from envbuild.locking.listed import Listings
 from envbuild.locking.mending import Mender
+from envbuild.locking.overridden import describe_overridden, refuse_contradictions
 from envbuild.locking.solvers import Solvers, UnreadableSourceError
 from envbuild.locking.steering import steer
 from envbuild.locking.vendors import require_pages
@@ -37,6 +38,7 @@ def new_lock(
 ) -> Lock:
     """Lock the project for these hosts, keeping the releases and versions of `old` wherever they still fit."""
     spec = inputs.project.spec
+    refuse_contradictions(spec)
     mention_assumed_drivers(inputs)
     # What was chosen for another date is no guide.
     kept = old if old and old.request.get("exclude_newer") == requested(spec).get("exclude_newer") else None
@@ -59,6 +61,8 @@ def new_lock(
         environments += locked
     for environment in environments:
         _mention_unjudged(inputs, environment)
+        for line in describe_overridden(spec, inputs.matrix, environment):
+            inputs.progress.note(f"Warning: {line}")
     for name in sorted(spec.build.keys() - {wheel.name for each in environments for wheel in each.sources}):
         is_there = any(wheel.name == name for each in environments for wheel in each.wheels)
         cause = "is not built from source" if is_there else "is not among the packages"

@@ -64,3 +64,20 @@ def test_a_constraint_does_not_lift_what_a_package_asks(shelf):
 def test_a_limit_is_a_name_with_versions(shelf, key, entry):
     with pytest.raises(InputError, match=key):
         shelf.want(TORCH + f"{key}: ['{entry}']")
+
+
+def test_an_override_that_a_constraint_rules_out_is_an_error(shelf):
+    with pytest.raises(InputError, match="sympy>=2 under overrides and sympy<2 under constraints"):
+        shelf.lock(TORCH + "constraints: [sympy<2]\noverrides: [sympy>=2]")
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ("packages: [sympy>=3]\noverrides: [sympy==2.0]", "sympy is 2.0, not >=3, because"),
+        ("overrides: [\"sympy<2; sys_platform == 'win32'\"]", "leaves sympy out on linux-64"),
+    ],
+)
+def test_an_override_that_undoes_something_says_so(shelf, lines, warning):
+    shelf.lock(TORCH + lines)
+    assert warning in "\n".join(shelf.notes)
