@@ -227,6 +227,11 @@ needs:
     constraints: [numpy<2]
     evidence: vendor
     cite: pytorch/pytorch#107302
+  # It sets no limit of its own, so an earlier exclude_newer would give it an older one.
+  - when: {releases: ==2.1.*}
+    constraints: [typing-extensions>=4]
+    evidence: inferred
+    cite: torch 2.1.0 imports Self from it, and fails beside the release of 2021-10-11
   - when: {releases: ==2.3.*, platforms: [win-64]}
     constraints: [numpy<2]
     evidence: reported

@@ -88,6 +88,10 @@ class Code:
         """Follow the certain imports of these files through the folder, and return those that lead out of it."""
         return self._follow(starts, lambda each: each.is_certain)[1]
 
+    def files_needed_by(self, start: Path) -> list[Path]:
+        """Return a file and the others in the folder that its certain imports lead to."""
+        return sorted(self._follow([start], lambda each: each.is_certain)[0])
+
     @cached_property
     def run_at_start(self) -> set[Path]:
         """The files that its programs may run as they start, unlike those that only some function imports."""

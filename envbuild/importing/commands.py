@@ -71,6 +71,8 @@ class Script:
             self._folder(line, setup[1] or ".", setup[2].lower() != "install")
         elif _SYNC.match(line.text):
             self.installs_repository = True
+            if any(re.match(r"(--(all-)?extras?|-E)\b", word) for word in words):
+                self.found.drop(line, "extras are taken on request: `--extra NAME`")
         elif words[0] == "cd" and len(words) == 2:
             self.folder = self._find(words[1])
         else:

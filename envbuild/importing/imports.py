@@ -35,22 +35,23 @@ class Import:
         return self.module.partition(".")[0].lower()
 
 
-def syntax_tree(text: str) -> ast.Module:
+def syntax_tree(text: str, python: tuple[int, int] | None = None) -> ast.Module:
     """Parse Python code without printing its warnings, or raise SyntaxError."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            return ast.parse(text)
+            return ast.parse(text, feature_version=python)
         except (ValueError, RecursionError, MemoryError) as error:
             raise SyntaxError(str(error)) from error
 
 
-def why_unreadable(path: Path) -> str | None:
-    """Return why a file's imports cannot be read, or None if they can."""
+def why_unreadable(path: Path, python: tuple[int, int] | None = None) -> str | None:
+    """Return why a file cannot be parsed, as this Python or as an earlier one, or None if it can."""
     try:
-        syntax_tree(read_text(path))
+        syntax_tree(read_text(path), python)
     except (InputError, SyntaxError) as error:
-        return str(error)
+        # Some releases of ast take any bracket after `with` for that syntax.
+        return None if "Parenthesized context" in str(error) else str(error).replace("<unknown>, ", "")
     return None
 
 

@@ -22,6 +22,8 @@ class Statement:
     names: tuple[str, ...]
     # The file and the line.
     place: str
+    # Set where a file of the project's own is known to fail, and nothing is left to try.
+    error: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,12 @@ def with_programs(
     if report.status == "failed":
         return report
     read = {name: needs for name, needs in programs.items() if needs is not None and not isinstance(needs, str)}
-    wanted = list(dict.fromkeys((each.module, each.names) for needs in read.values() for each in needs))
+    untried = (each for needs in read.values() for each in needs if not each.error)
+    wanted = list(dict.fromkeys((each.module, each.names) for each in untried))
     faults = _faults(wanted, run, report, limits) if wanted else {}
     broken = {
         name: {each: faults[key] for each in needs if (key := (each.module, each.names)) in faults}
+        | {each: Fault(each.error) for each in needs if each.error}
         for name, needs in read.items()
     }
     has_failed = bool(broken) and all(
@@ -86,14 +90,15 @@ def _faults(
     return faults
 
 
+def _cause(statement: Statement, fault: Fault) -> tuple[str, ...]:
+    return (f"{fault.absent} is not installed",) if fault.absent else (statement.module, fault.error)
+
+
 def _described(faults: Mapping[Statement, Fault]) -> str:
     first: dict[Fault, Statement] = {}
     for statement, fault in faults.items():
         first.setdefault(Fault("", fault.absent) if fault.absent else fault, statement)
-    lines = [
-        f"{each.place}: " + (f"{fault.absent} is not installed" if fault.absent else f"{each.module}: {fault.error}")
-        for fault, each in first.items()
-    ]
+    lines = [": ".join(filter(None, (each.place, *_cause(each, fault)))) for fault, each in first.items()]
     absent = [line for line in lines if line.endswith(" is not installed")]
     others = [line for line in lines if line not in absent]
     more = [f"and {len(others) - _MOST_SHOWN} more"] * (len(others) > _MOST_SHOWN)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from platform import python_version
+
+from packaging.version import Version
 
 from envbuild.compat.advice import Invocation
 from envbuild.importing.code import Code
@@ -15,23 +18,38 @@ from envbuild.matrix.types import Matrix
 from envbuild.project.spec import Spec
 from envbuild.shipped.smoke.types import Report
 from envbuild.smoke.programs import GROUP, Programs, Statement
+from envbuild.versions import minor
 
 
-def needs_of(root: Path, programs: Iterable[str], matrix: Matrix | None = None) -> Programs:
-    """Return what each program imports as it starts, directly or through the project's other files."""
+def needs_of(
+    root: Path, programs: Iterable[str], matrix: Matrix | None = None, python: Version | None = None
+) -> Programs:
+    """Return what each program imports as it starts, directly or through the project's other files.
+
+    With the environment's `python`, the files whose syntax it does not know are among them.
+    """
     code = Code(root)
     known = {*well_known(matrix), *matrix.frameworks} if matrix else set()
 
     def statements(path: Path) -> list[Statement] | str:
-        if cause := why_unreadable(path):
+        unparsed = list(_unparsed(code, path, python)) if python else []
+        if not unparsed and (cause := why_unreadable(path)):
             return f"its imports were not tried, since it cannot be read as Python {python_version()}: {cause}"
         # Any folder of the project may be on sys.path, but a file such as utils/yaml.py is not what `yaml` means.
         outside = (e for e in code.needed_by([path]) if e.top in known or e.module.split(".")[0] not in code.modules)
-        return [
+        return unparsed + [
             Statement(each.module, each.names, f"{code.name_of(each.line.file)}:{each.line.number}") for each in outside
         ]
 
     return {name: statements(root / name) if (root / name).is_file() else None for name in programs}
+
+
+def _unparsed(code: Code, program: Path, python: Version) -> Iterator[Statement]:
+    """envbuild's own Python can tell for an earlier one, but not for a later."""
+    release = python.major, python.minor
+    for path in code.files_needed_by(program) if release <= sys.version_info[:2] else ():
+        if cause := why_unreadable(path, release):
+            yield Statement("", (), code.name_of(path), f"it is not valid Python {minor(python)}: {cause}")
 
 
 def accepted_modules(accept: Iterable[str], matrix: Matrix) -> set[str]:
@@ -52,5 +70,5 @@ def fix_for_programs(report: Report, spec: Spec, matrix: Matrix, invocation: Inv
     if unknown := [name for name in absent if name.lower() not in known]:
         fixes.append(f"Find the package that provides {', '.join(unknown)}, and add it with --with.")
     if not absent:
-        fixes.append("The code is written for another release of what fails. Mend the code, or pin that package.")
+        fixes.append("The code is written for another release of what fails. Mend the code, or pin that release.")
     return "\n".join([*fixes, "To keep the environment as it is, take `programs` out of envbuild.yaml."])

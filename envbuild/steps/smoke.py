@@ -96,7 +96,7 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
             accept,
             built.live_folders,
         )
-        programs = needs_of(Path(built.state.project), programs_in(built.state, matrix), matrix)
+        programs = needs_of(Path(built.state.project), programs_in(built.state, matrix), matrix, environment.python)
         run = partial(built.backend.run_script, location)
         report = with_programs(report, run, programs, test.limits, accepted_modules(accept, matrix)).after(
             judged.report

@@ -141,7 +141,7 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     provided = provide(context, setting)
 
     lock = dump_lock(replace(setting.recipe.lock, environments=(environment,)))
-    programs = needs_of(project.root, project.spec.programs, context.matrix)
+    programs = needs_of(project.root, project.spec.programs, context.matrix, environment.python)
     code = digest(code_digest(setting.recipe), programs) if programs else code_digest(setting.recipe)
     proof = replace(Proof.untested(provided.fingerprint, host, setting.local_host), code=code)
     same = previous and provided.reused and (previous.location, previous.lock) == (provided.location, lock)

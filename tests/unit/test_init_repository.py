@@ -5,6 +5,7 @@ import subprocess
 from datetime import date
 
 import pytest
+from packaging.version import Version
 
 from envbuild.errors import InputError
 from envbuild.shipped.smoke.types import Limits, Report
@@ -238,3 +239,12 @@ def test_a_recipes_installer_is_left_and_its_programs_and_python_are_taken(tmp_p
 def test_a_wheel_for_one_python_sets_the_python(tmp_path):
     files = {"requirements.txt": "torch\nhttps://example.org/sim-1.0-cp311-cp311-linux_x86_64.whl\n"}
     assert said(read(tmp_path, files))["python"] == "3.11"
+
+
+@pytest.mark.parametrize(("python", "status"), [("3.9.20", "failed"), ("3.10.1", "passed")])
+def test_syntax_that_the_environments_python_lacks_fails(tmp_path, python, status):
+    write_tree(tmp_path, {"train.py": "import net\n", "net.py": "match 1:\n    case 1:\n        pass\n"})
+    needs = needs_of(tmp_path, ["train.py"], python=Version(python))
+    report = with_programs(Report("passed", "cpu", ()), None, needs, Limits())
+    assert report.status == status
+    assert ("net.py: it is not valid Python 3.9" in report.checks[0].detail) is (status == "failed")
