@@ -232,6 +232,10 @@ needs:
     constraints: [typing-extensions>=4]
     evidence: inferred
     cite: torch 2.1.0 imports Self from it, and fails beside the release of 2021-10-11
+  - when: {releases: ">=2.8"}
+    constraints: [numpy>=1.20]
+    evidence: inferred
+    cite: torch.utils.tensorboard imports numpy.typing in 2.8.0, 2.9.1 and 2.12.1, and fails beside NumPy 1.19.3
   - when: {releases: ==2.3.*, platforms: [win-64]}
     constraints: [numpy<2]
     evidence: reported

@@ -130,6 +130,7 @@ def lock_exactly(
     files = {each.name: archives.get(each.file) or fetched(each, network, progress) for each in environment.sources}
     surveys = {name: survey(path) for name, path in files.items()}
     _mention_missing_nvcc(inputs, environment, surveys)
+    surveys = {name: _as_switched(inputs, environment, name, found) for name, found in surveys.items()}
     ages = {name: age_of(path, surveys[name], day) for name, path in files.items()}
     return with_builds(environment, surveys, ages) if surveys else environment
 
@@ -142,6 +143,19 @@ def _unreadable(failure: UnreadableSourceError, needs: Survey, environment: Envi
     elif failure.missing_module:
         fix = "Declare what it imports in its pyproject.toml, under `build-system.requires`."
     return NoBuildError("source-package", failure.message, fix)
+
+
+def _as_switched(inputs: LockInputs, environment: Environment, name: str, found: Survey) -> Survey:
+    """Return a survey without the CUDA code that the source compiles only on a request which nobody has made."""
+    is_asked = not found.switches.isdisjoint(inputs.project.spec.build.get(name, ()))
+    if not (found.switches and environment.uses_gpu) or is_asked or name in inputs.matrix.extensions:
+        return found
+    inputs.progress.note(
+        f"Warning: {name} is built without its CUDA code, which it compiles only if "
+        f"{' or '.join(sorted(found.switches))} is set. If you use that code, set it under "
+        f"`build: {{{name}: {{env: ...}}}}` in envbuild.yaml."
+    )
+    return replace(found, uses_cuda=False, has_kernels=False)
 
 
 def _mention_missing_nvcc(inputs: LockInputs, environment: Environment, surveys: Mapping[str, Survey]) -> None:

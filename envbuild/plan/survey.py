@@ -16,6 +16,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from envbuild.errors import InputError
+from envbuild.plan.switches import cuda_switches
 from envbuild.toml import tomllib
 from envbuild.versions import normal_name
 
@@ -58,6 +59,8 @@ class Survey:
     words: frozenset[str] = frozenset()
     # Its pyproject.toml describes it, which setuptools has understood only since 61.
     has_project_table: bool = False
+    # The variables of which one must be set for it to compile its CUDA code.
+    switches: frozenset[str] = frozenset()
 
     @property
     def tools(self) -> set[str]:
@@ -138,6 +141,7 @@ def _survey(archive: Path, _date: int) -> Survey:
         includes=frozenset(includes),
         words=frozenset(re.findall(r"\b[A-Z][A-Z0-9_]+\b", "\n".join([text, *helpers]))),
         has_project_table=bool(re.search(r"(?m)^\s*\[project\]", top.get("pyproject.toml", ""))),
+        switches=cuda_switches(top.get("setup.py", "")) if uses_cuda else frozenset(),
     )
 
 

@@ -55,6 +55,10 @@ accept: [flash-attn]
 toolchain: false
 build: {mmcv: {env: {MMCV_WITH_OPS: 1}}}
 packages: [paddleseg==2.8.0, numpy>=1.24,<2]
+exclude_newer: "2024-06-30"
+constraints: [pillow<10]
+overrides: [protobuf==3.20.3]
+programs: [train.py]
 conda:
 apt: git
 indexes: [https://example.org/simple]

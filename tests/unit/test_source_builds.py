@@ -20,9 +20,11 @@ from envbuild.locking.solvers import Solvers
 from envbuild.locking.uv import Uv
 from envbuild.network.settings import Network
 from envbuild.plan.survey import survey
+from envbuild.plan.switches import cuda_switches
 from envbuild.project.lock import Compiled, CondaPackage
 from envbuild.project.lockfile import dump_lock
 from envbuild.shipped.building.cuda_home import make_cuda_home
+from envbuild.shipped.building.job import EXPECTS_GPU_CODE
 from envbuild.shipped.building.variables import job_count
 from envbuild.versions import Capability
 from tests.support.index import wheel
@@ -249,6 +251,34 @@ def test_the_key_changes_with_what_goes_in_and_with_nothing_else(locker):
         assert build_in(locker(**same)).key == key, same
     for other in ({"torch": "2.5.1"}, {"more": own % "DEBUG: 1"}, {"card": "T4"}):
         assert build_in(locker(**other)).key != key, other
+
+
+@pytest.mark.parametrize(
+    ("script", "switches"),
+    [
+        ("if os.getenv('OPS', '0') == '1':\n    modules = [CUDAExtension()]", {"OPS"}),
+        ("def make():\n    return CUDAExtension()\non = os.getenv('OPS')\nif on == 'True':\n    make()", {"OPS"}),
+        ("def find():\n    if int(os.environ.get('OPS', 0)):\n        ext.CUDAExtension()\nsetup(find())", {"OPS"}),
+        ("if os.getenv('OPS', '1') == '1':\n    CUDAExtension()", set()),
+        ("if os.getenv('FORCE_CUDA', '0') == '1':\n    CUDAExtension()", set()),
+        ("if torch.cuda.is_available() or os.getenv('OPS'):\n    CUDAExtension()", set()),
+        ("if os.getenv('EXTRA'):\n    CUDAExtension('more')\nCUDAExtension('main')", set()),
+        ("on = os.getenv('OPS')\non = on or has_gpu()\nif on:\n    CUDAExtension()", set()),
+    ],
+)
+def test_cuda_code_that_is_compiled_only_on_request_is_told_from_the_rest(script, switches):
+    assert cuda_switches(script) == switches
+
+
+def test_such_code_is_expected_only_where_it_is_asked_for(locker, tmp_path):
+    script = "import os\nif os.getenv('OPTED_EXT'):\n    modules = [CUDAExtension()]\n"
+    project = "[project]\nname = 'opted'\nversion = '1'\n"
+    archive = sdist(tmp_path, "opted", {"setup.py": script, "pyproject.toml": project, "a.cu": ""}, "1")
+    locker.index.add("/simple/opted", (archive.name, archive.read_bytes()))
+    assert EXPECTS_GPU_CODE not in build_in(locker(packages="opted")).variables
+    assert (
+        EXPECTS_GPU_CODE in build_in(locker(packages="opted", more="build: {opted: {env: {OPTED_EXT: 1}}}")).variables
+    )
 
 
 def test_a_tool_that_is_named_under_packages_builds_in_that_version(locker):
