@@ -70,9 +70,9 @@ compilers:
   # They come first on PATH, so each is one that the same CUDA's nvcc accepts. That of 12.1 accepts gcc 12, and then
   # cannot parse the pybind11 in torch 2.1 and 2.2.
   majors: {"<12.4": 11, ">=12.4": 13}
-  # Python.h up to 3.8 includes crypt.h, which is in the prefix and not in the sysroot. This makes gcc look there; gcc 13
-  # depends on it, and gcc 11 does not.
-  by_python: {"<3.9": conda-gcc-specs}
+  # Python.h of 3.8.20 and 3.9.7 includes crypt.h, which the sysroot lacks. One of these puts it in the prefix, and the
+  # other makes gcc 11 look there, as gcc 13 does by itself.
+  by_python: {"<3.10": [libxcrypt, conda-gcc-specs]}
   nvcc: cuda-nvcc
   nvcc_for: ">=12"
   evidence: vendor

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from sys import stdlib_module_names
 
+from packaging.version import Version
+
 from envbuild.files import read_text
-from envbuild.importing.imports import Import, imports_in
+from envbuild.importing.imports import Import, imports_in, why_unreadable
 
 # The folder may be a home folder, or hold a data set.
 _MAX_FOLDERS, _MAX_DEPTH = 3000, 8
@@ -37,6 +39,7 @@ class Code:
     """The source files in a repository's folder."""
 
     folder: Path
+    _read: dict[tuple[Path, bool], list[Import]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def files(self) -> list[Path]:
@@ -54,10 +57,15 @@ class Code:
         """Tell whether a path is among the tests, examples or the like, which the main code does without."""
         return any(_SIDE.fullmatch(part) for part in Path(path).relative_to(self.folder).parts)
 
+    def _imports_in(self, path: Path, as_program: bool = False) -> list[Import]:
+        if (path, as_program) not in self._read:
+            self._read[path, as_program] = imports_in(path, as_program)
+        return self._read[path, as_program]
+
     @cached_property
     def imports(self) -> list[Import]:
         """All the imports of all its files."""
-        return [each for path in self.files if path.suffix == ".py" for each in imports_in(path)]
+        return [each for path in self.files if path.suffix == ".py" for each in self._imports_in(path)]
 
     @cached_property
     def programs(self) -> list[Path]:
@@ -93,6 +101,15 @@ class Code:
         return sorted(self._follow([start], lambda each: each.is_certain)[0])
 
     @cached_property
+    def lowest_python(self) -> tuple[Version, str] | None:
+        """The first Python whose language its programs keep to, and a file that shows it, if that is after 3.8."""
+        files = sorted({path for program in self.programs for path in self.files_needed_by(program)})
+        for minor in (9, 8):
+            if file := next((f for f in files if why_unreadable(f, (3, minor)) and not why_unreadable(f)), None):
+                return Version(f"3.{minor + 1}"), self.name_of(file)
+        return None
+
+    @cached_property
     def run_at_start(self) -> set[Path]:
         """The files that its programs may run as they start, unlike those that only some function imports."""
         return self._follow(self.programs, lambda each: not each.is_lazy or Path(each.line.file) in self.programs)[0]
@@ -103,7 +120,7 @@ class Code:
         seen, found = {path for path, _ in queue}, []
         programs, extends_path = set(seen), False
         for path, beside in queue:
-            imports = imports_in(path, path in programs and path.name != "__init__.py")
+            imports = self._imports_in(path, path in programs and path.name != "__init__.py")
             extends_path = extends_path or bool(imports and _EXTENDS_PATH.search(read_text(path)))
             for each in filter(counts, imports):
                 level = len(each.module) - len(each.module.lstrip("."))

@@ -21,7 +21,7 @@ from envbuild.importing.names import (
     name_of,
     pairs,
 )
-from envbuild.importing.pythons import Pythons
+from envbuild.importing.pythons import Pythons, ends_before
 from envbuild.importing.types import Entry, Found, Kind, Remark
 from envbuild.importing.wheels import AFRESH, Wheels
 from envbuild.matrix.types import Matrix
@@ -137,7 +137,11 @@ class _Draft:
         return "indexes"
 
     def python(self, entry: Entry) -> str:
-        self.wheels.pythons.narrow(entry.value)
+        limits, (lowest, file) = entry.value, self.found.lowest_python or (None, "")
+        if lowest and ends_before(limits, lowest):
+            limits = f"=={lowest}.*"
+            self.found.change(entry.line, f"Python {lowest} is taken, since {file} is not valid before it")
+        self.wheels.pythons.narrow(limits)
         return "python"
 
     def wheel(self, entry: Entry) -> str:

@@ -14,6 +14,10 @@ from envbuild.errors import InputError
 from envbuild.files import read_text
 from envbuild.importing.types import Line
 
+_BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
+# Of other operands, one may be a class that gives `|` a meaning of its own.
+_UNION = re.compile(r"(None|bool|int|float|str) \|.*|.*\| None")
+
 
 @dataclass(frozen=True)
 class Import:
@@ -46,13 +50,37 @@ def syntax_tree(text: str, python: tuple[int, int] | None = None) -> ast.Module:
 
 
 def why_unreadable(path: Path, python: tuple[int, int] | None = None) -> str | None:
-    """Return why a file cannot be parsed, as this Python or as an earlier one, or None if it can."""
+    """Return why a file is not valid for this Python or for an earlier one, or None if nothing shows that."""
     try:
-        syntax_tree(read_text(path), python)
+        tree = syntax_tree(read_text(path), python)
     except (InputError, SyntaxError) as error:
         # Some releases of ast take any bracket after `with` for that syntax.
         return None if "Parenthesized context" in str(error) else str(error).replace("<unknown>, ", "")
+    is_deferred = any(isinstance(each, ast.ImportFrom) and "annotations" in ast.unparse(each) for each in tree.body)
+    for node in _annotations(tree.body) if python and not is_deferred else ():
+        if python and python < (needed := _first_python_of(node)):
+            return f"the annotation {ast.unparse(node)} needs {needed[0]}.{needed[1]} (line {node.lineno})"
     return None
+
+
+def _annotations(body: Iterable[ast.stmt]) -> Iterator[ast.expr]:
+    """Yield every part of the annotations that are worked out as a module is imported."""
+    for node in body:
+        whole: list[ast.expr | None] = [node.annotation] if isinstance(node, ast.AnnAssign) else []
+        if isinstance(node, ast.ClassDef):
+            yield from _annotations(node.body)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            whole = [node.returns, *(each.annotation for each in ast.walk(node.args) if isinstance(each, ast.arg))]
+        yield from (part for each in filter(None, whole) for part in ast.walk(each) if isinstance(part, ast.expr))
+
+
+def _first_python_of(annotation: ast.expr) -> tuple[int, int]:
+    match annotation:
+        case ast.BinOp(op=ast.BitOr()) if _UNION.fullmatch(ast.unparse(annotation)):
+            return 3, 10
+        case ast.Subscript(value=ast.Name(id="list" | "dict" | "tuple" | "set" | "type")):
+            return 3, 9
+    return 3, 0
 
 
 def _unavoidable(
@@ -84,6 +112,13 @@ def _goes_on(node: ast.stmt) -> bool:
     return not any(isinstance(each, ast.Return) for each in ast.walk(node))
 
 
+def _statements(parent: ast.AST, is_lazy: bool) -> Iterator[tuple[ast.AST, bool]]:
+    """Yield all the statements below a node, each with whether it stands in a function."""
+    for node in (each for name in _BLOCKS for each in getattr(parent, name, ())):
+        yield node, is_lazy
+        yield from _statements(node, is_lazy or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+
+
 def imports_in(path: Path, as_program: bool = False) -> list[Import]:
     """Return the imports of a file, as a module or as a program. A file that is not Python 3 has none."""
     try:
@@ -93,12 +128,10 @@ def imports_in(path: Path, as_program: bool = False) -> list[Import]:
     found = []
     defined = {node.name: node.body for node in tree.body if isinstance(node, ast.FunctionDef)}
     certain = set(_unavoidable(tree.body, as_program, defined))
-    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
-    lazy = {line for node in functions for line in range(node.lineno, (node.end_lineno or 0) + 1)}
-    for node in ast.walk(tree):
+    for node, is_lazy in _statements(tree, False):
         if isinstance(node, ast.Import | ast.ImportFrom):
             line, names = Line(str(path), node.lineno, ast.unparse(node)), tuple(each.name for each in node.names)
-            where = node in certain, node.lineno in lazy
+            where = node in certain, is_lazy
             if isinstance(node, ast.Import):
                 found += [Import(line, name, (), *where) for name in names]
             else:

@@ -24,7 +24,7 @@ class Pythons:
 
     def narrow(self, text: str) -> None:
         """Add a limit, or raise ValueError if no Python would be left. Patch numbers are not kept."""
-        limits = self.limits & SpecifierSet(re.sub(r"(==|>=|~=|>)\s*(3\.\d+)\.[\w*.]+", _to_minor, text))
+        limits = self.limits & _of_minors(text)
         if not any(python in limits for python in _EVERY):
             raise ValueError(f"Python {self.limits} was named before" if self.limits else "no Python 3.6 or later fits")
         self.limits = limits
@@ -47,6 +47,16 @@ class Pythons:
         if len(self.settled) > 1 and max(settled, default=None) in allowed:
             return None
         return max(set(allowed) & set(settled), default=min(allowed))
+
+
+def ends_before(text: str, python: Version) -> bool:
+    """Tell whether a limit allows some Python, but only earlier ones than this."""
+    allowed = [each for each in _EVERY if each in _of_minors(text)]
+    return bool(allowed) and max(allowed) < python
+
+
+def _of_minors(text: str) -> SpecifierSet:
+    return SpecifierSet(re.sub(r"(==|>=|~=|>)\s*(3\.\d+)\.[\w*.]+", _to_minor, text))
 
 
 def _to_minor(match: re.Match[str]) -> str:

@@ -9,6 +9,8 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from packaging.version import Version
+
 # optional: a wheel in an extra or a group. links: a --find-links page. locked: a version from another tool's lock.
 # carried: a wheel that the project's own metadata asks for, and so comes with the project.
 Kind = Literal[
@@ -83,6 +85,8 @@ class Found:
     compiles: Line | None = None
     # The programs for training and inference, each as the line that names its path from the project's folder.
     programs: list[Line] = field(default_factory=list)
+    # The first Python that the programs' code is valid for, and a file that shows it.
+    lowest_python: tuple[Version, str] | None = None
     # The day of the last change to the files, and a sentence on how that is known.
     written: tuple[date, str] | None = None
 
@@ -126,6 +130,7 @@ class Found:
         self.flags += other.flags
         self.programs += other.programs
         self.compiles = self.compiles or other.compiles
+        self.lowest_python = self.lowest_python or other.lowest_python
 
 
 def flag_for(kind: Literal["extra", "group"], name: str) -> str:

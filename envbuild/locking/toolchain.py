@@ -58,7 +58,7 @@ def tools_for(
         return Tools()
     # What is compiled against a newer C library than the machine's does not load.
     specs = [*compilers.conda, f"sysroot_{platform} <={glibc}"]
-    specs += [name for pythons, name in compilers.by_python.items() if python and python in pythons]
+    specs += [name for among, names in compilers.by_python.items() if python and python in among for name in names]
     if is_full:
         specs += ["ninja", "setuptools"]
     if is_full and cuda and cuda in compilers.nvcc_for:

@@ -26,7 +26,7 @@ class Compilers:
     # conda-forge's CUDA libraries whose headers, which such code includes, are in a package of their own.
     with_headers: tuple[str, ...] = ()
     # What the compilers need to find the headers of a range of Pythons.
-    by_python: Mapping[SpecifierSet, str] = field(default_factory=dict)
+    by_python: Mapping[SpecifierSet, tuple[str, ...]] = field(default_factory=dict)
 
     def major_beside(self, cuda: Version | None) -> int:
         """Return the major version of the compilers that go with a CUDA, or with none."""

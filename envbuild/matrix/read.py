@@ -208,7 +208,7 @@ def _compilers(node: Node, building: Building, extensions: Mapping[str, Extensio
         needed_by=row.each("needed_by", str),
         conda=row.each("conda", str),
         majors={cuda.parse(SpecifierSet): major.parse(int) for cuda, major in row["majors"].pairs()},
-        by_python={pythons.parse(SpecifierSet): name.text() for pythons, name in by_python},
+        by_python={pythons.parse(SpecifierSet): tuple(n.text() for n in names.items()) for pythons, names in by_python},
         nvcc=row["nvcc"].text(),
         nvcc_for=row["nvcc_for"].parse(SpecifierSet),
         nvcc_needed_by=frozenset(name for name, each in extensions.items() if each.build.at_first_use),

@@ -16,7 +16,7 @@ _MOST_SHOWN = 6
 
 @dataclass(frozen=True)
 class Statement:
-    """An import that a program cannot start without, of a module that is not the project's own."""
+    """An import that a program cannot start without."""
 
     module: str
     names: tuple[str, ...]
@@ -24,6 +24,8 @@ class Statement:
     place: str
     # Set where a file of the project's own is known to fail, and nothing is left to try.
     error: str = ""
+    # The module is one of the project's files.
+    is_own: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,25 @@ Programs = Mapping[str, Sequence[Statement] | str | None]
 
 
 def with_programs(
-    report: Report, run: RunScript, programs: Programs, limits: Limits, accepted: Collection[str] = ()
+    report: Report,
+    run: RunScript,
+    programs: Programs,
+    limits: Limits,
+    accepted: Collection[str] = (),
+    editables: Sequence[str] = (),
 ) -> Report:
     """Return a report with a new check for each program. If none of them could start, it has failed.
 
-    A fault in one of the `accepted` modules is only a warning.
+    A fault in one of the `accepted` modules is only a warning. Of the project's own modules, those are imported that
+    one of the `editables` installs.
     """
     if report.status == "failed":
         return report
     read = {name: needs for name, needs in programs.items() if needs is not None and not isinstance(needs, str)}
-    untried = (each for needs in read.values() for each in needs if not each.error)
+    untried = [each for needs in read.values() for each in needs if not each.error and (editables or not each.is_own)]
+    own = sorted({each.module for each in untried if each.is_own})
     wanted = list(dict.fromkeys((each.module, each.names) for each in untried))
-    faults = _faults(wanted, run, report, limits) if wanted else {}
+    faults = _faults(wanted, f"{own!a}, {list(editables)!a}", run, report, limits) if wanted else {}
     broken = {
         name: {each: faults[key] for each in needs if (key := (each.module, each.names)) in faults}
         | {each: Fault(each.error) for each in needs if each.error}
@@ -72,9 +81,9 @@ def with_programs(
 
 
 def _faults(
-    wanted: list[tuple[str, tuple[str, ...]]], run: RunScript, report: Report, limits: Limits
+    wanted: list[tuple[str, tuple[str, ...]]], arguments: str, run: RunScript, report: Report, limits: Limits
 ) -> dict[tuple[str, tuple[str, ...]], Fault]:
-    script = joined(("events", "statements"), f"try_statements({wanted!a})")
+    script = joined(("events", "linking", "imports", "statements"), f"try_statements({wanted!a}, {arguments})")
     outcome = run(script, report.device == "gpu", limits.total)
     events = events_of(outcome.output)
     faults = {}
@@ -98,6 +107,9 @@ def _described(faults: Mapping[Statement, Fault]) -> str:
     first: dict[Fault, Statement] = {}
     for statement, fault in faults.items():
         first.setdefault(Fault("", fault.absent) if fault.absent else fault, statement)
+    if not all(each.is_own for each in first.values()):
+        # The project's own modules then fail for the same reason.
+        first = {fault: each for fault, each in first.items() if not each.is_own}
     lines = [": ".join(filter(None, (each.place, *_cause(each, fault)))) for fault, each in first.items()]
     absent = [line for line in lines if line.endswith(" is not installed")]
     others = [line for line in lines if line not in absent]

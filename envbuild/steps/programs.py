@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from platform import python_version
 
@@ -37,11 +37,18 @@ def needs_of(
             return f"its imports were not tried, since it cannot be read as Python {python_version()}: {cause}"
         # Any folder of the project may be on sys.path, but a file such as utils/yaml.py is not what `yaml` means.
         outside = (e for e in code.needed_by([path]) if e.top in known or e.module.split(".")[0] not in code.modules)
-        return unparsed + [
-            Statement(each.module, each.names, f"{code.name_of(each.line.file)}:{each.line.number}") for each in outside
-        ]
+        found = [Statement(e.module, e.names, f"{code.name_of(e.line.file)}:{e.line.number}") for e in outside]
+        own = (code.name_of(file) for file in code.files_needed_by(path) if file != path)
+        modules = ((re.sub(r"^src/|(/__init__)?\.py$", "", file).replace("/", "."), file) for file in own)
+        return [*unparsed, *found, *(Statement(module, (), file, is_own=True) for module, file in modules)]
 
     return {name: statements(root / name) if (root / name).is_file() else None for name in programs}
+
+
+def stamp_of(root: Path, programs: Sequence[str]) -> list[object]:
+    """Return what changes whenever the programs' needs may, and is quicker to get than they are."""
+    files = [path for path in (*Code(root).files, *(root / name for name in programs)) if path.is_file()]
+    return [*programs, *((str(path), path.stat().st_mtime_ns) for path in files)]
 
 
 def _unparsed(code: Code, program: Path, python: Version) -> Iterator[Statement]:

@@ -97,10 +97,9 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
             built.live_folders,
         )
         programs = needs_of(Path(built.state.project), programs_in(built.state, matrix), matrix, environment.python)
-        run = partial(built.backend.run_script, location)
-        report = with_programs(report, run, programs, test.limits, accepted_modules(accept, matrix)).after(
-            judged.report
-        )
+        run = partial(built.backend.run_script, location, folders=built.live_folders)
+        accepted, editables = accepted_modules(accept, matrix), [each.name for each in environment.editables]
+        report = with_programs(report, run, programs, test.limits, accepted, editables).after(judged.report)
         proof = built.state.proof if report.status == built.state.status and not report.busy else {}
         if built.store.read() == built.state:
             built.store.write(replace(built.state, status=report.status, proof=proof))

@@ -34,7 +34,7 @@ from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
 from envbuild.steps.kept_host import has_gpus_here, kept_host
 from envbuild.steps.kernel import follow_build
 from envbuild.steps.local import code_digest, folders_to_watch, live_folders
-from envbuild.steps.programs import accepted_modules, fix_for_programs, needs_of
+from envbuild.steps.programs import accepted_modules, fix_for_programs, needs_of, stamp_of
 from envbuild.steps.provide import activate, provide, reject, replacing
 from envbuild.steps.smoke import SmokeResult
 
@@ -141,8 +141,9 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     provided = provide(context, setting)
 
     lock = dump_lock(replace(setting.recipe.lock, environments=(environment,)))
-    programs = needs_of(project.root, project.spec.programs, context.matrix, environment.python)
-    code = digest(code_digest(setting.recipe), programs) if programs else code_digest(setting.recipe)
+    code = code_digest(setting.recipe)
+    if project.spec.programs:
+        code = digest(code, stamp_of(project.root, project.spec.programs))
     proof = replace(Proof.untested(provided.fingerprint, host, setting.local_host), code=code)
     same = previous and provided.reused and (previous.location, previous.lock) == (provided.location, lock)
     # The earlier state, where nothing has changed since: not the files, the driver or the cards.
@@ -162,11 +163,10 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     if options.limits and report.status != "failed":
         tested = _smoke_test(context, setting, provided.location, proof, options.limits, is_edited)
         if is_edited or not proof.report:
-            run, accepted = (
-                partial(backend.run_script, provided.location),
-                accepted_modules(project.spec.accept, matrix),
-            )
-            tested = with_programs(tested, run, programs, options.limits, accepted)
+            programs = needs_of(project.root, project.spec.programs, matrix, environment.python)
+            run = partial(backend.run_script, provided.location, folders=live_folders(setting.recipe))
+            accepted, editables = accepted_modules(project.spec.accept, matrix), [e.name for e in environment.editables]
+            tested = with_programs(tested, run, programs, options.limits, accepted, editables)
         fix = fix_for_editables(tested, environment) or fix_for_programs(
             tested, project.spec, matrix, context.invocation
         )

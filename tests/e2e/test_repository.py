@@ -41,6 +41,26 @@ def test_a_repository_is_read_and_is_not_ok_until_its_program_could_start(projec
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("backend", ["conda", "docker"])
+def test_a_packages_modules_are_imported_and_a_script_is_not(project, vendor, backend, request):
+    flags = f" --base-image {request.getfixturevalue('base_image')}" if backend == "docker" else ""
+    files = {
+        "setup.py": "from setuptools import setup\nsetup(name='seg', version='1', packages=['seg'])\n",
+        "requirements.txt": "torch==2.9.1\n",
+        "seg/__init__.py": "",
+        "seg/layers.py": "import torch\nBase = torch.gone\n",
+        "script.py": "raise RuntimeError('it was run')\n",
+        "train.py": "import script\nimport seg.layers\n",
+    }
+    write_tree(project.root, files)
+    up = UP.replace("conda", backend) + flags
+    detail = details(project.json(up, code=1))["programs.train.py"]
+    assert "seg/layers.py: seg.layers: AttributeError" in detail
+    project.write("import torch\n", "seg/layers.py")
+    assert project.json(up)["status"] == "passed"
+
+
+@pytest.mark.long
 def test_a_local_package_for_another_system_is_not_locked(project, vendor):
     source_package(project.root / "here", "here")
     source_package(project.root / "there", "there")

@@ -178,7 +178,9 @@ def test_a_programs_needs_are_followed_through_the_projects_files(tmp_path):
     }
     write_tree(tmp_path, files)
     needs = needs_of(tmp_path, ["train.py", "infer.py", "gone.py"])
-    assert {name: found and [(s.module, s.names, s.place) for s in found] for name, found in needs.items()} == {
+    assert {
+        name: found and [(s.module, s.names, s.place) for s in found if not s.is_own] for name, found in needs.items()
+    } == {
         "train.py": [("imp", (), "train.py:2"), ("torchvision.transforms", ("Resize",), "data/sets.py:1")],
         "infer.py": [("wandb", (), "infer.py:1")],
         "gone.py": None,
@@ -248,3 +250,17 @@ def test_syntax_that_the_environments_python_lacks_fails(tmp_path, python, statu
     report = with_programs(Report("passed", "cpu", ()), None, needs, Limits())
     assert report.status == status
     assert ("net.py: it is not valid Python 3.9" in report.checks[0].detail) is (status == "failed")
+
+
+@pytest.mark.parametrize(
+    ("code", "python"),
+    [
+        ("class Net:\n    def init(self, std: float | None = None): ...\n", "3.10"),
+        ("def sizes() -> list[int]: ...\n", "3.9"),
+        ("from __future__ import annotations\ndef init(std: float | None): ...\n", "3.8"),
+        ("def init():\n    std: float | None = None\n", "3.8"),
+    ],
+)
+def test_a_pin_on_python_that_the_code_has_outgrown_is_raised(tmp_path, code, python):
+    files = {"environment.yml": "dependencies:\n- python=3.8\n- pytorch\n", "train.py": "import net\n", "net.py": code}
+    assert said(read(tmp_path, files))["python"] == python
