@@ -74,7 +74,14 @@ class Code:
         tiers = ([path for path in files if re.fullmatch(pattern, path.stem)] for pattern in _PROGRAMS)
         *sure, likely = tiers
         chosen = (path for tier in (sure if any(sure) else [likely]) for path in tier)
-        return list(dict.fromkeys(chosen))[:_MOST_PROGRAMS]
+        return list(dict.fromkeys(chosen))[:_MOST_PROGRAMS] or self._trainers()
+
+    def _trainers(self) -> list[Path]:
+        """Return the outermost files that train, however deep. A package is tested by its import instead."""
+        if any((self.folder / name).is_file() for name in ("setup.py", "pyproject.toml")):
+            return []
+        named = (path for path in self.files if re.fullmatch(r"train(er|ing)?\.py", path.name))
+        return [path for path in named if not self.is_aside(path)][:_MOST_PROGRAMS]
 
     @cached_property
     def modules(self) -> set[str]:

@@ -52,6 +52,8 @@ def read_repository(folder: Path, root: Path, flags: Collection[str], matrix: Ma
     read_folders(code, place, found)
     _other_lists(layout, place, found)
     _complete(found, code, imported, listed, matrix)
+    if code.files and not (code.programs or found.package):
+        found.warnings.append("No training script was recognized. To test its imports, list it under `programs`.")
     found.lowest_python = code.lowest_python
     inside = (path for path in code.programs if path.is_relative_to(root.absolute()))
     found.programs += [Line(str(path), 1, path.relative_to(root.absolute()).as_posix()) for path in inside]

@@ -197,6 +197,7 @@ def test_a_limit_that_two_files_set_is_written_once(tmp_path):
     [
         (["seg/train/train.py", "predict.py", "tests/train.py", "run_all.py"], ["seg/train/train.py", "predict.py"]),
         (["run_fold.py", "run_fold_test.py", "setup_data.py"], ["run_fold.py"]),
+        (["pytorch/libs/training/trainer.py", "pytorch/libs/net.py"], ["pytorch/libs/training/trainer.py"]),
     ],
 )
 def test_programs_are_known_by_their_names(tmp_path, names, programs):
