@@ -205,6 +205,8 @@ importing:
                  libcudnn*, libgl1*, libglib2*, libgomp1, libnccl*, libsm6, libxext6, libxrender*, locales, make, nano,
                  ninja-build, nvidia-*, pkg-config, python*, software-properties-common, sudo, tzdata, unzip, vim, wget,
                  zip]
+  # The first installs the same files as its successor, so that with both, neither is whole.
+  superseded: [progressbar = progressbar2]
   # Wheels that are imported under another name, in lower case.
   modules: [absl-py = absl, biopython = bio, dm-haiku = haiku, hydra-core = hydra, mmcv-* = mmcv, opencv-* = cv2,
             pillow = pil, progressbar2 = progressbar, pyyaml = yaml, scikit-image = skimage, scikit-learn = sklearn]

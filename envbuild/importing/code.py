@@ -81,7 +81,8 @@ class Code:
         if any((self.folder / name).is_file() for name in ("setup.py", "pyproject.toml")):
             return []
         named = (path for path in self.files if re.fullmatch(r"train(er|ing)?\.py", path.name))
-        return [path for path in named if not self.is_aside(path)][:_MOST_PROGRAMS]
+        found = [path for path in named if not self.is_aside(path)]
+        return [path for path in found if len(path.parts) == len(found[0].parts)][:_MOST_PROGRAMS]
 
     @cached_property
     def modules(self) -> set[str]:

@@ -32,7 +32,7 @@ from envbuild.redaction import redact, without_credentials
 
 def convert(found: Found, matrix: Matrix) -> Spec:
     """Return the spec that the entries amount to, and record in `found` what was taken, dropped or changed."""
-    entries = _without_a_lone_lock(found.entries)
+    entries = _without_superseded(_without_a_lone_lock(found.entries), matrix)
     required = [entry for entry in entries if not _is_spare(entry)]
     draft = _Draft(found, matrix, Wheels(found, matrix, Pythons(matrix), _beside_the_gpu(required, matrix)))
     # Each stage depends on what the earlier ones have brought.
@@ -68,6 +68,15 @@ def _without_a_lone_lock(entries: list[Entry]) -> list[Entry]:
     if any(entry.kind in PACKAGE_KINDS and not _is_spare(entry) for entry in entries):
         return entries
     return [replace(e, kind="conda" if e.build else "wheel") if e.kind == "locked" else e for e in entries]
+
+
+def _without_superseded(entries: list[Entry], matrix: Matrix) -> list[Entry]:
+    names = {name_of(each, matrix) for each in entries if each.kind == "wheel" and not _is_spare(each)}
+    reasons = {old: f"{new} installs the same files" for old, new in pairs(matrix, "superseded") if new in names}
+    return [
+        replace(each, spare=reasons.get(name_of(each, matrix), each.spare)) if each.kind == "wheel" else each
+        for each in entries
+    ]
 
 
 def _as_python(entry: Entry) -> Entry:

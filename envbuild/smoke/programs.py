@@ -49,7 +49,7 @@ def with_programs(
     accepted: Collection[str] = (),
     editables: Sequence[str] = (),
 ) -> Report:
-    """Return a report with a new check for each program. If none of them could start, it has failed.
+    """Return a report with a new check for each program. If the first cannot start, it has failed.
 
     A fault in one of the `accepted` modules is only a warning. Of the project's own modules, those are imported that
     one of the `editables` installs.
@@ -66,9 +66,8 @@ def with_programs(
         | {each: Fault(each.error) for each in needs if each.error}
         for name, needs in read.items()
     }
-    has_failed = bool(broken) and all(
-        any(each.module.partition(".")[0].lower() not in accepted for each in found) for found in broken.values()
-    )
+    main = next(iter(broken.values()), {})
+    has_failed = any(each.module.partition(".")[0].lower() not in accepted for each in main)
     checks = [check for check in report.checks if not check.name.startswith(GROUP)]
     for name, needs in programs.items():
         if needs is None or isinstance(needs, str):

@@ -78,4 +78,4 @@ def fix_for_programs(report: Report, spec: Spec, matrix: Matrix, invocation: Inv
         fixes.append(f"Find the package that provides {', '.join(unknown)}, and add it with --with.")
     if not absent:
         fixes.append("The code is written for another release of what fails. Mend the code, or pin that release.")
-    return "\n".join([*fixes, "To keep the environment as it is, take `programs` out of envbuild.yaml."])
+    return "\n".join([*fixes, "If you do not use that program, take it out of `programs` in envbuild.yaml."])

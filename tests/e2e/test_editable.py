@@ -179,6 +179,7 @@ def in_image(image, *options, source=SHOW):
     return sh("docker", "run", "--rm", *options, image, "python", "-c", source).strip()
 
 
+@pytest.mark.long
 def test_a_container_gets_the_folder_and_an_image_has_a_copy(project, base_image, tmp_path):
     module = write_tree(tmp_path / "lib", pure("shared")) / "shared/__init__.py"
     ask_for(project, "-e ../lib")

@@ -265,3 +265,16 @@ def test_syntax_that_the_environments_python_lacks_fails(tmp_path, python, statu
 def test_a_pin_on_python_that_the_code_has_outgrown_is_raised(tmp_path, code, python):
     files = {"environment.yml": "dependencies:\n- python=3.8\n- pytorch\n", "train.py": "import net\n", "net.py": code}
     assert said(read(tmp_path, files))["python"] == python
+
+
+def test_a_package_that_would_overwrite_its_successor_is_left(tmp_path):
+    started = read(tmp_path, {"requirements.txt": "torch\nprogressbar\nprogressbar2\n"})
+    assert said(started)["packages"] == ["progressbar2"]
+    assert reasons(started) == {"progressbar": "progressbar2 installs the same files"}
+
+
+@pytest.mark.parametrize(("order", "status"), [(["old.py", "new.py"], "failed"), (["new.py", "old.py"], "passed")])
+def test_the_first_program_decides_and_the_others_warn(tmp_path, order, status):
+    write_tree(tmp_path, {"old.py": "print 'hello'\n", "new.py": ""})
+    needs = needs_of(tmp_path, order, python=Version("3.9"))
+    assert with_programs(Report("passed", "cpu", ()), None, needs, Limits()).status == status
