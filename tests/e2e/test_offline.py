@@ -166,6 +166,7 @@ def test_prune(node, vendor, project, base_image, engine):
     engine.images.remove("envbuild-test-mine")
 
 
+@pytest.mark.long
 def test_a_wheel_whose_page_gives_no_hash_is_downloaded_once(project, vendor):
     project.run(f"{UP} --no-smoke")
     project.run(f"{UP} --no-smoke --with six")

@@ -189,6 +189,7 @@ def test_doctor_names_the_loss_that_keeps_python_from_starting(project, private)
     assert project.json("doctor", code=1)["fix"] == "envbuild up"
 
 
+@pytest.mark.long
 def test_a_restoration_that_is_killed_loses_nothing(project, private):
     prefix = project.json(f"{FIRST} --backend conda")["prefix"]
     project.run("run -- pip install tool")
@@ -246,6 +247,7 @@ def test_an_old_pass_does_not_outlive_a_change(project, private, nvml):
     assert status("570.124.06") == "built"
 
 
+@pytest.mark.long
 def test_two_ups_at_once_both_add_their_package(project, private, monkeypatch):
     project.run("lock torch==2.9.1 --cpu --source vendor")
     monkeypatch.setenv("ENVBUILD_HOME", str(project.home))

@@ -140,7 +140,7 @@ def test_the_schema_and_the_reader_of_envbuild_yaml_agree(matrix):
     Draft202012Validator(whole).validate(yaml.safe_load(SPEC))
     assert set(yaml.safe_load(SPEC)) == set(whole["properties"]) == {each.name for each in fields(Spec)}
     assert keys_known(lambda: read("targets: {a: {zzzz: 1}}")) == set(whole["$defs"]["target"]["properties"])
-    for text in ("exclude_newer: 2025-01-01", "packages: {a: b}"):
+    for text in ("no_such_key: 1", "packages: {a: b}"):
         assert not Draft202012Validator(whole).is_valid(yaml.safe_load(text))
         with pytest.raises(InputError):
             read(text)
