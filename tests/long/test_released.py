@@ -34,6 +34,10 @@ PRIVATE = (
     "test_resolve_needs_no_heavy_dependency_and_no_network",
     # That a driver which is slow to start is a stall on PTX.
     "(test_each_fault_fails_its_check and ptx-stall and compiling)",
+    # That `init` loses a constraint, and the `-e` of a folder.
+    "test_includes_constraints_markers_options_and_paths",
+    # That `init` lists a conda file's torchvision after its pip packages, and not where the file has it.
+    "(test_each_format and environment.yml)",
 )
 
 
