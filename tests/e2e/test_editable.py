@@ -168,7 +168,7 @@ def test_an_old_setup_py_that_finds_no_packages(project, public):
     project.env["PIP_INDEX_URL"] = public.moved["/simple/setuptools/"].removesuffix("/setuptools/")
     setup = "from setuptools import *\nsetup(name='latent', version='0.1', packages=find_packages())\n"
     write_tree(project.root, {"setup.py": setup, "main.py": "raise SystemExit(1)", "ldm/model.py": "import absent\n"})
-    line = "up paddle==2.4.2 --cpu --source pypi --python 3.7 --backend conda --with '-e .'"
+    line = "up paddle==2.6.2 --cpu --source pypi --python 3.8 --backend conda --with '-e .'"
     assert "absent (ldm/model.py)" in details(project.json(line, code=1))["packages.latent"]
     write_tree(project.root, {"ldm/util.py": "import os\nVALUE = 1\n"})
     assert "1 of its 2 modules lack" in details(project.json(line))["packages.latent-warning"]
