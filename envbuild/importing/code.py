@@ -40,6 +40,8 @@ class Code:
 
     folder: Path
     _read: dict[tuple[Path, bool], list[Import]] = field(default_factory=dict, compare=False)
+    _followed: dict[tuple[Path, ...], tuple[set[Path], list[Import]]] = field(default_factory=dict, compare=False)
+    _parsed: dict[tuple[Path, tuple[int, int] | None], str | None] = field(default_factory=dict, compare=False)
 
     @cached_property
     def files(self) -> list[Path]:
@@ -61,6 +63,12 @@ class Code:
         if (path, as_program) not in self._read:
             self._read[path, as_program] = imports_in(path, as_program)
         return self._read[path, as_program]
+
+    def why_unreadable(self, path: Path, python: tuple[int, int] | None = None) -> str | None:
+        """Return why a file is not valid for a Python, or None. Programs share most files, so each is parsed once."""
+        if (path, python) not in self._parsed:
+            self._parsed[path, python] = why_unreadable(path, python)
+        return self._parsed[path, python]
 
     @cached_property
     def imports(self) -> list[Import]:
@@ -102,18 +110,24 @@ class Code:
 
     def needed_by(self, starts: Iterable[Path]) -> list[Import]:
         """Follow the certain imports of these files through the folder, and return those that lead out of it."""
-        return self._follow(starts, lambda each: each.is_certain)[1]
+        return list(self._follow_certain(*starts)[1])
 
     def files_needed_by(self, start: Path) -> list[Path]:
         """Return a file and the others in the folder that its certain imports lead to."""
-        return sorted(self._follow([start], lambda each: each.is_certain)[0])
+        return sorted(self._follow_certain(start)[0])
+
+    def _follow_certain(self, *starts: Path) -> tuple[set[Path], list[Import]]:
+        if starts not in self._followed:
+            self._followed[starts] = self._follow(starts, lambda each: each.is_certain)
+        return self._followed[starts]
 
     @cached_property
     def lowest_python(self) -> tuple[Version, str] | None:
         """The first Python whose language its programs keep to, and a file that shows it, if that is after 3.8."""
         files = sorted({path for program in self.programs for path in self.files_needed_by(program)})
         for minor in (9, 8):
-            if file := next((f for f in files if why_unreadable(f, (3, minor)) and not why_unreadable(f)), None):
+            too_new = (f for f in files if self.why_unreadable(f, (3, minor)) and not self.why_unreadable(f))
+            if file := next(too_new, None):
                 return Version(f"3.{minor + 1}"), self.name_of(file)
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,9 @@ from envbuild.shipped.smoke.types import WARNING, Check, Limits, Report, Trial
 
 GROUP = "programs."
 _MOST_SHOWN = 6
+_IS_ABSENT = " is not installed"
+# A module, and the names that are taken from it.
+_Import = tuple[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def with_programs(
     untried = [each for needs in read.values() for each in needs if not each.error and (editables or not each.is_own)]
     own = sorted({each.module for each in untried if each.is_own})
     wanted = list(dict.fromkeys((each.module, each.names) for each in untried))
-    faults = _faults(wanted, f"{own!a}, {list(editables)!a}", run, report, limits) if wanted else {}
+    faults = _faults(wanted, _script(wanted, own, editables), run, report, limits) if wanted else {}
     broken = {
         name: {each: faults[key] for each in needs if (key := (each.module, each.names)) in faults}
         | {each: Fault(each.error) for each in needs if each.error}
@@ -79,10 +83,18 @@ def with_programs(
     return Report("failed" if has_failed else report.status, report.device, tuple(checks))
 
 
-def _faults(
-    wanted: list[tuple[str, tuple[str, ...]]], arguments: str, run: RunScript, report: Report, limits: Limits
-) -> dict[tuple[str, tuple[str, ...]], Fault]:
-    script = joined(("events", "linking", "imports", "statements"), f"try_statements({wanted!a}, {arguments})")
+def absent_modules(report: Report) -> list[str]:
+    """Return the modules that a report's programs lack. A report is stored as text, so they are read from that."""
+    details = "\n".join(each.detail for each in report.checks if each.name.startswith(GROUP) and not each.passed)
+    return list(dict.fromkeys(re.findall(rf"(?m): (\w+){_IS_ABSENT}$", details)))
+
+
+def _script(wanted: list[_Import], own: list[str], editables: Sequence[str]) -> str:
+    call = f"try_statements({wanted!a}, {own!a}, {list(editables)!a})"
+    return joined(("events", "linking", "imports", "statements"), call)
+
+
+def _faults(wanted: list[_Import], script: str, run: RunScript, report: Report, limits: Limits) -> dict[_Import, Fault]:
     outcome = run(script, report.device == "gpu", limits.total)
     events = events_of(outcome.output)
     faults = {}
@@ -99,7 +111,7 @@ def _faults(
 
 
 def _cause(statement: Statement, fault: Fault) -> tuple[str, ...]:
-    return (f"{fault.absent} is not installed",) if fault.absent else (statement.module, fault.error)
+    return (fault.absent + _IS_ABSENT,) if fault.absent else (statement.module, fault.error)
 
 
 def _described(faults: Mapping[Statement, Fault]) -> str:
@@ -110,7 +122,7 @@ def _described(faults: Mapping[Statement, Fault]) -> str:
         # The project's own modules then fail for the same reason.
         first = {fault: each for fault, each in first.items() if not each.is_own}
     lines = [": ".join(filter(None, (each.place, *_cause(each, fault)))) for fault, each in first.items()]
-    absent = [line for line in lines if line.endswith(" is not installed")]
+    absent = [line for line in lines if line.endswith(_IS_ABSENT)]
     others = [line for line in lines if line not in absent]
     more = [f"and {len(others) - _MOST_SHOWN} more"] * (len(others) > _MOST_SHOWN)
     return "\n".join(["it cannot start", *absent, *others[:_MOST_SHOWN], *more])

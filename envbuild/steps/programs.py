@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from platform import python_version
 
@@ -12,13 +13,32 @@ from packaging.version import Version
 
 from envbuild.compat.advice import Invocation
 from envbuild.importing.code import Code
-from envbuild.importing.imports import why_unreadable
 from envbuild.importing.names import modules_of, well_known
 from envbuild.matrix.types import Matrix
+from envbuild.project.lock import Environment
 from envbuild.project.spec import Spec
-from envbuild.shipped.smoke.types import Report
-from envbuild.smoke.programs import GROUP, Programs, Statement
+from envbuild.shipped.smoke.runner import RunScript
+from envbuild.shipped.smoke.types import Limits, Report
+from envbuild.smoke.programs import GROUP, Programs, Statement, absent_modules, with_programs
 from envbuild.versions import minor
+
+
+@dataclass(frozen=True)
+class ProgramsTest:
+    """The test of a project's programs in one of its environments."""
+
+    matrix: Matrix
+    root: Path
+    programs: Sequence[str]
+    environment: Environment
+    # The packages whose errors are only warnings.
+    accept: Iterable[str]
+
+    def added_to(self, report: Report, run: RunScript, limits: Limits) -> Report:
+        """Return a smoke test's report with a check for each program."""
+        needs = needs_of(self.root, self.programs, self.matrix, self.environment.python)
+        editables = [each.name for each in self.environment.editables]
+        return with_programs(report, run, needs, limits, accepted_modules(self.accept, self.matrix), editables)
 
 
 def needs_of(
@@ -33,7 +53,7 @@ def needs_of(
 
     def statements(path: Path) -> list[Statement] | str:
         unparsed = list(_unparsed(code, path, python)) if python else []
-        if not unparsed and (cause := why_unreadable(path)):
+        if not unparsed and (cause := code.why_unreadable(path)):
             return f"its imports were not tried, since it cannot be read as Python {python_version()}: {cause}"
         # Any folder of the project may be on sys.path, but a file such as utils/yaml.py is not what `yaml` means.
         outside = (e for e in code.needed_by([path]) if e.top in known or e.module.split(".")[0] not in code.modules)
@@ -55,7 +75,7 @@ def _unparsed(code: Code, program: Path, python: Version) -> Iterator[Statement]
     """envbuild's own Python can tell for an earlier one, but not for a later."""
     release = python.major, python.minor
     for path in code.files_needed_by(program) if release <= sys.version_info[:2] else ():
-        if cause := why_unreadable(path, release):
+        if cause := code.why_unreadable(path, release):
             yield Statement("", (), code.name_of(path), f"it is not valid Python {minor(python)}: {cause}")
 
 
@@ -69,7 +89,7 @@ def fix_for_programs(report: Report, spec: Spec, matrix: Matrix, invocation: Inv
     failed = [check for check in report.checks if not check.passed]
     if not failed or not all(check.name.startswith(GROUP) for check in failed):
         return None
-    absent = dict.fromkeys(re.findall(r"(?m): (\w+) is not installed$", "\n".join(each.detail for each in failed)))
+    absent = absent_modules(report)
     known = well_known(matrix)
     fixes = []
     if packages := [known[name.lower()] for name in absent if name.lower() in known]:

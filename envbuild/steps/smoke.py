@@ -23,10 +23,9 @@ from envbuild.shipped.smoke.types import Check, Report
 from envbuild.smoke.binaries import failed_checks
 from envbuild.smoke.gate import Gate
 from envbuild.smoke.interpreter import find_python
-from envbuild.smoke.programs import with_programs
 from envbuild.smoke.prove import prove_environment, prove_interpreter
 from envbuild.steps.arguments import SmokeArguments
-from envbuild.steps.programs import accepted_modules, needs_of
+from envbuild.steps.programs import ProgramsTest
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,11 @@ def smoke_project(matrix: Matrix, built: Built, test: SmokeArguments, progress: 
             accept,
             built.live_folders,
         )
-        programs = needs_of(Path(built.state.project), programs_in(built.state, matrix), matrix, environment.python)
+        programs = ProgramsTest(
+            matrix, Path(built.state.project), programs_in(built.state, matrix), environment, accept
+        )
         run = partial(built.backend.run_script, location, folders=built.live_folders)
-        accepted, editables = accepted_modules(accept, matrix), [each.name for each in environment.editables]
-        report = with_programs(report, run, programs, test.limits, accepted, editables).after(judged.report)
+        report = programs.added_to(report, run, test.limits).after(judged.report)
         proof = built.state.proof if report.status == built.state.status and not report.busy else {}
         if built.store.read() == built.state:
             built.store.write(replace(built.state, status=report.status, proof=proof))

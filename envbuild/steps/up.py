@@ -27,14 +27,13 @@ from envbuild.shipped.smoke.types import WARNING, Limits, Report
 from envbuild.smoke.editable import fix_for_editables, with_editables
 from envbuild.smoke.gate import Gate
 from envbuild.smoke.programs import GROUP as PROGRAMS
-from envbuild.smoke.programs import with_programs
 from envbuild.smoke.prove import prove_environment
 from envbuild.steps.context import Context
 from envbuild.steps.decide import Setting, decide, host_to_serve, lock_for
 from envbuild.steps.kept_host import has_gpus_here, kept_host
 from envbuild.steps.kernel import follow_build
 from envbuild.steps.local import code_digest, folders_to_watch, live_folders
-from envbuild.steps.programs import accepted_modules, fix_for_programs, needs_of, stamp_of
+from envbuild.steps.programs import ProgramsTest, fix_for_programs, stamp_of
 from envbuild.steps.provide import activate, provide, reject, replacing
 from envbuild.steps.smoke import SmokeResult
 
@@ -163,10 +162,9 @@ def _up(context: Context, options: UpOptions, store: Store) -> UpResult:
     if options.limits and report.status != "failed":
         tested = _smoke_test(context, setting, provided.location, proof, options.limits, is_edited)
         if is_edited or not proof.report:
-            programs = needs_of(project.root, project.spec.programs, matrix, environment.python)
+            programs = ProgramsTest(matrix, project.root, project.spec.programs, environment, project.spec.accept)
             run = partial(backend.run_script, provided.location, folders=live_folders(setting.recipe))
-            accepted, editables = accepted_modules(project.spec.accept, matrix), [e.name for e in environment.editables]
-            tested = with_programs(tested, run, programs, options.limits, accepted, editables)
+            tested = programs.added_to(tested, run, options.limits)
         fix = fix_for_editables(tested, environment) or fix_for_programs(
             tested, project.spec, matrix, context.invocation
         )
