@@ -99,6 +99,7 @@ def test_a_framework_moves_with_its_companions_and_a_git_package_to_its_new_comm
     commit(repository)
     assert "it goes with torch 2.8.0" in project.run("lock --upgrade-package torchvision").stderr
     assert moves(project.json("lock --upgrade-package pytorch")) == {
+        "numpy": ("2.3.4", "2.4.2"),
         "torch": ("2.8.0+cpu", "2.9.1+cpu"),
         "torchvision": ("0.23.0+cpu", "0.24.1+cpu"),
     }
