@@ -31,6 +31,8 @@ MOVED = {
     "cli.flags:repository": "steps.arguments:repository",
     "cli.images:cleared": "fleet.reports:cleared_folder",
     "compat.findings:VERDICTS": "codes:VERDICTS",
+    "doctor.log:STALL_SECONDS": "doctor.timing:STALL_SECONDS",
+    "doctor.log:STARVED": "doctor.timing:STARVED",
     "document:MAX_DEPTH": "yaml_syntax:MAX_DEPTH",
     "document:MAX_VALUES": "yaml_syntax:MAX_VALUES",
     "installers.bytecode": "shipped.install.bytecode",

@@ -11,7 +11,7 @@ import typer
 from envbuild import api
 from envbuild.cli import views
 from envbuild.cli.flags import HostFlags, Json
-from envbuild.doctor.report import markdown
+from envbuild.doctor.report import markdown, with_its_subject
 from envbuild.doctor.types import Diagnosis
 from envbuild.errors import InputError
 from envbuild.redaction import redact
@@ -41,11 +41,16 @@ def doctor(
 
 def _show(diagnosis: Diagnosis) -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
-    typer.echo("Observed")
-    views.print_table([(what, redact(value)) for what, value in diagnosis.observed], "  ")
-    typer.echo("\nInferred")
-    for title, message in views.finding_rows(diagnosis.ordered):
+    typer.echo("Inferred")
+    for title, message in views.finding_rows(map(with_its_subject, diagnosis.ordered)):
         typer.echo(textwrap.fill(f"  {title:<9}{redact(message)}", width, subsequent_indent=" " * 11))
     typer.echo("" if diagnosis.findings else "  Nothing is wrong.\n")
-    rows = (("Verdict", diagnosis.verdict), ("Fix", diagnosis.fix), ("Remedy", diagnosis.remedy))
+    rows = (
+        ("Verdict", diagnosis.verdict),
+        ("Remedy", diagnosis.remedy),
+        ("Fix", diagnosis.fix),
+        ("", diagnosis.fix_changes),
+    )
     views.print_table([(title, text) for title, text in rows if text])
+    typer.echo("\nObserved")
+    views.print_table([(what, redact(value)) for what, value in diagnosis.observed], "  ")

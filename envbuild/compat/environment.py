@@ -17,7 +17,7 @@ from envbuild.compat.findings import Finding, Judgement, error, not_judged, unkn
 from envbuild.compat.judge import Installation, judge, judge_without_card
 from envbuild.compat.packages import PackageJudge, Surroundings, platform_of
 from envbuild.compat.parts import needs_of
-from envbuild.compat.subjects import ObservedBuild, matching_row
+from envbuild.compat.subjects import ObservedBuild, Subject, matching_row
 from envbuild.host.types import Host
 from envbuild.inventory.types import Component, Inventory
 from envbuild.matrix.types import CudnnRange, Framework, GpuCode, Matrix
@@ -52,7 +52,8 @@ def judge_inventory(matrix: Matrix, inventory: Inventory, host: Host, policy: Po
     for component in inventory.components:
         if not any(component.is_part_of(matrix.frameworks[name]) for name in builds):
             package = PackageJudge(around, component, search=around.dll_search([component]))
-            own = (*package.findings(), *_undeclared_bounds(around, component), *_as_extension(around, component))
+            bounds = undeclared_bounds(matrix, inventory, list(builds.values()), component)
+            own = (*package.findings(), *bounds, *_as_extension(around, component))
             findings += _about([component.name] if component.name else [], own, policy)
     if inventory.unread:
         findings.append(unread_packages(inventory.unread))
@@ -157,7 +158,7 @@ def _framework(
 ) -> Iterator[Finding]:
     matrix, inventory, host, build = around.matrix, around.inventory, around.host, around.frameworks[framework.name]
     rivals = _rivals(framework, inventory)
-    yield from _two_builds(framework, rivals, build.platform)
+    yield from two_builds(framework, rivals, build.platform)
     if not any(part.has_files for part in parts):
         yield unknown(f"No file of {framework.title} is where its record of files says.")
         return
@@ -195,7 +196,8 @@ def _framework(
     yield from PackageJudge(around, joined, True, opens if is_wanted else (), search).findings()
 
 
-def _two_builds(framework: Framework, rivals: Sequence[Component], platform: str) -> Iterator[Finding]:
+def two_builds(framework: Framework, rivals: Sequence[Component], platform: str) -> Iterator[Finding]:
+    """Yield an error if these wheels, each of which is the framework, are different builds of it."""
     builds = [build for build in framework.builds if build.platform == platform]
     # One with no rows may be the same files under another name, as tensorflow-gpu is.
     kinds = {any(b.cuda for b in rows) for each in rivals if (rows := [b for b in builds if b.package == each.name])}
@@ -216,15 +218,16 @@ def _as_extension(around: Surroundings, component: Component) -> Iterator[Findin
         yield from faults_of(extension, release, build.version)
 
 
-def _undeclared_bounds(around: Surroundings, component: Component) -> Iterator[Finding]:
-    """The limits that the matrices know a package to have, and that its metadata does not state."""
-    if component.kind != "wheel" or not (component.name and component.release and around.frameworks):
+def undeclared_bounds(
+    matrix: Matrix, inventory: Inventory, builds: Sequence[Subject], component: Component
+) -> Iterator[Finding]:
+    """Judge the limits that the matrices know a package to have, and that its metadata does not state."""
+    if component.kind != "wheel" or not (component.name and component.release and builds):
         return
     versions = {component.name: str(component.version)}
-    for need in needs_of(around.matrix, list(around.frameworks.values()), versions):
+    for need in needs_of(matrix, builds, versions):
         for name, limits in need.bounds.items():
-            other = around.inventory.wheels[name].parsed_version if name in around.inventory.wheels else None
+            other = inventory.wheels[name].parsed_version if name in inventory.wheels else None
             if other and not limits.contains(other, prereleases=True):
-                yield error(
-                    "package-conflict", f"{component.name} {component.version} needs {name}{limits}, not {other}."
-                )
+                message = f"{component.name} {component.version} needs {name}{limits}, not {other}."
+                yield Finding("package-conflict", "error", message, wants=(f"{name}{limits}",))

@@ -30,6 +30,12 @@ class Finding:
     issue: KnownIssue | None = field(default=None, compare=False, repr=False)
     # True for a doubt that counts for the verdict, but rules no build out.
     is_tolerated: bool = field(default=False, compare=False, repr=False)
+    # The requirements that would cure it, such as `numpy<2`.
+    wants: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    # The smallest repair, in words, where that does not follow from the code and the subject.
+    remedy: str | None = field(default=None, compare=False, repr=False)
+    # True where no new environment would cure it.
+    in_place: bool = field(default=False, compare=False, repr=False)
 
     @property
     def blocks(self) -> bool:

@@ -323,13 +323,16 @@ def _bounds(
                     message = f"This release needs {name}{need.bounds[name]}, not {name}{packages[name]}."
                     if not packages[name]:
                         message = f"This release needs {name}{need.bounds[name]}, which PyPI does not have."
+                    conflict = replace(
+                        error("package-conflict", message, need.cite), wants=(f"{name}{need.bounds[name]}",)
+                    )
                     # A bound that is cheap to keep when choosing is too little ground to condemn what may work.
                     if is_installed and need.evidence != "vendor":
-                        yield Finding("package-conflict", "warning", message, need.cite)
+                        yield replace(conflict, severity="warning")
                         yield unknown(
                             "That pairing is known to fail for some, and may work for you; "
                             "`envbuild smoke --env` tries it."
                         )
                     else:
-                        yield error("package-conflict", message, need.cite)
+                        yield conflict
                     break

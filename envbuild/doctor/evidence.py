@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
+from envbuild.doctor.mentions import Mention, Standing, is_same_release
 from envbuild.doctor.scan import Hit, Scan
 from envbuild.host.cards import find_gpu, is_arm_only
 from envbuild.host.types import Gpu, Host
@@ -50,7 +52,7 @@ def _card(text: str, matrix: Matrix) -> Gpu | None:
     words = re.sub(r"\S*\.\.\..*", "", re.split(r"\s{2,}|\n", text)[0]).rstrip(".").split()[:7]
     for count in range(len(words), 0, -1):
         name = " ".join(words[:count])
-        if re.search(r"[A-Za-z] ?\d|TITAN \w", name):
+        if re.search(r"[A-Za-z] ?\d|^\d{4}|(?i:TITAN|DGX|Jetson) \w", name):
             with suppress(ValueError):
                 return find_gpu(name, matrix)
     return None
@@ -73,10 +75,11 @@ def host_of(facts: Facts, matrix: Matrix) -> Host:
     if cuda and cuda.isdigit():
         cuda = f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}"
     driver_cuda = Version(cuda) if cuda else toolkit.version if toolkit else None
+    is_arm = facts.first("arch") or facts.first("jetson") or any(is_arm_only(gpu, matrix) for gpu in gpus)
     # Where a framework has seen the card, its driver drives it.
     return Host(
         facts.system or "linux",
-        "aarch64" if any(is_arm_only(gpu, matrix) for gpu in gpus) else "x86_64",
+        "aarch64" if is_arm else "x86_64",
         tuple(gpus),
         driver,
         driver_cuda,
@@ -88,10 +91,20 @@ def host_of(facts: Facts, matrix: Matrix) -> Host:
 
 def frameworks_of(found: Scan, matrix: Matrix) -> list[Framework]:
     """Return the frameworks that ran in a log, or failing that, those that it lists as installed."""
-    ran = {hit.rule.framework for hit in (*found.facts, *found.signatures)}
     every = matrix.frameworks.values()
-    listed = [each for each in every if found.packages.keys() & {*each.wheels, *each.aliases}]
-    return [each for each in every if each.name in ran] or listed
+    return [each for each in every if _has_run(each, found)] or [each for each in every if _mentions(each, found)]
+
+
+def _has_run(framework: Framework, found: Scan) -> bool:
+    return any(hit.rule.framework == framework.name for hit in (*found.facts, *found.signatures))
+
+
+def _mentions(framework: Framework, found: Scan) -> list[Mention]:
+    """Return the surest first, and of a list's rows, the GPU build's."""
+    own = (
+        each for name, each in found.mentions.items() if name in (framework.name, *framework.wheels, *framework.aliases)
+    )
+    return sorted(own, key=lambda each: (each.standing, not each.name.endswith("-gpu"), -len(str(each.version))))
 
 
 @dataclass(frozen=True)
@@ -107,6 +120,18 @@ class Sighting:
     kind: Device | None
     # A package list gives the release with no variant after it, as PyPI's build has; or there is no other.
     plain: bool
+    # Its whole version is shown, is that of a final release, and has no rival in the text.
+    is_exact: bool = True
+    # Its own messages are in the log.
+    has_run: bool = False
+    # The log shows it at work on the GPU.
+    has_started: bool = False
+    # The text says that it is a CPU build, which is more than that PyPI's build of its name is one.
+    is_cpu_build: bool = False
+    # Its minor release is that of an installed, final build.
+    is_sure: bool = True
+    # Its whole version, if that is a nightly's or another pre-release's.
+    prerelease: Version | None = None
 
     def __str__(self) -> str:
         variant = f"for the {self.kind.upper()}" if self.kind else "of an unknown kind"
@@ -114,32 +139,55 @@ class Sighting:
         return f"{self.framework} {release} {f'for CUDA {self.cuda}' if self.cuda else variant}"
 
 
-def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> Sighting:
-    """Work out a framework's release, CUDA and cuDNN from a log's lines and its package list."""
-    name = framework.name
-    listed = {key: text for key, text in found.packages.items() if key in (*framework.wheels, *framework.aliases)}
-    texts = [text.rstrip(".") for text in (*facts.all("version", name), *listed.values())]
-    stated, loaded = facts.first("cuda", name), facts.first("cudnn", name)
-    cuda = _dotted(stated) if stated else next(filter(None, map(cuda_of_variant, texts)), None)
-    cudnn = None if loaded is None else cudnn_of_number(int(loaded)) if loaded.isdigit() else _dotted(loaded)
-    release = None
-    with suppress(InvalidVersion, IndexError):
-        # A development build calls itself 0.0.0.
-        release = Version(Version(texts[0]).base_version) if not texts[0].startswith("0.0") else None
-    on_pypi = [b for b in framework.builds if listed and (b.platform, b.source) == (host.platform, "pypi")]
+def _versions(framework: Framework, facts: Facts, found: Scan) -> list[Version]:
+    """Return the versions that a log gives for one release of a framework, the surest first."""
+    versions = []
+    for text in facts.all("version", framework.name):
+        with suppress(InvalidVersion):
+            versions.append(Version(text.rstrip(".")))
+    versions += [each.version for each in _mentions(framework, found)]
+    # A development build calls itself 0.0.0, and what it is a build of is then not known.
+    return [each for each in versions if versions[0] >= Version("0.1") and is_same_release(each, versions[0])]
+
+
+def _kind_on_pypi(framework: Framework, release: Version | None, names: Collection[str], host: Host) -> Device | None:
+    """Return the kind of build that PyPI has under these names."""
+    on_pypi = [b for b in framework.builds if names and (b.platform, b.source) == (host.platform, "pypi")]
     same = [row for row in on_pypi if row.version == release]
-    named = [row for row in on_pypi if row.package in listed]
+    named = [row for row in on_pypi if row.package in names]
     rows = (
         [row for row in same if row in named]
-        or [row for row in same if not row.cuda and row.package.startswith(tuple(listed))]
+        or [row for row in same if not row.cuda and row.package.startswith(tuple(names))]
         or named
     )
-    kind: Device | None = ("gpu" if any(row.cuda for row in rows) else "cpu") if rows else None
-    if facts.first("cpu_build", name) or any("+cpu" in text for text in texts):
-        kind = "cpu"
-    elif cuda or cudnn or facts.first("gpu_build", name):
+    return ("gpu" if any(row.cuda for row in rows) else "cpu") if rows else None
+
+
+def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> Sighting:
+    """Work out a framework's release, CUDA and cuDNN from a log's lines and the versions that it gives."""
+    name, versions, mentions = framework.name, _versions(framework, facts, found), _mentions(framework, found)
+    stated, loaded = facts.first("cuda", name), facts.first("cudnn", name)
+    cuda = _dotted(stated) if stated else next(filter(None, map(cuda_of_variant, map(str, versions))), None)
+    cudnn = None if loaded is None else cudnn_of_number(int(loaded)) if loaded.isdigit() else _dotted(loaded)
+    fullest = max(versions, key=lambda each: len(each.release), default=None)
+    release = Version(fullest.base_version) if fullest else None
+    # Someone who writes "paddle 2.6" or "torch 2.3.0" does not say which package or variant that is.
+    names = [each.name for each in mentions if each.standing == Standing.LISTED or each.name.endswith("-gpu")]
+    on_pypi = _kind_on_pypi(framework, release, names, host)
+    has_started = bool(facts.first("started", name))
+    has_run = _has_run(framework, found)
+    kind = on_pypi
+    labels = [each.local for each in versions if each.local]
+    if is_cpu_build := bool(facts.first("cpu_build", name) or labels[:1] == ["cpu"]):
+        kind, cuda = "cpu", None
+    elif cuda or (cudnn and has_run) or has_started or facts.first("gpu_build", name):
         kind = "gpu"
     variants = {b.cuda for b in framework.builds if b.cuda and (b.version, b.platform) == (release, host.platform)}
+    plain = not cuda and (bool(on_pypi and on_pypi == kind) or (kind == "gpu" and len(variants) == 1))
+    is_sure = bool(facts.first("version", name)) or any(each.is_sure for each in mentions[:1])
+    prerelease = next((Version(each.public) for each in versions if each.is_prerelease), None)
+    is_sure = is_sure and not prerelease
+    is_exact = bool(fullest and len(fullest.release) > 2 and is_sure)
     return Sighting(
-        name, release, cuda, cudnn, kind, not cuda and (bool(rows) or (kind == "gpu" and len(variants) == 1))
+        name, release, cuda, cudnn, kind, plain, is_exact, has_run, has_started, is_cpu_build, is_sure, prerelease
     )

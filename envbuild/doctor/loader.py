@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 
 from envbuild.binaries.coverage import package_of
+from envbuild.binaries.library import read_symbols
 from envbuild.binaries.nvidia import is_driver_library, product_of
 from envbuild.compat.environment import opened_by_name
 from envbuild.compat.findings import Finding
@@ -52,13 +53,17 @@ def ask_loader(
     program = Path("/bin/sh") if main.has_runpath else interpreter.python
     traced = trace(program, prefix / main.path, opened, interpreter.variables)
     picked = {name: path or shipped.get(name) for name, path in traced.items() if not is_driver_library(name)}
+    shadows: dict[Path, Path] = {}
     for name, path in picked.items():
         if path and product_of(name):
             cudnn = _cudnn_version(interpreter, name, path)
             inventory = replace(inventory, loaded_cudnn=cudnn or inventory.loaded_cudnn)
             if cudnn or re.search("cublas(?!Lt)|cudart", name):
                 diagnosis.observe(name, f"{path}{f' ({cudnn})' if cudnn else ''}")
-            diagnosis.findings += _shadowing(name, path, prefix, [*own.values(), *nvidia.values()], build.framework)
+            if hidden := _shadowed_by(name, path, prefix, [*own.values(), *nvidia.values()]):
+                shadows[path] = hidden
+    lacking = _undefined(program, prefix / main.path, interpreter.variables) if shadows else set()
+    diagnosis.findings += [each for pair in shadows.items() for each in _shadowing(*pair, lacking, build.framework)]
     first = replace(parts[0], not_found=tuple(name for name, path in picked.items() if path is None))
     return replace(inventory, components=tuple(first if each is parts[0] else each for each in inventory.components))
 
@@ -69,15 +74,38 @@ def _cudnn_version(interpreter: Interpreter, name: str, path: Path) -> Version |
     return cudnn_of_number(number) if number else None
 
 
-def _shadowing(name: str, path: Path, prefix: Path, files: Sequence[Path], framework: str) -> list[Finding]:
+def _shadowed_by(name: str, path: Path, prefix: Path, files: Sequence[Path]) -> Path | None:
+    """Return the environment's own copy of a library, if the loader picks one from elsewhere."""
     # The environment may have it only with a version in its name.
     places = (*files, *prefix.glob(f"lib/{name}*"))
     own = next((each for each in places if each.name.startswith(name) and each.exists()), None)
-    if not own or path.resolve().is_relative_to(prefix) or own.samefile(path):
-        return []
+    return None if not own or path.resolve().is_relative_to(prefix) or own.samefile(path) else own
+
+
+def _shadowing(path: Path, own: Path, lacking: Set[str], framework: str) -> Iterator[Finding]:
     variable = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
     message = f"{path} would be loaded in place of the environment's {own}. Look at {variable}."
-    return [Finding("library-shadowed", "warning", message, subject=framework)]
+    remedy = f"Take {path.parent} off {variable}."
+    if symbols := lacking and lacking & set(read_symbols(own, defined=True)):
+        message += f" That copy lacks {min(symbols)}, which the framework's libraries call."
+        yield Finding("library-shadowed", "error", message, subject=framework, remedy=remedy)
+    else:
+        yield Finding("library-shadowed", "warning", message, subject=framework, remedy=remedy)
+
+
+def _undefined(program: Path, library: Path, env: Mapping[str, str]) -> set[str]:
+    """Return the symbols that the loader would not find for a library or for those that it needs, as `ldd -r` does."""
+    if os.name == "nt":
+        return set()
+    output = _traced(program, library, (), {**env, "LD_BIND_NOW": "1", "LD_WARN": "1"})
+    return set(re.findall(r"(?:undefined symbol:|: symbol) (\w+)", output))
+
+
+def _traced(program: Path, library: Path, opened: Sequence[str], env: Mapping[str, str]) -> str:
+    """As ldd does, but from within this program, whose own search path counts too. LD_PRELOAD splits at spaces."""
+    preload = " ".join([env.get("LD_PRELOAD", ""), f"./{library.name}", *opened])
+    variables = {**env, "LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": preload}
+    return process.run([str(program), "--version"], variables, library.parent, 20).output
 
 
 def trace(program: Path, library: Path, opened: Sequence[str], env: Mapping[str, str]) -> dict[str, Path | None]:
@@ -86,10 +114,7 @@ def trace(program: Path, library: Path, opened: Sequence[str], env: Mapping[str,
         path = map(Path, filter(None, env.get("PATH", "").split(os.pathsep)))
         folders = [library.parent, program.parent, *system_folders(env), *path]
         return {name: next((f / name for f in folders if (f / name).is_file()), None) for name in opened}
-    # As ldd does, but from within this program, whose own search path counts too. LD_PRELOAD splits at spaces.
-    preload = " ".join([env.get("LD_PRELOAD", ""), f"./{library.name}", *opened])
-    variables = {**env, "LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": preload}
-    output = process.run([str(program), "--version"], variables, library.parent, 20).output
+    output = _traced(program, library, opened, env)
     found = {name: (library.parent / path).resolve() if path else None for name, path in _TRACED.findall(output)}
     return dict.fromkeys(opened) | found
 

@@ -2,185 +2,148 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from statistics import median
+from collections.abc import Mapping, Sequence
 from typing import IO
 
-from packaging.specifiers import SpecifierSet
-from packaging.version import Version
-
 from envbuild.codes import Code
-from envbuild.compat import kernels
-from envbuild.compat.candidates import assess
-from envbuild.compat.check import identify_installed
-from envbuild.compat.findings import Finding, Judgement
-from envbuild.compat.judge import judge, judge_without_card
-from envbuild.compat.request import Asked, Request
-from envbuild.compat.subjects import ObservedBuild, Subject
-from envbuild.doctor.evidence import Facts, Sighting, frameworks_of, host_of, sighting_of
-from envbuild.doctor.fixes import fix_for
-from envbuild.doctor.scan import Hit, Scan, scan
-from envbuild.doctor.signatures import load_rules
+from envbuild.compat.findings import Finding
+from envbuild.compat.request import framework_named
+from envbuild.doctor.causes import Cause, causes_in
+from envbuild.doctor.evidence import Sighting
+from envbuild.doctor.fixes import Fix, find_fix
+from envbuild.doctor.judging import Inquiry, is_own
+from envbuild.doctor.paste import Paste, read_paste
+from envbuild.doctor.remedies import repairs
+from envbuild.doctor.scan import Hit
+from envbuild.doctor.timing import stall, starvation
 from envbuild.doctor.types import Diagnosis, lacking
+from envbuild.doctor.unexplained import not_explained, own_error, unexplained_errors
 from envbuild.host.types import Host
-from envbuild.matrix.types import Build, Matrix
-from envbuild.versions import Capability
+from envbuild.matrix.types import Matrix
 
-STALL_SECONDS = 120
-STARVED = 0.5
 _BELYING: tuple[Code, ...] = ("no-kernel-image", "ptx-jit", "ptx-too-new", "compiler-too-old")
+_MOST_QUOTED = 6
 
 _PASTE = "Paste the output of `nvidia-smi` and `pip list` with the log, and the lines that the program prints first."
+_FITS = "The build fits the machine, so the cause of this failure is not known."
+_NOT_PROVEN = "No upgrade cures that. Whether all else is sound is not known, since the program has not run to its end."
+_LOOK_INSIDE = (
+    "Run `envbuild doctor` in that environment, which reads its files, and `envbuild smoke --env PYTHON`, which tries "
+    "it."
+)
 
 
 def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = None) -> Diagnosis:
-    """Explain a log from its known messages and the builds that it shows.
+    """Explain a log from its errors and the versions that it shows.
 
     `described` is the log's machine, where the user has named it.
     """
-    names = {name for each in matrix.frameworks.values() for name in (*each.wheels, *each.aliases)}
-    names |= {name for issue in matrix.issues for name in issue.packages}
-    found = scan(stream, load_rules(), sorted(names))
-    facts, diagnosis = Facts(found.facts), Diagnosis()
-    host = described or host_of(facts, matrix)
-    sightings = [sighting_of(each, facts, found, host) for each in frameworks_of(found, matrix)]
-    hits = [hit for hit in found.signatures if _applies(hit, host)]
-    if sightings and all(_build(matrix, each, host).pythons and each.cuda for each in sightings):
-        # Paddle also says this of correct installs, and here the judge can tell them apart.
-        hits = [hit for hit in hits if (hit.rule.code, hit.rule.severity) != ("cudnn-mismatch", "warning")]
-    # An exception is worth a word only where nothing else is.
-    hits = [hit for hit in hits if hit.rule.code != "exception"] or hits
-    system_is_known = bool(facts.system or described)
-    _show(host, system_is_known, sightings, hits, diagnosis)
+    paste, diagnosis = read_paste(stream, matrix, described), Diagnosis()
+    causes, explained = causes_in(paste)
+    causes = [each for each in causes if not _is_needless(each.finding, paste)]
+    errors = unexplained_errors(paste, [hit for hit in explained if hit.rule.severity != "info"])
+    _show(paste, causes, errors, diagnosis)
+    shown = _shown([each.finding for each in causes], errors)
+    troubles = [each for each in shown if each.severity != "info"]
 
-    seen: dict[str, Finding] = {}
-    for rule, line in ((hit.rule, hit.line) for hit in hits):
-        seen.setdefault(rule.message, Finding(rule.code, rule.severity, rule.message, f"line {line}"))
-    packages = {name: SpecifierSet() for name in found.packages if name not in matrix.frameworks}
-    # Missing evidence is no alarm, and nor is a known issue in a log that shows no trouble.
-    as_notes: tuple[Code, ...] = ("unknown",) if hits else ("unknown", "known-issue", "dl-sym")
-    judged = {each: list(_judge(matrix, each, host, packages, as_notes)) for each in sightings}
-    inferred = [finding for findings in judged.values() for finding in findings]
-    if not sightings:
-        inferred.append(lacking("The log names no framework."))
-    shown = [*seen.values(), *_stall(found, inferred, sightings, host, matrix, diagnosis)]
+    inquiry = Inquiry(paste, troubles, is_own(troubles))
+    judged = {each: inquiry.findings_on(each) for each in paste.in_use}
+    inferred = [finding for findings in judged.values() for finding in findings] + inquiry.findings_on_packages()
+    inferred += [] if judged else [lacking("The log names no framework.")]
+    shown += stall(paste.found, inferred, paste.in_use, paste.host, matrix, diagnosis)
     if any(finding.code == "ptx-jit" or finding.severity == "error" for finding in shown):
         # What happened is known, whatever else is not.
         inferred = [finding for finding in inferred if finding.code != "unknown"]
-    diagnosis.findings = [*inferred, *shown, *_starvation(found, diagnosis)]
-    if diagnosis.verdict == "unknown":
-        diagnosis.findings.append(lacking(_PASTE))
-    elif diagnosis.verdict == "ok" and any(hit.rule.symptom for hit in hits):
-        diagnosis.findings.append(lacking("The build fits the machine, so the cause of this failure is not known."))
+    diagnosis.findings = [*shown, *inferred, *starvation(paste.found, diagnosis)]
+    _earn_the_verdict(diagnosis, inquiry)
 
-    blamed = {hit.rule.framework for hit in hits}
-    for each in sorted(
-        sightings, key=lambda s: (Judgement(tuple(judged[s])).verdict != "fails", s.framework not in blamed)
-    ):
-        # Where the log belies the matrices, the same build is no fix.
-        belied = Judgement(tuple(judged[each])).verdict == "ok" and any(f.code in _BELYING for f in shown)
-        build = _build(matrix, each, host) if each.release and not belied else None
-        fix = fix_for(matrix, each.framework, build, host, [*judged[each], *shown], _flags(host, system_is_known))
-        diagnosis.fix = diagnosis.fix or fix
+    # A complaint is answered only where nothing is at fault.
+    to_repair = [each for each in diagnosis.ordered if each.severity != "info"] or diagnosis.findings
+    diagnosis.remedy = repairs(_telling(to_repair), paste.installed) or (_LOOK_INSIDE if troubles else None)
+    if fix := _fix(paste, judged, shown, _telling(to_repair)):
+        diagnosis.fix, diagnosis.fix_changes = fix.command, fix.changes
     return diagnosis
 
 
-def _show(host: Host, system_is_known: bool, sightings: list[Sighting], hits: list[Hit], diagnosis: Diagnosis) -> None:
-    diagnosis.observe("System", host.os if system_is_known else "not shown; Linux is assumed")
+def _is_needless(finding: Finding, paste: Paste) -> bool:
+    """Paddle warns of cuDNN in correct installs too. Where its build is known, the judge tells them apart."""
+    is_known = paste.in_use and all(paste.build_of(each).pythons and each.cuda for each in paste.in_use)
+    return bool(is_known) and (finding.code, finding.severity) == ("cudnn-mismatch", "warning")
+
+
+def _shown(findings: list[Finding], errors: Sequence[Hit]) -> list[Finding]:
+    """Add a finding for the errors that are left, unless a proven fault accounts for them."""
+    if not errors or any(each.severity == "error" for each in findings):
+        return findings
+    # A program reports its own mistake in several ways as it ends.
+    exceptions = [hit for hit in errors if hit.text == "Error"] if is_own(findings) else errors
+    return [*findings, *([own_error(exceptions) or not_explained(exceptions)] if exceptions else [])]
+
+
+def _earn_the_verdict(diagnosis: Diagnosis, inquiry: Inquiry) -> None:
+    """Versions that fit are not enough for `ok` beside any trouble."""
+    has_failed = any(each.code != "ptx-jit" for each in inquiry.shown)
+    if inquiry.is_own and diagnosis.verdict != "fails":
+        # More evidence would not change what there is to do.
+        kept = [each for each in diagnosis.findings if each.code != "unknown" or each.subject]
+        diagnosis.findings = [*kept, lacking(_NOT_PROVEN)]
+    elif diagnosis.verdict == "unknown":
+        diagnosis.findings.append(lacking(_PASTE))
+    elif diagnosis.verdict == "ok" and has_failed:
+        diagnosis.findings.append(lacking(_FITS))
+
+
+def _telling(findings: Sequence[Finding]) -> list[Finding]:
+    """Return the errors and a build that predates the card, or where there is no error, all that can be mended."""
+    if any(each.severity == "error" for each in findings):
+        return [each for each in findings if each.severity == "error" or each.code == "ptx-jit"]
+    return [each for each in findings if each.severity != "info" or each.remedy]
+
+
+def _fix(
+    paste: Paste, judged: Mapping[Sighting, list[Finding]], shown: Sequence[Finding], findings: Sequence[Finding]
+) -> Fix | None:
+    extensions = (paste.matrix.extensions.get(each.subject or "") for each in findings)
+    blamed = [each.subject for each in findings] + [each.framework for each in extensions if each]
+    blamed += [hit.rule.framework for hit in paste.found.signatures] + [each.framework for each in judged]
+    for seen in (paste.sightings[name] for name in dict.fromkeys(blamed) if name in paste.sightings):
+        # Where the log belies the matrices, the same build is no fix.
+        is_sound = not any(each.code in _BELYING for each in judged.get(seen, ()))
+        is_belied = is_sound and any(each.code in _BELYING and each.subject in (None, seen.framework) for each in shown)
+        build = paste.build_of(seen) if seen.release and not is_belied else None
+        if fix := find_fix(paste.matrix, seen.framework, build, paste.host, findings, _flags(paste)):
+            # NVIDIA's own wheels for a Jetson are not among the builds.
+            return None if paste.installed.is_jetson and not paste.host.gpus else fix
+    return None
+
+
+def _show(paste: Paste, causes: Sequence[Cause], errors: Sequence[Hit], diagnosis: Diagnosis) -> None:
+    host = paste.host
+    diagnosis.observe("System", host.os if paste.system_is_known else "not shown; Linux is assumed")
     diagnosis.observe("GPU", ", ".join(map(str, host.gpus)) or "not named")
     if host.driver_cuda:
         diagnosis.observe("Driver", f"{host.driver or ''} for CUDA up to {host.driver_cuda}".strip())
-    for each in sightings:
+    for each in paste.in_use:
         diagnosis.observe("Build", f"{each}, with cuDNN {each.cudnn} loaded" if each.cudnn else each)
-    for hit in hits:
-        diagnosis.observe(f"Line {hit.line}", hit.text)
+    if others := [
+        f"{name} {version}"
+        for name, version in paste.installed.versions.items()
+        if not framework_named(name, paste.matrix)
+    ]:
+        diagnosis.observe("Packages", ", ".join(sorted(others)))
+    # The first errors are often the cause, and the last what has ended the program.
+    some = errors if len(errors) <= _MOST_QUOTED else [*errors[: _MOST_QUOTED // 2], *errors[-_MOST_QUOTED // 2 :]]
+    lines = [*((each.hit.line, each.hit.text) for each in causes), *((hit.line, hit.quote) for hit in some)]
+    for line, text in sorted(lines):
+        diagnosis.observe(f"Line {line}", text)
 
 
-def _flags(host: Host, system_is_known: bool) -> list[str]:
+def _flags(paste: Paste) -> list[str]:
+    host = paste.host
     if not host.gpus:
         return []
     flags = [word for gpu in host.gpus for word in ("--gpu", gpu.name)]
     if host.driver or host.driver_cuda:
         flags += ["--driver", str(host.driver)] if host.driver else ["--driver-cuda", str(host.driver_cuda)]
-    return [*flags, "--os", host.os] if system_is_known else flags
-
-
-def _applies(hit: Hit, host: Host) -> bool:
-    if "oldest" not in hit.groups:
-        return True
-    oldest, newest = (Capability.parse(hit.groups[end]) for end in ("oldest", "newest"))
-    return not host.gpus or any(each < oldest or each.major > newest.major for each in host.capabilities)
-
-
-def _build(matrix: Matrix, seen: Sighting, host: Host) -> Subject:
-    if seen.release is None:
-        # With no framework's name, so that no release's known issue is held against it.
-        return ObservedBuild("", Version("0"), host.platform, seen.cuda, cite="the log")
-    return identify_installed(matrix, seen.framework, seen.release, seen.cuda, seen.kind != "cpu", host.platform)
-
-
-def _judge(
-    matrix: Matrix, seen: Sighting, host: Host, packages: Asked, as_notes: Collection[Code]
-) -> Iterator[Finding]:
-    """Yield the judge's findings on as much of a build as the log shows, and a note on what it does not show."""
-    build = _build(matrix, seen, host)
-    if seen.kind == "cpu":
-        yield from judge(matrix, build, host, None, None, packages, as_notes=as_notes).findings
-        if not seen.release:
-            yield lacking(f"The log does not show the release of {seen.framework}.")
-        return
-    if not (build.cuda and (seen.cuda or seen.plain)):
-        yield lacking(f"The log does not show which CUDA its {seen.framework} was built for.")
-        # What holds for the release, whichever build of it this is.
-        bare = replace(build, cuda=build.cuda if seen.kind else None, cudnn=None, evidence="vendor")
-        bare_host = replace(host, driver=None, driver_cuda=None)
-        yield from judge_without_card(matrix, bare, bare_host, seen.cudnn, packages, as_notes=as_notes).findings
-        return
-    if not build.pythons:
-        yield lacking(f"This build of {seen.framework} is not in the matrices, or its release is not shown.")
-    if not host.gpus:
-        yield lacking("The log does not name the GPU.")
-        yield from judge_without_card(matrix, build, host, seen.cudnn, packages, as_notes=as_notes).findings
-        return
-    # Where any cuDNN may have been installed and the log does not say which, it is taken to suit the card.
-    cudnn = seen.cudnn or (assess(matrix, Request(), build, host).cudnn if isinstance(build, Build) else None)
-    yield from judge(matrix, build, host, cudnn, None, packages, as_notes=as_notes).findings
-
-
-def _stall(
-    found: Scan, inferred: list[Finding], sightings: list[Sighting], host: Host, matrix: Matrix, diagnosis: Diagnosis
-) -> Iterator[Finding]:
-    if found.silence < STALL_SECONDS:
-        return
-    gap = f"{found.silence / 60:.0f} minutes"
-    diagnosis.observe("Start", f"{gap} of silence after the GPU was opened")
-    diagnosis.measured["silence_seconds"] = round(found.silence)
-    predates = any(
-        build.cuda and not kernels.toolkit_can_serve(build.cuda, capability, matrix)
-        for build in sightings
-        for capability in host.capabilities
-    )
-    if predates or any(finding.code == "ptx-jit" for finding in inferred):
-        yield Finding("ptx-jit", "warning", f"The wait of {gap} confirms that the driver compiled PTX.", "the log")
-    elif Judgement(tuple(inferred)).verdict == "ok":
-        message = f"The build has code for this GPU, so the wait of {gap} is more likely a download or a data scan."
-        yield Finding("slow-start", "info", message, "the log")
-    else:
-        yield Finding("slow-start", "warning", f"A wait of {gap} here is typical of a driver compiling PTX.", "the log")
-
-
-def _starvation(found: Scan, diagnosis: Diagnosis) -> Iterator[Finding]:
-    # The first step always waits for the workers to start.
-    steps, waits = found.step_times[1:], found.data_times[1:]
-    if not steps or not waits or not median(steps):
-        return
-    share = min(median(waits) / median(steps), 1)
-    diagnosis.observe("Steps", f"{median(steps):.3g} s each, of which {median(waits):.3g} s waits for data")
-    diagnosis.measured["data_share"] = round(share, 3)
-    if share > STARVED:
-        message = (
-            f"{share:.0%} of each step waits for data while the GPU idles. The disk is slow or the workers are too "
-            "few; `envbuild doctor --data FOLDER` tells which."
-        )
-        yield Finding("slow-storage", "warning", message, "the log")
+    flags += ["--os", host.os] if paste.system_is_known else []
+    return [*flags, "--arch", host.arch] if host.arch != "x86_64" else flags

@@ -6,9 +6,11 @@ import getpass
 import re
 import socket
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from envbuild import __version__
+from envbuild.compat.findings import Finding
 from envbuild.doctor.types import Diagnosis
 from envbuild.redaction import redact
 
@@ -31,19 +33,26 @@ def anonymous(text: str) -> str:
     return text
 
 
+def with_its_subject(finding: Finding) -> Finding:
+    """Return a finding whose message can stand first, since it names the package that it is about."""
+    is_named = not finding.subject or finding.subject in finding.message.lower().replace(" ", "")
+    return finding if is_named else replace(finding, message=f"{finding.subject}: {finding.message}")
+
+
 def markdown(diagnosis: Diagnosis) -> str:
     """Return a diagnosis as the Markdown of `doctor --report`, made anonymous."""
 
     def cell(text: str) -> str:
         return re.sub(r"([|<>*_`\\])", r"\\\1", anonymous(" ".join(text.split())))
 
-    lines = [f"## envbuild doctor {__version__}: {diagnosis.verdict}", "", "| Observed | |", "|---|---|"]
-    lines += [f"| {cell(what)} | {cell(value)} |" for what, value in diagnosis.observed]
-    lines += ["", "### Inferred", ""]
-    for finding in diagnosis.ordered:
+    lines = [f"## envbuild doctor {__version__}: {diagnosis.verdict}", "", "### Inferred", ""]
+    for finding in map(with_its_subject, diagnosis.ordered):
         source = f" ({cell(finding.source)})" if finding.source else ""
         lines.append(f"- **{finding.severity}** `{finding.code}`: {cell(finding.message)}{source}")
     lines += [] if diagnosis.findings else ["Nothing is wrong."]
     lines += ["", "### Fix", "", "```sh", anonymous(diagnosis.fix), "```"] if diagnosis.fix else []
+    lines += ["", cell(diagnosis.fix_changes)] if diagnosis.fix_changes else []
     lines += ["", "### Remedy", "", cell(diagnosis.remedy)] if diagnosis.remedy else []
+    lines += ["", "| Observed | |", "|---|---|"]
+    lines += [f"| {cell(what)} | {cell(value)} |" for what, value in diagnosis.observed]
     return "\n".join(lines)

@@ -18,8 +18,10 @@ class Diagnosis:
     fix: str | None = None
     # Figures for scripts.
     measured: dict[str, Any] = field(default_factory=dict)
-    # What to do, in words, where no envbuild command is the cure.
+    # The smallest repair in place, in words.
     remedy: str | None = None
+    # What the environment of `fix` has in place of what there is.
+    fix_changes: str | None = None
 
     def observe(self, what: str, text: object) -> None:
         """Record something that was seen, under a title."""
@@ -42,6 +44,7 @@ class Diagnosis:
             self.fix or other.fix,
             self.measured | other.measured,
             " ".join(filter(None, (self.remedy, other.remedy))) or None,
+            self.fix_changes if self.fix else other.fix_changes,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -50,6 +53,7 @@ class Diagnosis:
             "verdict": self.verdict,
             "findings": [finding.to_json() for finding in self.ordered],
             "fix": self.fix,
+            "fix_changes": self.fix_changes,
             "remedy": self.remedy,
             "observed": [{"what": what, "value": value} for what, value in self.observed],
             "measured": self.measured,

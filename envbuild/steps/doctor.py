@@ -63,8 +63,9 @@ def _of_python(matrix: Matrix, python: Path, host: Host, flags: Sequence[str]) -
             raise
         return Diagnosis([("Python", str(error))], drift, "envbuild up"), True
     inventory = interpreter.scan(matrix)
-    policy, drift = project_around(interpreter.prefix, matrix) or (Policy(), [])
-    found = diagnose_interpreter(interpreter, inventory, matrix, host, flags, policy)
+    project = project_around(interpreter.prefix, matrix)
+    policy, drift = project or (Policy(), [])
+    found = diagnose_interpreter(interpreter, inventory, matrix, host, flags, policy, is_foreign=not project)
     restore = "envbuild up" if any(each.severity == "error" for each in drift) else None
     return Diagnosis(findings=drift, fix=restore) + found, any(map(inventory.parts_of, matrix.frameworks.values()))
 

@@ -38,6 +38,8 @@ PRIVATE = (
     "test_includes_constraints_markers_options_and_paths",
     # That `init` lists a conda file's torchvision after its pip packages, and not where the file has it.
     "(test_each_format and environment.yml)",
+    # That `doctor` prints what it has observed before the cause.
+    "(test_log and test_the_command)",
 )
 
 

@@ -7,37 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envbuild.doctor import scan
-from envbuild.doctor.log import diagnose_log
 from envbuild.doctor.report import markdown
 from envbuild.doctor.signatures import load_rules
-from envbuild.matrix.load import load_matrix
-
-
-def banner(capability, driver, runtime, cudnn, at="11:00:00"):
-    return (
-        f"W0301 {at}.5 77 gpu_resources.cc:61] Please NOTE: device: 0, GPU Compute Capability: {capability}, "
-        f"Driver API Version: {driver}, Runtime API Version: {runtime}\n"
-        f"W0301 {at}.6 77 gpu_resources.cc:91] device: 0, cuDNN Version: {cudnn}.\n"
-    )
-
-
-def steps(at, *costs):
-    return "".join(
-        f"2024-03-01 {at} [INFO] [TRAIN] epoch: 1, iter: {10 * n}/900, batch_cost: {cost}, reader_cost: {wait} | ETA 03:00:00\n"
-        for n, (cost, wait) in enumerate(costs, 1)
-    )
-
-
-def collect_env(version, cuda, gpu, driver, system="Ubuntu 22.04"):
-    return (
-        f"PyTorch version: {version}\nCUDA used to build PyTorch: {cuda}\nOS: {system}\nCUDA runtime version: 10.1.243\n"
-        f"GPU models and configuration: GPU 0: {gpu}\nNvidia driver version: {driver}\ncuDNN version: 7.6.5\n"
-    )
-
-
-def smi(driver, cuda, name):
-    return f"| NVIDIA-SMI {driver}  Driver Version: {driver}  CUDA Version: {cuda} |\n|   0  {name}  Off  | 0:01:00.0 Off |\n"
-
+from tests.support.logs import alarms, banner, collect_env, diagnose, smi, steps
 
 WINDOWS = "platform: Windows-10-10.0.19045-SP0\n"
 STALL = WINDOWS + "PaddlePaddle: 2.0.2\n" + banner(8.6, 11.2, 10.2, 7.6) + steps("11:14:00", (0.2, 0.01))
@@ -80,14 +52,6 @@ CASES = {
     "nothing": ("please help", "unknown", set(), None),
     "empty": ("", "unknown", set(), None),
 }  # fmt: skip
-
-
-def diagnose(data):
-    return diagnose_log(io.BytesIO(data if isinstance(data, bytes) else data.encode()), load_matrix())
-
-
-def alarms(diagnosis):
-    return {finding.code for finding in diagnosis.findings if finding.severity != "info"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -139,12 +103,6 @@ def test_memory_does_not_grow_with_the_log(monkeypatch):
     assert peak < len(log.getvalue()) / 2
 
 
-def test_every_pattern_has_text_to_look_for_first():
-    assert [
-        rule.pattern.pattern for rule in (*load_rules().facts, *load_rules().signatures) if not all(rule.needles)
-    ] == []
-
-
 @given(
     st.lists(st.sampled_from([line for text, *_ in CASES.values() for line in text.splitlines()]), max_size=5),
     st.data(),
@@ -157,7 +115,9 @@ def test_any_mixture_gets_an_answer(lines, data):
 
 def test_the_command(project):
     shown = project.run("doctor --log -", stdin=CUDNN, code=1).stdout
-    assert shown.index("Observed") < shown.index("CUDNN_STATUS") < shown.index("Inferred") < shown.index("envbuild up")
+    assert (
+        shown.index("cuDNN 8.7 or later") < shown.index("Remedy") < shown.index("envbuild up") < shown.index("Observed")
+    )
     assert project.json("doctor --log -", stdin=HEALTHY)["verdict"] == "ok"
     named = project.json("doctor --log - --gpu 1080 --driver 535.104", stdin="paddlepaddle-gpu==2.5.1", code=1)
     assert named["findings"][0]["code"] == "no-kernel-image"

@@ -1,0 +1,35 @@
+"""Kinds of error whose cause takes more than a pattern to tell. A signature names one with `explain`."""
+
+from collections.abc import Callable, Mapping
+
+from envbuild.compat.findings import Finding
+from envbuild.doctor.kinds import cards, compilers, dlls, installs, libraries, names, symbols
+from envbuild.doctor.paste import Paste
+from envbuild.doctor.scan import Hit
+
+# Each returns the cause of a hit, or None if it cannot tell.
+EXPLAINERS: Mapping[str, Callable[[Hit, Paste], Finding | None]] = {
+    "architecture": compilers.architecture,
+    "attribute": names.attribute,
+    "built-for": symbols.built_for,
+    "capability-range": cards.capability_range,
+    "conflict": installs.conflict,
+    "cudnn": libraries.cudnn,
+    "distribution": installs.distribution,
+    "dll": dlls.dll,
+    "drift": names.drift,
+    "header": compilers.header,
+    "image-requirement": cards.image_requirement,
+    "kernel-image": cards.kernel_image,
+    "keyword": names.keyword,
+    "library": libraries.library,
+    "module": names.module,
+    "name": names.name,
+    "no-cuda": cards.no_cuda,
+    "provider": libraries.provider,
+    "symbol": symbols.symbol,
+    "system-version": symbols.system_version,
+    "targets": cards.targets,
+    "unbuilt": names.unbuilt,
+    "wheel": installs.wheel,
+}
