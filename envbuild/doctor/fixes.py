@@ -127,10 +127,11 @@ def _changes(matrix: Matrix, request: Request, build: Subject | None, host: Host
     )
     if build and new and (build.version != new.version or build.cuda not in (None, new.cuda)):
         what += f" in place of {build.version}{f' for CUDA {build.cuda}' if build.cuda else ''}"
+    doubts = [f" A doubt remains: {each.message}" for each in plan.choices[0].judgement.objections[:1]] if plan else []
     others = f", and {' and '.join(packages)} to go with it" if packages else ""
     return (
         f"It builds an environment that has {what}, with all its libraries{others}. One that envbuild has not made "
-        "stays as it is."
+        f"stays as it is.{''.join(doubts)}"
     )
 
 

@@ -46,25 +46,14 @@ class Inquiry:
 
     def findings_on(self, seen: Sighting) -> list[Finding]:
         """Judge a framework. What was assumed is no ground for an error against what the text shows."""
-        findings = list(self._framework(seen))
-        is_firm = seen.is_exact and (seen.cuda or seen.is_cpu_build)
+        is_firm = (seen.cuda or seen.is_cpu_build) and (seen.is_exact or not seen.release)
         is_borne_out = any(each.code in _OF_A_MISFIT for each in self.shown)
         is_assumed = not (is_firm or is_borne_out) and bool(self.shown or seen.has_started)
-
-        def weighed(finding: Finding) -> Finding | None:
-            if seen.has_started and finding.code in _BELIED_BY_A_START and not seen.is_cpu_build:
-                return None
-            is_of_a_package = bool(
-                finding.wants or (finding.issue and (finding.issue.packages or finding.issue.when.beside))
-            )
-            is_certain_without_card = (
-                seen.cuda and finding.code in ("no-kernel-image", "driver-too-old") and not self.is_own
-            )
-            if self.is_own if is_of_a_package else is_assumed and not is_certain_without_card:
-                return _doubted(finding)
-            return finding
-
-        return list(filter(None, map(weighed, findings)))
+        belied = _BELIED_BY_A_START if seen.has_started and not seen.is_cpu_build else ()
+        findings = (each for each in self._framework(seen) if each.code not in belied)
+        return [
+            _doubted(each) if (self.is_own if _is_of_a_package(each) else is_assumed) else each for each in findings
+        ]
 
     def findings_on_packages(self) -> list[Finding]:
         """Judge the other packages, and whether a framework is installed twice."""
@@ -181,6 +170,11 @@ def is_own(findings: Iterable[Finding]) -> bool:
     """Tell whether there is trouble, and all of it lies in the program's own code, data or use of memory."""
     findings = list(findings)
     return bool(findings) and all(each.code in _OWN for each in findings)
+
+
+def _is_of_a_package(finding: Finding) -> bool:
+    """Tell whether a finding on a framework turns on another package, whichever build the framework is."""
+    return bool(finding.wants or (finding.issue and (finding.issue.packages or finding.issue.when.beside)))
 
 
 def _doubted(finding: Finding) -> Finding:

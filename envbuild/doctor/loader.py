@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,6 +63,8 @@ def ask_loader(
             if hidden := _shadowed_by(name, path, prefix, [*own.values(), *nvidia.values()]):
                 shadows[path] = hidden
     lacking = _undefined(program, prefix / main.path, interpreter.variables) if shadows else set()
+    if _loads_its_own(build, shadows):
+        lacking = {each for each in lacking if not re.match("_*(nvJitLink|nvrtc)", each)}
     diagnosis.findings += [each for pair in shadows.items() for each in _shadowing(*pair, lacking, build.framework)]
     first = replace(parts[0], not_found=tuple(name for name, path in picked.items() if path is None))
     return replace(inventory, components=tuple(first if each is parts[0] else each for each in inventory.components))
@@ -72,6 +74,12 @@ def _cudnn_version(interpreter: Interpreter, name: str, path: Path) -> Version |
     is_cudnn = re.match(r"libcudnn\.so|cudnn64_", name)
     number = is_cudnn and cudnn_number(interpreter.python, path, interpreter.variables)
     return cudnn_of_number(number) if number else None
+
+
+def _loads_its_own(build: ObservedBuild, shadows: Iterable[Path]) -> bool:
+    """From 2.6, torch opens its own nvJitLink and NVRTC by their paths, unless its CUDA runtime is shadowed too."""
+    is_recent = build.framework == "torch" and build.version >= Version("2.6")
+    return is_recent and all(product_of(each.name) != "cudart" for each in shadows)
 
 
 def _shadowed_by(name: str, path: Path, prefix: Path, files: Sequence[Path]) -> Path | None:

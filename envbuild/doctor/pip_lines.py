@@ -95,6 +95,14 @@ def _index(build: Build) -> list[str]:
     return ["--index-url", index] if is_an_index else ["--find-links", build.page]
 
 
+def _pin(installed: Installed, offer: Offer, build: Build) -> str:
+    """From a page with all of a companion's variants, pip would take ROCm's. torchaudio had none before 0.10."""
+    companions = installed.matrix.frameworks[build.framework].companions
+    is_on_page = "--find-links" in _index(build) and offer.name in companions
+    has_variants = offer.name != "torchaudio" or build.version >= Version("1.10")
+    return f"{offer.name}=={offer.version}{build.variant * (is_on_page and has_variants)}"
+
+
 def framework_line(installed: Installed, build: Build) -> str:
     """Return the sentences that replace a framework with this build, along with its companions."""
     framework = installed.matrix.frameworks[build.framework]
@@ -109,16 +117,20 @@ def framework_line(installed: Installed, build: Build) -> str:
     ]
     companions = [name for name in framework.companions if name in installed.versions]
     offers = (_offer(installed, installed.matrix.extensions[name], build) for name in companions)
-    pins = [f"{name}=={build.version}" for name in build.install] or [
+    # Such an extra only adds NVIDIA's libraries, over any that another framework has pinned.
+    extras = [name for name in build.install if name.startswith(f"{build.package}[")]
+    pins = [f"{name}=={build.version}" for name in build.install if name not in extras] or [
         f"{build.package}=={build.version}{build.variant}"
     ]
-    pins += [f"{offer.name}=={offer.version}" for offer in offers if offer]
+    pins += [_pin(installed, offer, build) for offer in offers if offer]
     what = f"{build.framework} {build.version} for {f'CUDA {build.cuda}' if build.cuda else 'the CPU'}"
     text = (
         f"Install {what}: {pip('uninstall', '-y', *rivals, *companions)}, then {pip('install', *pins, *_index(build))}."
     )
     if others := [name for name in framework.companions if name not in companions]:
         text += f" Add {' and '.join(others)} to both if you have {'them' if others[1:] else 'it'}."
+    if extras:
+        text += f" If no other framework is installed, {extras[0]} brings its CUDA and cuDNN too."
     if installed.python and installed.python not in build.pythons:
         text += f" It is for Python {min(build.pythons)} to {max(build.pythons)}."
     if build.runtime == "supplied" and build.cuda and build.cudnn:
@@ -173,7 +185,7 @@ def extension_line(installed: Installed, name: str) -> str:
     offer = _offer(installed, extension, build) if extension and build else None
     again = ["install", "--no-deps", "--force-reinstall"]
     if extension and build and offer and offer.version:
-        words = [f"{name}=={offer.version}"]
+        words = [_pin(installed, offer, build)]
         if offer.row:
             python = installed.python or max(set(offer.row.python or build.pythons) & set(build.pythons))
             abi = Pairing(installed.matrix, extension, build, [installed.host]).abi

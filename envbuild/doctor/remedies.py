@@ -152,10 +152,10 @@ class _Repairer:
         )
         if own and (later := first_release_without(installed.matrix, own, [finding])):
             build = other_build(installed, own.framework, f">={later}")
-        elif own and own.cudnn and own.runtime == "supplied" and code == "cudnn-mismatch":
+        elif own and own.cudnn and code == "cudnn-mismatch":
             yield (
                 f"Install cuDNN {own.cudnn}, which this build was made with, and take other copies off "
-                f"{installed.path_variable}."
+                f"{installed.path_variable}. If another framework has pinned its own, give each an environment."
             )
             return
         elif name and can_tell and code in _OF_THE_BUILD:

@@ -14,11 +14,13 @@ errors:
   - {pattern: 'ERROR(?<![A-Za-z_=]ERROR)\b(?![=''"])'}
   - {needles: [FATAL, CRITICAL, FAILED, PANIC], pattern: '\b(?:FATAL|CRITICAL|FAILED|PANIC)\b(?![=''"])'}
   - {pattern: 'fatal(?=\s*:|\serror)'}
-  - {needles: [E, F], pattern: '\b[EF]\d{4}(?= \d\d:\d\d:\d)|(?<=\d:\s)[EF](?= [\w./]+:\d+\])|(?<=\[)E(?=:onnxruntime| [\w.]+:\d+\]|\d{3,4} )'}
+  - {needles: [E, F], pattern: '[EF]\d{4}(?<!\w.....)(?= \d\d:\d\d:\d)'}
+  - {needles: [E, F], pattern: ':\s[EF](?<=\d...)(?= [\w./]+:\d+\])'}
+  - {pattern: '\[E(?=:onnxruntime| [\w.]+:\d+\]|\d{3,4} )'}
   # The loader, the driver and NVIDIA's libraries.
   - {needles: [ailed, ailure], pattern: '\b[Ff]ail(?:ed|ure)(?= (?:to|with|call|because|while|for|at)\b|\s?[:!](?!\s*0\b))'}
   - {needles: [ould, nable, annot, Can],
-     pattern: '\b(?:[Cc]ould not|[Cc]ouldn''t|[Uu]nable to|[Cc]annot|Can''t|Can not)(?= (?:load|open|import|initialize|locate|dlopen|allocate|find|execute|run|use GPU))'}
+     pattern: '(?:Could not|could not|Couldn''t|couldn''t|Unable to|unable to|Cannot|cannot|Can''t|Can not)(?= (?:load|open|import|initialize|locate|dlopen|allocate|find|execute|run|use GPU))'}
   - {needles: [undefined, unresolved], pattern: 'undefined (?:symbol|reference)|unresolved external'}
   - {needles: [found, denied, directory], pattern: ': (?:command )?not found\b|=> not found|Permission denied|No such file or directory'}
   - {pattern: 'is not recognized as an internal or external command'}
@@ -35,7 +37,7 @@ errors:
 # Lines that sound set-ups print. Nothing that starts within one of these counts.
 harmless:
   - {pattern: 'third-party dynamic library \((?:lib)?nvinfer[^\n]{0,260}?(?:such file or directory|\(error code is \d+\))', needles: [nvinfer]}
-  - {pattern: '(?:\bE(?:\d{4}[\d:. ]{1,40})?\s\S{0,80}|\b)cuda_(?:dnn|fft|blas)\.cc:\d+\] Unable to register cu\w+
+  - {pattern: '(?::\sE|E\d{4}[\d:. ]{1,40})\s\S{0,80}cuda_(?:dnn|fft|blas)\.cc:\d+\] Unable to register cu\w+
        factory[^\n]{0,120}',
      needles: ["factory"],
      cite: "tensorflow/tensorflow#85604, sagiodev/stablediffusion_webui#9"}
@@ -44,17 +46,17 @@ harmless:
   - {pattern: '(?:Cannot dlopen some|TF-TRT Warning: Could not find) TensorRT',
      needles: ["TensorRT"],
      cite: "TheLastBen/fast-stable-diffusion#1580, sagiodev/stablediffusion_webui#9"}
-  - {pattern: '(?:E \S{1,100} )?could not open file to read NUMA node',
+  - {pattern: '(?::\sE \S{1,100} )?could not open file to read NUMA node',
      needles: ["NUMA"],
      cite: "tensorflow/tensorflow#1563"}
-  - {pattern: '(?:\bE(?:\d{4}[\d:. ]{1,40})?\s\S{0,80}|\b)meta_optimizer\.cc:\d+\] layout failed: (?:INVALID_ARGUMENT|Invalid argument):
+  - {pattern: '(?::\sE|E\d{4}[\d:. ]{1,40})\s\S{0,80}meta_optimizer\.cc:\d+\] layout failed: (?:INVALID_ARGUMENT|Invalid argument):
        [Ss]ize of values',
      needles: ["meta_optimizer"],
      cite: "tensorflow/tensorflow#41949, tensorflow/tensorflow#98985"}
-  - {pattern: '(?:\bE(?:\d{4}[\d:. ]{1,40})?\s\S{0,80}|\b)slow_operation_alarm\.cc:\d+\]',
+  - {pattern: '(?::\sE|E\d{4}[\d:. ]{1,40})\s\S{0,80}slow_operation_alarm\.cc:\d+\]',
      needles: ["slow_operation_alarm"],
      cite: "openxla/xla#9828, keras-team/keras-cv#2406"}
-  - {pattern: '(?:\bE(?:\d{4}[\d:. ]{1,40})?\s\S{0,80}|\b)cuda_timer\.cc:\d+\] Delay kernel timed out',
+  - {pattern: '(?::\sE|E\d{4}[\d:. ]{1,40})\s\S{0,80}cuda_timer\.cc:\d+\] Delay kernel timed out',
      needles: ["cuda_timer"],
      cite: "openxla/xla#47191"}
   - {pattern: '(?:Local rendezvous is aborting with status: OUT_OF_RANGE|BaseCollectiveExecutor::StartAbort Out of range): End of sequence',

@@ -100,8 +100,9 @@ facts:
   - {pattern: 'WSL2?\b(?! version \()', os: wsl}
   - {pattern: '/home/', os: linux}
   - {needles: [.so, /usr/, /root/, /opt/], pattern: '\.so\b|/(?:usr|root|opt)/', os: linux}
-  - {needles: [Win, win, nt], pattern: '\b[Ww]in(?:dows?)?[ ]?(?:7|10|11|Server)\b|(?:系统|OS|os)[ :：]{1,3}(?:[Ww]indows|nt\b)', os: windows}
-  - {needles: [buntu, inux, ent, ebian], pattern: '[Uu]buntu|\b[Ll]inux|[Cc]ent[Oo][Ss]|[Dd]ebian', os: linux}
+  - {needles: [Win, win], pattern: '[Ww]in(?<!\w...)(?:dows?)?[ ]?(?:7|10|11|Server)\b', os: windows}
+  - {needles: [indows, 系统], pattern: '(?:系统|OS|os)[ :：]{1,3}[Ww]indows|系统[ :：]{1,3}nt\b', os: windows}
+  - {needles: [buntu, inux, entOS, entos, ebian], pattern: 'Ubuntu|ubuntu|Linux|linux(?<!manylinux)|CentOS|Centos|centos|Debian|debian', os: linux}
 
 # The seconds that a step took, and that it waited for data.
 step_time: '(?:batch_cost|\btime(?=: [\d.]+,? +(?:eta|data))|\bTime(?= +[\d.]+ \())[:= ] *(\d+\.\d+)'

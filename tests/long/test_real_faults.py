@@ -1,4 +1,4 @@
-"""Real faults in environments that pip has made. `doctor` names each from the files and from the error, and cures it."""
+"""Real faults in environments that pip has made. `doctor` names each from the files and from its error."""
 
 import os
 import platform
@@ -37,7 +37,7 @@ FAULTS = {
         {"abi-mismatch"},
     ),
     "numpy": (["numpy==2.1.3"], "import torch; torch.zeros(1).numpy()", {"package-conflict"}),
-    "onnxruntime": (["onnxruntime==1.20.1"], USE_CUDA_PROVIDER, {"two-builds", "cpu-build"}),
+    "onnxruntime": (["onnxruntime==1.22.0"], USE_CUDA_PROVIDER, {"two-builds", "cpu-build"}),
 }
 
 
@@ -45,12 +45,20 @@ def install(python, *words):
     sh(find_uv_bin(), "pip", "install", "--python", python, *words)
 
 
-@pytest.fixture(scope="module")
-def python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("own")
+def environment(folder, *packages):
     sh(sys.executable, "-m", "venv", folder)
-    install(folder / "bin/python", f"torch=={TORCH}", "numpy<2", "pillow", "onnxruntime-gpu==1.20.1")
+    install(folder / "bin/python", *packages)
     return folder / "bin/python"
+
+
+@pytest.fixture(scope="module")
+def with_torch(tmp_path_factory):
+    return environment(tmp_path_factory.mktemp("torch"), f"torch=={TORCH}", "numpy<2", "pillow")
+
+
+@pytest.fixture(scope="module")
+def with_onnxruntime(tmp_path_factory):
+    return environment(tmp_path_factory.mktemp("onnxruntime"), "onnxruntime-gpu[cuda,cudnn]==1.22.0")
 
 
 def failure(python, program, **variables):
@@ -64,7 +72,8 @@ def errors(diagnosis):
 
 @pytest.mark.parametrize("evidence", ["files", "text"])
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_is_named_and_its_remedy_cures_it(project, nvml, python, fault, evidence):
+def test_a_fault_is_named_and_its_remedy_cures_it(project, nvml, request, fault, evidence):
+    python = request.getfixturevalue("with_onnxruntime" if fault == "onnxruntime" else "with_torch")
     packages, program, codes = FAULTS[fault]
     install(python, "--no-deps", "--reinstall", *packages)
     text = failure(python, program)
@@ -83,7 +92,8 @@ def test_a_fault_is_named_and_its_remedy_cures_it(project, nvml, python, fault, 
     assert errors(project.json("doctor --env", python, env=nvml(RTX_3090), code=None)) == []
 
 
-def test_a_shadowed_library(project, nvml, python, tmp_path):
+def test_a_shadowed_library(project, nvml, with_torch, tmp_path):
+    python = with_torch
     install(python, "--target", tmp_path / "cuda", "nvidia-nvjitlink-cu12==12.0.140")
     folder, driver = tmp_path / "cuda/nvidia/nvjitlink/lib", nvml(RTX_3090)
     path = f"{folder}:{driver['LD_LIBRARY_PATH']}"

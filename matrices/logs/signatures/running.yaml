@@ -18,12 +18,12 @@
    remedy: "Lower the batch size or the size of the inputs, and see with `nvidia-smi` that no other job holds the card."}
 
 # What people write.
-- {needles: [low, 慢, forever], code: slow, severity: info,
+- {needles: [slow, 慢, forever], code: slow, severity: info,
    pattern: '\b(?:very|too|so|much|extremely|really|got|became|is|are|times|\dx) slow(?:er)?\b|slower than|slowdown|takes forever|[很太变较常别超巨度]慢|慢[了很]',
    message: "The text complains of slowness, which no version shows.",
    remedy: "`envbuild compare` times two environments on the same work, and `envbuild doctor --data FOLDER` tells whether the disk
             keeps the GPU waiting."}
-- {needles: [oader, oading, tili, sage, 利用率, 数据, state], code: slow-storage, severity: info,
-   pattern: '(?i:(?:data[ ]?load(?:er|ing)|workers?)[^\n.]{0,40}?\b(?:slow|wait|stuck|bottleneck|hang|D state)|GPU[ -](?:util\w*|usage)[^\n.]{0,30}?(?:\blow\b|\b0 ?%|drops))|利用率[^\n。]{0,12}?(?:低|[为是]0)|数据(?:读取|加载)[^\n。]{0,8}?慢',
+- {needles: [oader, oading, orker, GPU, gpu, 利用率, 数据], code: slow-storage, severity: info,
+   pattern: '(?:(?:Data|data)[ ]?[Ll]oad(?:er|ing)|workers?)[^\n.]{0,40}?\b(?:slow|wait|stuck|bottleneck|hang|D state)|(?:GPU|gpu)[ -](?:[Uu]til\w*|usage)[^\n.|]{0,30}?(?:\blow\b|\b0[ ]?%|drops)|利用率[^\n。]{0,12}?(?:低|[为是]0)|数据(?:读取|加载)[^\n。]{0,8}?慢',
    message: "The text complains that the GPU waits, which it most often does for data.",
    remedy: "`envbuild doctor --data FOLDER` measures whether the disk or the number of workers is the limit."}

@@ -35,7 +35,7 @@ def test_a_fix_resolves_on_the_reporters_machine(name):
     assert diagnosis.remedy
     if diagnosis.fix:
         (build,) = resolves(diagnosis.fix)["builds"]
-        assert build["verdict"] == "ok"
+        assert (build["verdict"] == "ok") == ("A doubt remains" not in diagnosis.fix_changes)
         assert f"{build['framework']} {build['version']} for CUDA {build['cuda']}" in diagnosis.fix_changes
 
 

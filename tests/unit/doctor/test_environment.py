@@ -98,10 +98,23 @@ def test_a_foreign_cudnn_under_a_framework_that_is_linked_to_it(env, tmp_path):
     assert env.doctor(first=tmp_path / "cuda")["found"].keys() == {"library-shadowed", "cudnn-mismatch"}
 
 
+def test_a_foreign_library_that_lacks_a_function_is_an_error(env, tmp_path):
+    caller = gpu_code("8.0 9.0") + "void ncclNew(void); void call(void) { ncclNew(); }"
+    env.install("torch", "2.5.1", "torch/lib/libtorch_cuda.so", caller, "libnccl.so.2")
+    env.install("nvidia-nccl-cu12", "2.21.5", "nvidia/nccl/lib/libnccl.so.2", "void ncclNew(void) {}")
+    for source, verdict in (("void ncclNew(void) {}", "ok"), ("void ncclOld(void) {}", "fails")):
+        shared_library(tmp_path / "cuda/libnccl.so.2", source)
+        result = env.doctor(first=tmp_path / "cuda")
+        assert (result["verdict"], result["remedy"]) == (verdict, f"Take {tmp_path}/cuda off LD_LIBRARY_PATH.")
+    assert "lacks ncclNew" in result["found"]["library-shadowed"]
+
+
 def test_dependencies_that_are_too_new(env):
     env.paddle("2.3.0.post112", cudnn_number=8101)
     env.install("protobuf", "5.29.0")
-    assert "needs protobuf<3.21, not protobuf==5.29.0" in env.doctor()["found"]["package-conflict"]
+    result = env.doctor()
+    assert "needs protobuf<3.21, not protobuf==5.29.0" in result["found"]["package-conflict"]
+    assert 'Run `pip install "protobuf<3.21"`.' in result["remedy"]
 
 
 def test_opencv_without_its_libraries_or_its_numpy(env):
