@@ -29,7 +29,7 @@ class Cause:
 
 
 def causes_in(paste: Paste) -> tuple[list[Cause], list[Hit]]:
-    """Return the causes that the signatures show, gravest first, and every hit that is explained by one."""
+    """Return the causes that the signatures show, gravest first, and every hit that one of them explains."""
     found = [Cause(finding, hit) for hit in paste.found.signatures if (finding := _finding(hit, paste))]
     first = [each for each in found if not each.hit.rule.follows]
     gravest = min((SEVERITIES.index(each.finding.severity) for each in first), default=len(SEVERITIES))
@@ -37,12 +37,18 @@ def causes_in(paste: Paste) -> tuple[list[Cause], list[Hit]]:
     kept: dict[str, Cause] = {}
     for each in sorted([*first, *later], key=lambda each: (SEVERITIES.index(each.finding.severity), each.hit.line)):
         kept.setdefault(each.finding.message, each)
-    return list(kept.values()), [each.hit for each in found]
+    return list(kept.values()), [each.hit for each in found if each.finding.severity != "info"]
+
+
+def _is_needless(finding: Finding, paste: Paste) -> bool:
+    """Paddle warns of cuDNN in correct installs too. Where its build is known, the judge tells them apart."""
+    is_known = paste.in_use and all(paste.build_of(each).pythons and each.cuda for each in paste.in_use)
+    return bool(is_known) and (finding.code, finding.severity) == ("cudnn-mismatch", "warning")
 
 
 def _finding(hit: Hit, paste: Paste) -> Finding | None:
     finding = EXPLAINERS[hit.rule.explain](hit, paste) if hit.rule.explain else _as_written(hit, paste)
-    if not finding:
+    if not finding or _is_needless(finding, paste):
         return None
     source = "; ".join(filter(None, (f"line {hit.line}", finding.source or hit.rule.cite)))
     return replace(finding, source=source)

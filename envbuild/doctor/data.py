@@ -80,6 +80,7 @@ def _judge(
     title = "Archives" if archives else "Small files"
     if failure := next((speed.failure for speed in speeds if speed.failure and not speed.reads), None):
         yield error("unreadable-data", f"{title} cannot be read: {failure}.")
+        diagnosis.remedy = "See that this user may read the files, and that their disk is mounted."
         return
     ordered, alone, together = (
         (speed.size / reads.SAMPLE_BYTES if archives else speed.reads) / speed.seconds for speed in speeds
@@ -113,5 +114,8 @@ def _judge(
     advice.append("Move it into WSL's own file system." if kind == "windows" else "Or copy it to a local SSD.")
     start = (
         f"One shuffled reader gets {alone:.0f} samples a second, so workers will sit in D state while the GPU idles."
+    )
+    diagnosis.remedy = (
+        f"Move the data {'into the file system of WSL itself' if kind == 'windows' else 'to a local SSD'}."
     )
     yield Finding("slow-storage", "warning", " ".join([start, *advice]))

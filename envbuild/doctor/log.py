@@ -40,8 +40,7 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
     """
     paste, diagnosis = read_paste(stream, matrix, described), Diagnosis()
     causes, explained = causes_in(paste)
-    causes = [each for each in causes if not _is_needless(each.finding, paste)]
-    errors = unexplained_errors(paste, [hit for hit in explained if hit.rule.severity != "info"])
+    errors = unexplained_errors(paste, explained)
     _show(paste, causes, errors, diagnosis)
     shown = _shown([each.finding for each in causes], errors)
     troubles = [each for each in shown if each.severity != "info"]
@@ -63,12 +62,6 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
     if fix := _fix(paste, judged, shown, _telling(to_repair)):
         diagnosis.fix, diagnosis.fix_changes = fix.command, fix.changes
     return diagnosis
-
-
-def _is_needless(finding: Finding, paste: Paste) -> bool:
-    """Paddle warns of cuDNN in correct installs too. Where its build is known, the judge tells them apart."""
-    is_known = paste.in_use and all(paste.build_of(each).pythons and each.cuda for each in paste.in_use)
-    return bool(is_known) and (finding.code, finding.severity) == ("cudnn-mismatch", "warning")
 
 
 def _shown(findings: list[Finding], errors: Sequence[Hit]) -> list[Finding]:

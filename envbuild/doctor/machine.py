@@ -56,4 +56,5 @@ def diagnose_shared_memory() -> Diagnosis:
         if total and free < ENOUGH_SHARED_MEMORY:
             message = "/dev/shm is too small for data loader workers. In Docker, add --shm-size 8g."
             diagnosis.findings.append(Finding("small-shm", "warning", message))
+            diagnosis.remedy = "Start the container with `--shm-size 8g` or `--ipc=host`, or use fewer workers."
     return diagnosis

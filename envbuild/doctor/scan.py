@@ -41,6 +41,7 @@ class Hit:
     # The text on both sides of it, with room for a traceback before.
     before: str = field(default="", repr=False)
     after: str = field(default="", repr=False)
+    column: int = 0
 
     @property
     def line_start(self) -> str:
@@ -165,7 +166,8 @@ class _Piece:
             hit = Hit(rule, 0, " ".join(match[0].split()), groups, before, after)
             key = tuple(groups.items()), is_fact or re.sub(r"\d", "", hit.quote)
             if start < self.end and key not in seen and len(seen) < _MOST_MATCHES * 2:
-                seen[key] = replace(hit, line=self.first_line + self.text.count("\n", 0, start))
+                line = self.first_line + self.text.count("\n", 0, start)
+                seen[key] = replace(hit, line=line, column=start - self.text.rfind("\n", 0, start))
                 new.append(match)
         return new
 

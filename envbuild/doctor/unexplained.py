@@ -10,6 +10,8 @@ from envbuild.doctor.frames import frames_in
 from envbuild.doctor.paste import Paste
 from envbuild.doctor.scan import Hit
 
+# A whole log may be on one line.
+_LONGEST_MESSAGE = 600
 # Python raises these for a mistake in the code that it runs, or in what that code is given.
 _PLAIN = re.compile(
     r"\b(?:Assertion|Attribute|Index|Key|Name|Type|Value|UnboundLocal|ZeroDivision|FileNotFound|[NI][a-z]+ADirectory)\Z"
@@ -23,7 +25,7 @@ def unexplained_errors(paste: Paste, explained: Sequence[Hit]) -> list[Hit]:
     A line that only says that the program has ended badly counts where there is no other.
     """
     lines: dict[str, Hit] = {}
-    for hit in sorted(paste.found.errors, key=lambda hit: (hit.line, len(hit.line_start))):
+    for hit in sorted(paste.found.errors, key=lambda hit: (hit.line, hit.column)):
         if not any(_is_part_of(other, hit) for other in explained):
             lines.setdefault(hit.quote, hit)
     telling = [hit for hit in lines.values() if not hit.rule.follows]
@@ -32,7 +34,8 @@ def unexplained_errors(paste: Paste, explained: Sequence[Hit]) -> list[Hit]:
 
 def _is_part_of(cause: Hit, error: Hit) -> bool:
     """A message may be wrapped, or start on the line after its exception's name."""
-    return cause.line == error.line or (0 < cause.line - error.line < 3 and cause.text[:40] in error.quote)
+    is_beside = cause.line == error.line and abs(cause.column - error.column) < _LONGEST_MESSAGE
+    return is_beside or (0 < cause.line - error.line < 3 and cause.text[:40] in error.quote)
 
 
 def own_error(errors: Sequence[Hit]) -> Finding | None:

@@ -110,6 +110,12 @@ def test_a_broken_log_with_a_package_list_and_nvidia_smi_is_never_ok(text, versi
     assert verdict != "ok" or is_only_versions
 
 
+def test_an_error_is_found_on_the_line_of_a_needless_warning():
+    log = HEALTHY[0] + "compiled with CUDNN 8.9, but CUDNN version in your machine is 8.6 "
+    assert diagnose(log).verdict == "ok"
+    assert diagnose(f"{log} SomeError: x".replace("\n", " ")).verdict == "unknown"
+
+
 def test_an_error_is_found_after_any_amount_of_noise(monkeypatch):
     monkeypatch.setattr(scan, "PIECE", 1 << 18)
     diagnosis = diagnose(HEALTHY[1] + "\n".join(NOISE * 600) + "\nValueError: at last\n")
