@@ -22,6 +22,8 @@ OVERLAP = 64 << 10
 _MOST_MATCHES, _MOST_MENTIONS, _MOST_TIMES = 16, 2000, 20_000
 # The characters that are kept before and after a match, and that are quoted before it.
 _BEFORE, _AFTER, _QUOTED = 3000, 1500, 110
+# What a browser or a word processor makes of spaces and quotes.
+_TYPESET = {"\xa0": " ", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 # glog's W0412 09:10:02, 2021-04-12 09:10:02 and 04/12 09:10:02. A time with no date may be an estimate.
 _STAMP = re.compile(r"(?:\b[IWEF]\d{4}|\d\d[-/]\d\d)[ T]+(\d\d):(\d\d):(\d\d)")
@@ -98,7 +100,9 @@ def _pieces(stream: IO[bytes]) -> Iterator[tuple[str, int, int]]:
     decoder, kept, line = codecs.getincrementaldecoder(encoding)("replace"), "", 1
     while data:
         following = stream.read(PIECE)
-        text = (kept + decoder.decode(plain(data), not following)).replace("\xa0", " ")
+        text = kept + decoder.decode(plain(data), not following)
+        for typeset, typed in _TYPESET.items():
+            text = text.replace(typeset, typed)
         text = _COLOUR.sub("", text) if "\x1b" in text else text
         end = max(len(text) - OVERLAP, 0) if following else len(text)
         yield text, end, line

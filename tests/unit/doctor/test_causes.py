@@ -20,6 +20,11 @@ def test_a_broken_set_up(name):
     assert bool(diagnosis.fix) == bool(diagnosis.fix_changes)
 
 
+def test_typeset_quotes_make_no_difference():
+    text = BROKEN["a name that was removed"][0]
+    assert diagnose(text.replace("'", "’").replace('"', "”")).remedy == diagnose(text).remedy
+
+
 def resolves(fix):
     words = shlex.split(fix)[2:]
     pairs = list(zip(words[1::2], words[2::2], strict=True))
