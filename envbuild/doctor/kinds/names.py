@@ -160,6 +160,14 @@ def name(hit: Hit, paste: Paste) -> Finding | None:
     missing, module = hit.groups["name"], hit.groups.get("module", "")
     if not module:
         return None
+    caller = paste.extension_behind(hit)
+    extension = paste.matrix.extensions.get(caller or "")
+    if extension and extension.requires and extension.framework == paste.package_of(module):
+        message = (
+            f"{paste.installed.named(extension.name)} is for another release of {extension.framework}: it uses "
+            f"{module}.{missing}."
+        )
+        return Finding("abi-mismatch", "error", message, subject=extension.name)
     if finding := _known(f"{module}.{missing}", hit, paste):
         return finding
     package = paste.package_of(module)
