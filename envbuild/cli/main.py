@@ -31,9 +31,10 @@ _PANELS = {
     "The steps of up": "choose.detect choose.resolve choose.lock choose.render build.build build.smoke choose.pack",
     "Finding out": "doctor.doctor examine.check examine.inspect compare.compare compare.bisect",
 }
+# A function with no module is in the one that is named as its group is.
 _GROUPS = {
     "matrix": ("Finding out", "The facts that envbuild chooses from.", "list_support refresh validate"),
-    "ci": ("Teams", "Images for all the targets in envbuild.yaml.", "matrix bake workflow prove"),
+    "ci": ("Teams", "Images for all the targets in envbuild.yaml.", "targets.targets matrix bake workflow prove"),
 }
 
 
@@ -52,7 +53,8 @@ def make_app(only: str | None = None) -> typer.Typer:
         if only in (None, name):
             group = typer.Typer(help=text)
             for function in functions.split():
-                _add(group, name, function)
+                module, _, function = function.rpartition(".")
+                _add(group, module or name, function)
             app.add_typer(group, name=name, rich_help_panel=panel)
     return app if app.registered_commands or app.registered_groups else make_app()
 

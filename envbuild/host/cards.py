@@ -20,6 +20,17 @@ _NOISE = re.compile(
 )
 # Words that name many cards and no model.
 _SERIES = {"rtx", "gtx", "gt", "quadro", "pro", "ada", "blackwell", "pascal", "black", "x", "z", "v"}
+_SCHEDULING = (
+    # A MIG profile, a card that is shared, and a vGPU profile such as -40C or -1-5C.
+    (
+        r"[-_. ]*(?:mig[-_ ])?(?<![a-z\d])(?:\dc\.)?\dg\.\d+gb(?:[+.-][a-z.]+)?|[-_ ](?:mig|shared|mega)\b|^grid[-_ ]",
+        "",
+    ),
+    (r"(?<=\w)(?:-\d)?-\d{1,3}[abcq]$", ""),
+    # The memory in GB, and a form or an edition that is written into the model's word.
+    (r"(?<=\d)[-_](?:16|24|32|40|48|80|94|96|141)$", ""),
+    (r"(?<![a-z\d])([abhv][1-8]00|h20)(?:nvl|pcie|sxm\d?|xm|dx|[dlsx]|\d\dgb?)(?![a-z\d])", r"\1"),
+)
 _EDITIONS = {"ti": "Ti", "super": "SUPER", "d": "D"}
 
 
@@ -94,6 +105,14 @@ def implied_arch(names: Iterable[str], matrix: Matrix) -> str | None:
     return next((found.arch for name in names if (found := find_instance(name, matrix))), None)
 
 
+def _without_scheduling(text: str) -> str:
+    """Return a card's name without what schedulers and hypervisors add to it, in lower case."""
+    name = text.lower()
+    for pattern, replacement in _SCHEDULING:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
 def _by_name(text: str, matrix: Matrix) -> Gpu:
     words = _words(text)
     editions = [_EDITIONS[word] for word in words if word in _EDITIONS]
@@ -101,6 +120,9 @@ def _by_name(text: str, matrix: Matrix) -> Gpu:
     # Second try: without a brand that was added wrongly, or a letter for the edition (4090D, K40m, 2070S).
     loose = {re.sub(r"^(\d{4})[ds]$|^(k\d\d)x?[mcst]?$", r"\1\2", word) for word in core - {"quadro"}}
     cards = _candidates(core, matrix.cards) or _candidates(loose, matrix.cards)
+    if not cards and (plain := _without_scheduling(text)) != text.lower():
+        with suppress(ValueError):
+            return _by_name(plain, matrix)
     if not cards:
         names = {" ".join(_words(card.name)): card.name for card in matrix.cards}
         close = [names[key] for key in difflib.get_close_matches(" ".join(words), names, n=3)]
