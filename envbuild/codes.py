@@ -47,6 +47,7 @@ Code = Literal[
     "glibc-too-new",
     "glibc-too-old",
     "gpu-busy",
+    "hang",
     "known-issue",
     "library-missing",
     "library-shadowed",
@@ -79,6 +80,7 @@ Code = Literal[
     "unreadable-data",
     "weak-evidence",
     "wrong-platform",
+    "wrong-results",
 ]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)

@@ -17,7 +17,7 @@ from envbuild.compat.unbuilt import unserved_cards
 from envbuild.host.types import Host
 from envbuild.inventory.types import Component, Inventory
 from envbuild.matrix.extensions import Extension
-from envbuild.matrix.types import Matrix
+from envbuild.matrix.types import Framework, Matrix
 from envbuild.versions import minor
 
 
@@ -27,6 +27,7 @@ def judge_listed(matrix: Matrix, inventory: Inventory, builds: Mapping[str, Subj
     for framework in matrix.frameworks.values():
         rivals = [inventory.wheels[name] for name in framework.rivals if name in inventory.wheels]
         findings += [replace(each, subject=framework.name) for each in two_builds(framework, rivals, host.platform)]
+        findings += _parts(framework, inventory)
     for name, component in inventory.wheels.items():
         own = list(undeclared_bounds(matrix, inventory, list(builds.values()), component))
         if extension := matrix.extensions.get(name):
@@ -35,6 +36,18 @@ def judge_listed(matrix: Matrix, inventory: Inventory, builds: Mapping[str, Subj
     if compiled := sorted(inventory.wheels.keys() & matrix.extensions.keys()):
         findings.append(not_judged(f"Of {', '.join(compiled)}, only the version is judged, and not the files."))
     return Judgement(tuple(dict.fromkeys(findings)))
+
+
+def _parts(framework: Framework, inventory: Inventory) -> Iterator[Finding]:
+    """The wheels that one build is made of are all of one release."""
+    own = next((inventory.wheels[name] for name in framework.rivals if name in inventory.wheels), None)
+    names = {name for each in framework.distributions if each.source == "pypi" for name in (each.name, *each.parts)}
+    for part in (inventory.wheels[name] for name in sorted(names - set(framework.rivals)) if name in inventory.wheels):
+        if own and own.release and part.release and part.release.base_version != own.release.base_version:
+            message = f"{part.name} {part.version} is a part of another release than {own.name} {own.version}."
+            yield Finding(
+                "package-conflict", "error", message, subject=framework.name, wants=(f"{part.name}=={own.release}",)
+            )
 
 
 def _extension(

@@ -52,7 +52,7 @@ def _card(text: str, matrix: Matrix) -> Gpu | None:
     words = re.sub(r"\S*\.\.\..*", "", re.split(r"\s{2,}|\n", text)[0]).rstrip(".").split()[:7]
     for count in range(len(words), 0, -1):
         name = " ".join(words[:count])
-        if re.search(r"[A-Za-z] ?\d|^\d{4}|(?i:TITAN|DGX|Jetson) \w", name):
+        if re.search(r"[A-Za-z] ?\d|^\d{3,4}|(?i:TITAN|DGX|Jetson) \w", name):
             with suppress(ValueError):
                 return find_gpu(name, matrix)
     return None
@@ -171,16 +171,22 @@ def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> 
     cudnn = None if loaded is None else cudnn_of_number(int(loaded)) if loaded.isdigit() else _dotted(loaded)
     fullest = max(versions, key=lambda each: len(each.release), default=None)
     release = Version(fullest.base_version) if fullest else None
+    labels = [each.local for each in versions if each.local]
+    # JAX's label has only the major version of CUDA, and the release's row has the rest.
+    major = re.match(r"cuda(1\d)\b", labels[0]) if labels else None
+    rows = (
+        b.cuda for b in framework.builds if major and b.cuda and (b.version, b.cuda.major) == (release, int(major[1]))
+    )
+    cuda = cuda or next(rows, None)
     # Someone who writes "paddle 2.6" or "torch 2.3.0" does not say which package or variant that is.
     names = [each.name for each in mentions if each.standing == Standing.LISTED or each.name.endswith("-gpu")]
     on_pypi = _kind_on_pypi(framework, release, names, host)
     has_started = bool(facts.first("started", name))
     has_run = _has_run(framework, found)
     kind = on_pypi
-    labels = [each.local for each in versions if each.local]
     if is_cpu_build := bool(facts.first("cpu_build", name) or labels[:1] == ["cpu"]):
         kind, cuda = "cpu", None
-    elif cuda or (cudnn and has_run) or has_started or facts.first("gpu_build", name):
+    elif cuda or major or (cudnn and has_run) or has_started or facts.first("gpu_build", name):
         kind = "gpu"
     variants = {b.cuda for b in framework.builds if b.cuda and (b.version, b.platform) == (release, host.platform)}
     plain = not cuda and (bool(on_pypi and on_pypi == kind) or (kind == "gpu" and len(variants) == 1))

@@ -24,7 +24,7 @@ from envbuild.matrix.types import Matrix
 # No other environment mends these.
 _NOT_THE_BUILD: tuple[Code, ...] = (
     *("unknown", "exception", "out-of-memory", "slow", "slow-start", "slow-storage", "small-shm", "no-avx", "no-gpu"),
-    *("program-error", "system-limit", "container", "gpu-busy", "gpu-lost", "nccl-error"),
+    *("program-error", "hang", "system-limit", "container", "gpu-busy", "gpu-lost", "nccl-error"),
     *("driver-error", "driver-mismatch", "driver-missing", "driver-no-gpu", "driver-not-loaded", "driver-permission"),
 )
 # Another environment mends these only if it is known which package it has to have.
@@ -101,6 +101,8 @@ def _packages(matrix: Matrix, troubles: Sequence[Finding]) -> Iterator[tuple[str
     """Yield the name and the requirement of each package that the new environment has to have."""
     for finding in troubles:
         named = [finding.subject] if finding.subject in matrix.extensions and not finding.wants else []
+        # It is for these that the release is ruled out.
+        named += finding.issue.packages if finding.issue and finding.severity == "error" else ()
         for text in (*filter(None, named), *finding.wants):
             name = Requirement(text).name
             fact = in_git(matrix.extensions[name], SpecifierSet()) if name in matrix.extensions else None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from envbuild.codes import VERDICTS, Code
 from envbuild.compat import kernels
@@ -27,7 +28,7 @@ _BELIED_BY_A_START: tuple[Code, ...] = ("cpu-build", "driver-too-old", "no-gpu",
 # A build that does not fit the machine shows as one of these.
 _OF_A_MISFIT: tuple[Code, ...] = (
     *("no-kernel-image", "ptx-jit", "ptx-too-new", "compiler-too-old", "driver-too-old", "cpu-build", "no-gpu"),
-    *("cudnn-error", "cudnn-mismatch", "cufft-error", "crash", "glibc-too-new"),
+    *("cudnn-error", "cudnn-mismatch", "cufft-error", "crash", "wrong-results", "glibc-too-new"),
 )
 _OWN: tuple[Code, ...] = ("program-error", "out-of-memory")
 # Nothing says that envbuild has not supplied what it does, and a bound that is only reported is only a doubt.
@@ -50,10 +51,28 @@ class Inquiry:
         is_borne_out = any(each.code in _OF_A_MISFIT for each in self.shown)
         is_assumed = not (is_firm or is_borne_out) and bool(self.shown or seen.has_started)
         belied = _BELIED_BY_A_START if seen.has_started and not seen.is_cpu_build else ()
-        findings = (each for each in self._framework(seen) if each.code not in belied)
-        return [
-            _doubted(each) if (self.is_own if _is_of_a_package(each) else is_assumed) else each for each in findings
-        ]
+
+        def is_doubtful(finding: Finding) -> bool:
+            if finding.code == "cudnn-mismatch" and not finding.issue and seen.has_started and not is_borne_out:
+                # An older minor release is most often enough.
+                return True
+            return (self.is_own and _is_of_a_package(finding)) or (is_assumed and not finding.wants)
+
+        findings = (each for each in (*self._framework(seen), *self._nvidias(seen)) if each.code not in belied)
+        return [_doubted(each) if is_doubtful(each) else each for each in findings]
+
+    def _nvidias(self, seen: Sighting) -> Iterator[Finding]:
+        """Some builds carry their own copies, so NVIDIA's wheels that are too old are only a doubt."""
+        build, versions = self.paste.build_of(seen), self.paste.installed.versions
+        if not build.cuda or build.platform == "win-64" or seen.has_started:
+            return
+        for stem, needed in (("cudnn", build.cudnn and Version(str(build.cudnn.major))), ("nvjitlink", build.cuda)):
+            name = f"nvidia-{stem}-cu{build.cuda.major}"
+            if needed and name in versions and versions[name] < needed:
+                message = f"{seen} needs {stem} {needed} or later, and {name} is {versions[name]}."
+                remedy = f"Install {seen.framework} {seen.release} again, which puts back the {name} that it pins."
+                yield Finding("library-too-old", "warning", message, subject=seen.framework, remedy=remedy)
+                yield lacking("Whether it loads that copy is not known.")
 
     def findings_on_packages(self) -> list[Finding]:
         """Judge the other packages, and whether a framework is installed twice."""

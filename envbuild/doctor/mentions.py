@@ -21,9 +21,9 @@ _GAP = (
     # pip's word on what it has found, and `pip show`.
     r"(?P<found>[<>=!~][^\s()]{0,40}\ in\ [^\n]{0,300}\(|\ in\ \S{0,200}-packages\ [^\n]{0,300}?\(|\s{1,9}version:\ )"
     # A field of a form, whose value may stand under its heading.
-    r"|(?P<field>(?:\.__version__\)?|[`*]{0,2}[\ _]?(?:version|版本号?))(?:\ ?\([^()\n]{0,40}\))?"
+    r"|(?P<field>(?:\.__version__\)?|[`*]{0,2}[\ _]?(?:version|[:：]?\ ?(?:[cg]pu)?版本号?))(?:\ ?\([^()\n]{0,40}\))?"
     r"[\s:：=*`\"'|为是]{0,40}(?:is\ |tf\ ?)?v?)"
-    r"|(?P<signs>[\ \t:：=*`\"'|为是+-]{0,80}v?)"
+    r"|(?P<signs>',\ '|[\ \t:：=*`\"'|为是+-]{0,80}v?)"
 )
 _CONDA_BUILD = r"(?:[\ =]+[\w.]*?(?:cuda_?(?P<conda>\d+\.?\d)|(?P<cpu>cpu))[\w.]*)?"
 # What comes before or after a version that is spoken of, and not installed.

@@ -127,6 +127,7 @@ def packages_of_interest(matrix: Matrix) -> list[str]:
     names |= {name for issue in matrix.issues for name in (*issue.packages, *issue.when.beside)}
     names |= {row.package for row in (*known.drift, *(rule.drift for rule in load_rules().signatures if rule.drift))}
     names |= {name for packages in known.modules.values() for name in packages}
+    names |= {f"nvidia-{stem}-cu{cuda.major}" for stem in ("cudnn", "nvjitlink") for cuda in matrix.sonames}
     # Python's version is a fact, and two or three letters stand for too many things.
     return sorted(
         name for name in {*names, *matrix.extensions, *known.spellings} if name not in ("python", "ort", "tf")

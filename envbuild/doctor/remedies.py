@@ -32,7 +32,7 @@ _OF_THE_BUILD: tuple[Code, ...] = (
     ),
 )
 # What can be done about these is less than what can be about any cause of theirs.
-_SYMPTOMS: tuple[Code, ...] = ("crash", "cudnn-error", "cufft-error")
+_SYMPTOMS: tuple[Code, ...] = ("crash", "cudnn-error", "cufft-error", "wrong-results")
 _AGAIN = "Install {} again, with `pip install --force-reinstall --no-deps` and the same version."
 _IN_WORDS: dict[Code, str] = {
     "compiler-too-old": "Install a build for a newer CUDA. `envbuild resolve` on that machine names one.",
@@ -70,6 +70,10 @@ _IN_WORDS: dict[Code, str] = {
         "`envbuild doctor --data FOLDER` tells whether to move the data to a faster disk or to add workers."
     ),
     "small-shm": "Start the container with `--shm-size 8g` or `--ipc=host`.",
+    "wrong-results": (
+        "`envbuild smoke --env PYTHON` compares the GPU's numbers with the CPU's, and `envbuild doctor` reads which "
+        "cards the build is for."
+    ),
     "two-builds": "Uninstall every build of {}, and then install the one that you want.",
 }
 _JETSON = (

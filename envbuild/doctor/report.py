@@ -19,6 +19,11 @@ def anonymous(text: str) -> str:
     """Return the text without credentials, home folders, or the names of this user and this machine."""
     text = redact(text)
     text = re.sub(r"(?i)(token|password|secret|key)=[^\s&]+", r"\1=***", text)
+    # As Python prints a command's arguments, a dictionary or a header.
+    text = re.sub(
+        r"""(?i)((?:token|passw(?:or)?d|secret|[_-]key)["']?(?:[,:] ?["']|: | (?=\S{8})))[^\s"']+""", r"\1***", text
+    )
+    text = re.sub(r"\b(?:Bearer|Basic) [\w.+/=-]{6,}|\b(?:hf_|ghp_|glpat-|sk-)[\w-]{16,}", "***", text)
     with suppress(RuntimeError):
         if len(Path.home().parts) > 1:
             text = re.sub(rf"{re.escape(str(Path.home()))}(?![\w.-])", "~", text)
@@ -35,7 +40,7 @@ def anonymous(text: str) -> str:
 
 def with_its_subject(finding: Finding) -> Finding:
     """Return a finding whose message can stand first, since it names the package that it is about."""
-    is_named = not finding.subject or finding.subject in finding.message.lower().replace(" ", "")
+    is_named = not finding.subject or re.search(rf"\b{re.escape(finding.subject)}\b", finding.message, re.IGNORECASE)
     return finding if is_named else replace(finding, message=f"{finding.subject}: {finding.message}")
 
 

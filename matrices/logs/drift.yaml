@@ -174,7 +174,7 @@ names:
      evidence: measured, cite: the wheels of 1.15.5 and 2.0.0}
   - {package: keras, gone: '2.13', names: [keras.engine], remedy: 'TensorFlow fixes the Keras release, so move both.', evidence: measured,
      cite: the wheels of 2.12.0 and 2.13.1}
-  - {package: keras, gone: '3.0', names: [keras.preprocessing.text, keras.preprocessing.image.ImageDataGenerator, keras.__internal__,
+  - {package: keras, gone: '3.0', pin: false, names: [keras.preprocessing.text, keras.preprocessing.image.ImageDataGenerator, keras.__internal__,
      keras.layers.experimental, keras._tf_keras.keras.layers.experimental],
      remedy: 'TensorFlow 2.16 and later need Keras 3; there, install tf-keras, set TF_USE_LEGACY_KERAS=1 and import through
      tensorflow.keras.', evidence: measured, cite: the wheels of 2.15.0 and 3.0.0; tensorflow/tensorflow#64349}
@@ -271,7 +271,7 @@ errors:
   - {package: torchaudio, gone: '2.9', pin: false, pattern: 'Error: TorchCodec is required for (?:load|save)_with_torchcodec',
      message: 'torchaudio now reads and writes audio through TorchCodec, which cannot be imported.',
      remedy: Install the torchcodec release that matches torch., evidence: measured, cite: the wheels of 2.8.0 and 2.9.0}
-  - {package: keras, gone: '3.0',
+  - {package: keras, gone: '3.0', pin: false,
      pattern: 'Your currently installed version of Keras is Keras 3, but this is not yet supported in Transformers',
      message: The TensorFlow models of transformers need Keras 2.,
      remedy: 'Install tf-keras, which is the way out on TensorFlow 2.16 and later.', evidence: vendor,

@@ -26,16 +26,24 @@ errors:
   - {pattern: 'is not recognized as an internal or external command'}
   - {needles: [_STATUS_, _ERROR_, cudaError], pattern: '\bCU[A-Z]+_(?:STATUS|ERROR)_(?!SUCCESS)[A-Z_]+|\bcudaError[A-Z]\w+'}
   - {needles: [CUDA, cuda, NCCL, cuDNN, CUDNN], pattern: '\b(?:CUDA|cuda|NCCL|cuDNN|CUDNN) (?:runtime )?(?:[Ee]rror|failure|WARN|initialization:|driver initialization failed)'}
-  - {needles: [错误, 失败, 异常, 找不到, 无法], pattern: '错误(?!率)|失败(?![:：]\s*0)|异常(?=[:：])|找不到|无法(?:加载|导入|运行|使用|启动|训练|定位)', follows: true}
+  - {needles: [错误, 失败, 异常, 找不到, 无法], pattern: '错误(?!率)(?<![没无有]错误)(?<!任何错误)|失败(?![:：]\s*0)|异常(?=[:：])|找不到|无法(?:加载|导入|运行|使用|启动|训练|定位)', follows: true}
   # What only says that the program has ended badly.
   - {pattern: 'Traceback(?= \(most recent call last\))', follows: true}
   - {needles: [Abort, dumped, Killed, terminate, SIG, Bus, Floating, 已放弃, 已杀死],
      pattern: '\bAborted\b|core dumped|\bKilled\b|terminate called|\bSIG(?:ABRT|SEGV|BUS|FPE|ILL|KILL)\b|Bus error|Floating point exception|已放弃|已杀死', follows: true}
-  - {needles: [xit, return], pattern: '(?:[Ee]xit(?:ed)?(?: with)?|return)[ _]?(?:code|status)\s*[:=]?\s*-?[1-9]', follows: true}
+  - {needles: [xit, return], pattern: '(?:[Ee]xit(?:ed)?(?: with)?|return)[ _]?(?:[Cc]ode|status)\s*[:=]?\s*-?[1-9]', follows: true}
+  - {needles: [invalid, corrupt, free, lockup, ERR!, FAIL, refused],
+     pattern: '(?:free|malloc|realloc|munmap_chunk)\(\): (?:invalid|corrupted)|double free or corruption|soft lockup|ERR!|Result = FAIL|Connection refused'}
+  - {needles: [aborted, CANCELLED, geschrieben, 转储, 退出], pattern: 'Job step aborted|CANCELLED AT|Speicherabzug geschrieben|核心已转储|退出代码为?\s*-?[1-9]', follows: true}
+  - {pattern: 'File "(?=[^"\n]+", line \d+, in )', follows: true}
   - {needles: [ernel, ession], pattern: '[Kk]ernel (?:appears to have )?(?:died|crashed)|[Ss]ession crashed', follows: true}
 
 # Lines that sound set-ups print. Nothing that starts within one of these counts.
 harmless:
+  - {pattern: 'df: \S*\.triton/autotune: No such file or directory'}
+  - {pattern: 'fatal: not a git repository'}
+  - {pattern: 'AttributeError: ''MessageFactory'' object has no attribute ''GetPrototype''', not_after: '\n\s{4}[^\n]*\n'}
+  - {pattern: 'Could not load dynamic library ''[\w.]*cudart[^\n]{0,400}\s[^\n]{0,200}Ignore above cudart dlerror'}
   - {pattern: 'third-party dynamic library \((?:lib)?nvinfer[^\n]{0,260}?(?:such file or directory|\(error code is \d+\))', needles: [nvinfer]}
   - {pattern: '(?::\sE|E\d{4}[\d:. ]{1,40})\s\S{0,80}cuda_(?:dnn|fft|blas)\.cc:\d+\] Unable to register cu\w+
        factory[^\n]{0,120}',

@@ -55,6 +55,8 @@ facts:
   - {framework: tensorflow, pattern: 'Created (?:TensorFlow )?device \(?/job:localhost/replica:0/task:0/device:(?P<started>GPU)'}
   - {framework: jax, pattern: 'jaxlib(?: version)?: (?P<version>\d\.\d[\w.+]*)'}
   - {framework: jax, pattern: 'jax(?:lib\.xla_extension|[./\\]_src)'}
+  - {framework: jax, needles: [uda], pattern: '\[(?P<started>CudaDevice|cuda)\(id=0\)'}
+  - {framework: tensorflow, pattern: 'physical_device:(?P<started>GPU):0'}
   - {framework: jax, pattern: 'jax\.(?:numpy|devices|random)\b'}
   - {framework: onnxruntime, pattern: 'onnxruntime(?:::|:Default|:,|[/\\](?:capi|core))'}
 
@@ -72,7 +74,7 @@ facts:
   - {pattern: '(?P<gpu>(?:GeForce|Tesla|Quadro|TITAN|[GR]TX|[gr]tx)[\w .-]{2,40})', needles: [GeForce, Tesla, Quadro, TITAN, TX, tx]}
   - {needles: [DGX, dgx, Jetson], pattern: '(?P<gpu>(?:DGX|dgx) (?i:Spark)|Jetson (?:AGX )?(?:Orin|Xavier|Nano|TX2|Thor))'}
   - {needles: [GPU, Gpu, gpu, 显卡, card],
-     pattern: '(?:GPU|Gpu|gpu|显卡|card)(?:型号|s| model| is|是|为)?[ \t:：*`]{0,9}(?:\d\s?[x×*]\s?)?(?P<gpu>(?:[AHLPTV]\d{1,4}S?|(?:1[06]|[2-5]0)[5-9]0(?:[ ]?(?:[Tt][Ii]|D))?)\b)'}
+     pattern: '(?:GPU|Gpu|gpu|显卡|card)(?:型号|s| model| is|是|为)?[ \t:：*`]{0,9}(?:\d\s?[x×*]\s?)?(?P<gpu>(?:[AHLPTV]\d{1,4}S?|(?:9|1[06]|[2-5]0)[5-9]0(?:[ ]?(?:[Tt][Ii]|D|[Mm]))?)\b)'}
   - {needles: [etson, etpack, etPack, tegra], pattern: '(?P<jetson>[Jj]etson|[Jj]et[Pp]ack|-tegra)\b'}
   - {pattern: 'Architecture: (?P<arch>aarch64)'}
   - {pattern: '-(?P<arch>aarch64)-(?:with|linux-gnu)'}

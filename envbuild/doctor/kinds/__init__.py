@@ -26,6 +26,7 @@ EXPLAINERS: Mapping[str, Callable[[Hit, Paste], Finding | None]] = {
     "module": names.module,
     "name": names.name,
     "no-cuda": cards.no_cuda,
+    "on-cpu": cards.on_cpu,
     "provider": libraries.provider,
     "symbol": symbols.symbol,
     "system-version": symbols.system_version,

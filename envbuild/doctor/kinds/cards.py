@@ -99,6 +99,16 @@ def no_cuda(hit: Hit, paste: Paste) -> Finding:
     return Finding("no-gpu", "warning", message, subject=name, remedy=remedy)
 
 
+def on_cpu(hit: Hit, paste: Paste) -> Finding | None:
+    """Explain a program that runs on the CPU, where the text shows a GPU that it has not been seen to use."""
+    seen = paste.sightings[hit.rule.framework] if hit.rule.framework else next(iter(paste.in_use), None)
+    if not (paste.host.gpus or (seen and seen.kind == "gpu")) or (seen and seen.has_started):
+        return None
+    message = "The program runs on the CPU. Unless it was told to, its framework is a CPU build or cannot start CUDA."
+    remedy = "See which device the program is told to use. Then run `envbuild doctor` in that environment."
+    return Finding("no-gpu", "warning", message, remedy=remedy)
+
+
 def image_requirement(hit: Hit, paste: Paste) -> Finding:
     """Explain the refusal of an nvidia/cuda image to start."""
     cuda = Version(hit.groups["needed"])

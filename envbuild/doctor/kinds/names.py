@@ -26,7 +26,9 @@ def _drifted(row: Drift | None, cause: str, paste: Paste) -> Finding | None:
         return None
     has = f" {row.package} {version} is installed." if version else ""
     finding = Finding("package-conflict", "error", cause + has, row.cite, row.package)
-    if not row.is_pinned:
+    # Another release of a companion would take its framework along.
+    is_tied = row.remedy and any(row.package in each.companions for each in paste.matrix.frameworks.values())
+    if is_tied or not row.is_pinned:
         return replace(finding, remedy=row.remedy, in_place=True)
     return replace(finding, wants=(row.package + row.works,), remedy=row.remedy and f"Another way: {row.remedy}")
 

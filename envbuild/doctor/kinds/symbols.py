@@ -132,7 +132,10 @@ def _shadowed(library: str, name: str, hit: Hit, paste: Paste) -> Finding:
         "If it is "
         "not there, another package has replaced NVIDIA's wheel: install the framework again, which puts its own back."
     )
-    return Finding("library-shadowed", "error", message, remedy=remedy)
+    if len(paste.installed.builds) > 1:
+        both = " and ".join(paste.installed.builds)
+        remedy = f"{both} each pin their own copy. Give each an environment, or use the CPU build of one. {remedy}"
+    return Finding("library-shadowed", "error", message, remedy=remedy, in_place=len(paste.installed.builds) > 1)
 
 
 def _old_cxx_library(who: str) -> Finding:

@@ -49,7 +49,3 @@
    message: "The CPU build of ONNX Runtime is in use. If onnxruntime-gpu is installed too, onnxruntime has overwritten its files.",
    cite: microsoft/onnxruntime#23736}
 - {framework: paddle, pattern: 'your CUDA device is not set properly', code: no-gpu, message: "Paddle finds no usable GPU, and runs on the CPU."}
-- {framework: torch, explain: no-cuda, follows: true, needles: [vailable, GPU, Invalid],
-   pattern: '(?:Is )?CUDA [Aa]vailable\s*[:?=]\s*(?:False|No)\b|is_available(?:\(\))?\)?(?: returns?| is| gives| (?:still )?returning|返回|为)?[\s:=`>-]{0,6}[Ff]alse|Torch is not able to use GPU|Invalid CUDA ''device=',
-   cite: "pytorch/pytorch#77520, ogkalu2/comic-translate#17"}
-- {framework: tensorflow, pattern: 'Num GPUs Available\s*: 0', explain: no-cuda, follows: true}

@@ -6,8 +6,11 @@
 - {needles: [unexpected], pattern: '(?<![\w.])(?P<function>[\w.]+)\(\) got an unexpected keyword argument ''(?P<name>\w+)''', explain: keyword}
 
 - {needles: [requires, requirement], code: package-conflict, symptom: true, install: ["{name}{limits}"],
-   pattern: '(?<![\w.-])(?P<package>[\w.-]+) (?P<version>\d[\w.+]*) (?:requires|has requirement) (?P<name>[\w.-]+)(?P<limits>[<>=!~][\w.,<>=!~*+]*[\w*])(?:;[^\n]{0,200}?)?, but you(?:''ll)? have [\w.-]+ (?P<installed>\d[\w.+]*\w)',
+   pattern: '(?<![\w.-])(?P<package>[\w.-]+) (?P<version>\d[\w.+]*) (?:requires|has requirement) (?!nvidia-)(?P<name>[\w.-]+)(?P<limits>[<>=!~][\w.,<>=!~*+]*[\w*])(?:;[^\n]{0,200}?)?, but you(?:''ll)? have [\w.-]+ (?P<installed>\d[\w.+]*\w)',
    message: "{package} {version} requires {name}{limits}, and {installed} is installed."}
+- {pattern: 'requires (?P<name>nvidia-[\w-]+)==(?P<wanted>[\d.]*\d)[^\n]{0,200}?, but you have', code: package-conflict, symptom: true, in_place: true,
+   message: "One package pins {name} {wanted}, and another release is installed: most often two frameworks pin different ones.",
+   remedy: "Give each framework an environment of its own, or use the CPU build of one of them."}
 - {needles: [ResolutionImpossible, conflicting, unsatisfiable], explain: conflict,
    pattern: 'ResolutionImpossible|have conflicting dependencies|requirements are unsatisfiable'}
 - {needles: [matching, satisfies, Distribution], explain: distribution,

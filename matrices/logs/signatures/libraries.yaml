@@ -41,7 +41,9 @@
 - {pattern: 'Loaded runtime CuDNN library: (?P<loaded>[\d.]+\d)[^\n]{0,60}?but source was compiled with: (?P<needed>\d+\.\d+)', explain: cudnn}
 - {framework: jax, pattern: 'Outdated (?P<library>\w+) installation found', code: library-too-old,
    message: "The {library} that was loaded is older than the build needs.", remedy: *unshadow}
-- {framework: jax, pattern: 'Unable to load (?P<library>cu[A-Z]\w+)\. Is it installed', code: library-shadowed, cite: jax-ml/jax#30050,
+- {framework: jax, pattern: 'Found (?P<library>\w+) version \d+, but JAX was built against', code: library-too-old,
+   message: "The {library} that was loaded is older than the one that JAX was built against.", remedy: *unshadow}
+- {framework: jax, needles: [load], pattern: 'Unable to load (?P<library>cu[A-Z]\w+|CUDA)\. (?:Is it installed|\(Set TF)', code: library-shadowed, cite: jax-ml/jax#30050,
    message: "JAX's CUDA plugin is installed, and could not load {library}. Most often a CUDA on LD_LIBRARY_PATH shadows the one from pip.",
    remedy: *unshadow}
 - {pattern: 'CUDNN_STATUS_(?:NOT_SUPPORTED|EXECUTION_FAILED|BAD_PARAM|NOT_INITIALIZED|INTERNAL_ERROR|ARCH_MISMATCH)', code: cudnn-error, symptom: true,

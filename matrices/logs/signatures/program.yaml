@@ -182,3 +182,8 @@
 - {pattern: 'FileNotFoundError: \[Errno 2\] No such file or directory: (?![^\n]*(?:nvcc|ninja|ffmpeg|ffprobe|ptxas|cuda|ldconfig|-packages|\.so\b|''(?:git|gcc|g\+\+|cl|which)''))',
    code: program-error, symptom: true, follows: true, message: "A file that it reads is not there.",
    remedy: "Check the path as seen from the folder in which the program is started, and download what the project asks for."}
+- {pattern: 'is not in the [\w:]+ registry', code: program-error, symptom: true, follows: true,
+   message: "The configuration names a class that has not been registered.",
+   remedy: "Check its spelling, and import the module that defines it, as with `custom_imports`. Install your copy of the toolkit with `-e`."}
+- {pattern: 'Attempting to deserialize object on CUDA device \d', framework: torch, code: program-error, symptom: true,
+   message: "The checkpoint was saved from a GPU that this machine does not have.", remedy: "Pass `map_location=\"cpu\"` to `torch.load`."}

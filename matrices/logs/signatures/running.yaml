@@ -2,20 +2,29 @@
 - {needles: [signal, Unexpected], pattern: 'is killed by signal: Bus error|Unexpected (?:bus|BUS) error encountered in', code: small-shm,
    message: "/dev/shm is too small for the data loader's workers.",
    remedy: "Start the container with `--shm-size 8g` or `--ipc=host`. In Kubernetes, mount an emptyDir of medium Memory at /dev/shm."}
-- {pattern: 'Illegal instruction', code: no-avx,
+- {needles: [Illegal, 非法指令], pattern: 'Illegal instruction|非法指令', code: no-avx,
    message: "The processor lacks instructions that the build uses, most often AVX in a virtual machine.",
    remedy: "See whether `lscpu` lists avx and avx2, and in a virtual machine pass the host's processor through. If it does list them,
             install another release: some builds use newer instructions by mistake.", cite: PaddlePaddle/PaddleOCR#11630}
-- {needles: [Segmentation, 段错误, xC, xc, '-'], pattern: 'Segmentation fault|段错误|0x[Cc]0000005|-1073741819', code: crash, symptom: true,
+- {needles: [Segmentation, Speicher, 段错误, 闪退, xC, xc, '-'],
+   pattern: 'Segmentation fault|Speicherzugriffsfehler|段错误|闪退|0x[Cc]0000(?:005|409)|-10737(?:41819|40791)', code: crash, symptom: true,
    message: "The process crashed."}
 - {pattern: 'Tried to allocate (?P<size>\d{5,})\.\d+ GiB', code: no-kernel-image, symptom: true, in_place: true, cite: donydchen/mvsplat#104,
    message: "No program needs {size} GiB at once. Such a size is garbage from a kernel that did not run, as when a package was
              compiled for another GPU.",
    remedy: "Compile your CUDA extensions again on this machine, after deleting their `build` folders."}
-- {needles: [memory, OOM], code: out-of-memory, symptom: true, follows: true,
-   pattern: 'out of memory|Out of memory|OOM when allocating',
+- {needles: [memory, OOM], code: out-of-memory, symptom: true, not_after: '\b(?:avoid|prevent)\w*[ \w]*',
+   pattern: '(?:out of memory|Out of memory|OOM when allocating|OOMKilled|exceeded memory limit)(?!\. Tried to allocate \d{5,}\.\d+ GiB)',
    message: "Memory ran out. That is no fault of the environment.",
    remedy: "Lower the batch size or the size of the inputs, and see with `nvidia-smi` that no other job holds the card."}
+
+- {needles: [unspecified, abort], pattern: 'unspecified launch failure|`Process abort signal` is detected', code: crash, symptom: true, follows: true,
+   in_place: true, message: "A kernel or the process was aborted. The lines before it may say why."}
+- {pattern: 'exits with return code = -9', code: out-of-memory, symptom: true, follows: true,
+   message: "The process was killed from outside, most often because the machine ran out of RAM.",
+   remedy: "Use fewer workers or less offloading, or give the job more RAM."}
+- {pattern: 'exits with return code = -7', code: small-shm, symptom: true, follows: true,
+   message: "The process died of a bus error, which in a container most often means that /dev/shm is too small."}
 
 # What people write.
 - {needles: [slow, 慢, forever], code: slow, severity: info,

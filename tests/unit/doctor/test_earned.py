@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from envbuild.doctor import scan
-from tests.support.logs import banner, collect_env, diagnose, pip_list, smi, steps
+from envbuild.doctor.report import markdown
+from tests.support.logs import alarms, banner, collect_env, diagnose, pip_list, smi, steps
 from tests.support.reports import BROKEN, OWN, RTX_3090
 
 HEALTHY = [
@@ -50,6 +51,18 @@ ERRORS = [
     "Process finished with exit code 137",
     "bash: nvcc: command not found",
     "导入模块失败",
+    '$ python -c "import torch; print(torch.__version__, torch.cuda.is_available())"\n2.4.0+cu121 False',
+    ">>> tf.config.list_physical_devices('GPU')\n[]",
+    "The specified device (GPU) is not available! Switching to CPU instead.",
+    "GPU available: False, used: False",
+    "double free or corruption (!prev)",
+    "进程已结束,退出代码-1073740791 (0xC0000409)",
+    "      Reason:       OOMKilled",
+    "srun: Job step aborted",
+    '  File "train.py", line 10, in <module>',
+    "iter 30 loss: nan",
+    "It hangs at the first step.",
+    "使用gpu识别率为0",
 ]
 NOISE = [
     "epoch 3 val error: 12.5% top-5 error: 0.031",
@@ -58,7 +71,10 @@ NOISE = [
     "    except ImportError:\n    except (OSError, ValueError) as error:",
     "log_level='ERROR' TF_CPP_MIN_LOG_LEVEL=ERROR",
     "Process finished with exit code 0",
-    "错误率: 0.03",
+    "错误率: 0.03, 没有错误",
+    "torch.backends.mps.is_available(): False",
+    "# This is to avoid CUDA out of memory",
+    "fatal: not a git repository (or any of the parent directories): .git",
     "FutureWarning: x is deprecated, and will raise an error in a later version",
     "2024-01-01 09:29:18.697209: E external/local_xla/xla/stream_executor/cuda/cuda_dnn.cc:9342] Unable to register cuDNN factory: Attempting to register factory for plugin cuDNN when one has already been registered",
     "E0000 00:00:1737659286.484845  763412 cuda_blas.cc:1418] Unable to register cuBLAS factory: Attempting to register factory",
@@ -108,6 +124,40 @@ def test_a_broken_log_with_a_package_list_and_nvidia_smi_is_never_ok(text, versi
     is_only_versions = not diagnose(text).observed[-1][0].startswith("Line")
     verdict = diagnose(f"{versions}\n{text}" if is_first else f"{text}\n{versions}").verdict
     assert verdict != "ok" or is_only_versions
+
+
+@pytest.mark.parametrize(
+    "line", ["Using device: cpu", "UserWarning: CUDA is not available. Disabling", "[CpuDevice(id=0)]"]
+)
+def test_a_program_on_the_cpu_is_trouble_only_beside_a_gpu(line):
+    assert "no-gpu" in alarms(diagnose(f"{HEALTHY[2]}{line}"))
+    assert alarms(diagnose(f"torch==2.4.0+cpu\n{line}")) == set()
+
+
+@pytest.mark.parametrize(
+    "rows, verdict",
+    [
+        (("torch 2.5.1+cu124", "nvidia-cudnn-cu12 9.1.0.70", "nvidia-nvjitlink-cu12 12.4.127"), "ok"),
+        (("torch 2.5.1+cu124", "nvidia-cudnn-cu12 8.9.2.26"), "unknown"),
+        (("torch 2.5.1+cu124", "nvidia-nvjitlink-cu12 12.1.105"), "unknown"),
+        (("jaxlib 0.6.1", "jax-cuda12-plugin 0.4.35"), "fails"),
+    ],
+)
+def test_the_parts_of_a_build_must_go_together(rows, verdict):
+    assert diagnose(RTX_3090 + pip_list(*rows)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "['a.py', '--password', 'hunter2']",
+        "{'db_password': 'hunter2'}",
+        "Bearer hunter2abc",
+        "hf_hunter2hunter2hunter2",
+    ],
+)
+def test_a_report_quotes_no_secret(text):
+    assert "hunter2" not in markdown(diagnose(f"ValueError: bad {text}"))
 
 
 def test_an_error_is_found_on_the_line_of_a_needless_warning():

@@ -98,6 +98,7 @@ def test_the_machine_is_read(text, system, arch, gpu, driver):
         # The text shows that the GPU works.
         "OS: Windows\nIs CUDA available: True\n" + RTX_3090 + pip_list("torch 2.4.0"),
         RTX_5090 + pip_list("torch 2.7.0") + "Device: cuda:0 NVIDIA GeForce RTX 5090",
+        RTX_3090 + pip_list("jax 0.4.23", "jaxlib 0.4.23+cuda12.cudnn89"),
         # A CPU build that has come with some package.
         RTX_3090 + pip_list("torch 2.4.0", "onnxruntime 1.19.0"),
         pip_list("torch 2.4.0", "flash-attn 2.6.3") + "GPU: Tesla T4",
