@@ -106,7 +106,7 @@ def _fix(
         build = paste.build_of(seen) if seen.release and not is_belied else None
         if fix := find_fix(paste.matrix, seen.framework, build, paste.host, findings, _flags(paste)):
             # NVIDIA's own wheels for a Jetson are not among the builds.
-            return None if paste.installed.is_jetson and not paste.host.gpus else fix
+            return None if paste.installed.is_jetson else fix
     return None
 
 

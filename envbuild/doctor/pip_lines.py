@@ -176,6 +176,9 @@ def extension_line(installed: Installed, name: str) -> str:
     extension = installed.matrix.extensions.get(name)
     framework = extension.framework if extension else None
     own = installed.builds.get(framework or "")
+    if installed.is_jetson:
+        # The published wheels are not for NVIDIA's builds of a framework.
+        return _from_source(installed, name, extension)
     if extension and extension.conda_forge and own and own.source == "conda-forge":
         return (
             f"Install conda-forge's {name}, which goes with its {framework}: `conda install -c conda-forge "

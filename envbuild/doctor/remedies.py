@@ -172,6 +172,8 @@ class _Repairer:
             yield f"Or keep the driver. {self._replacing(build)}" if build else "Or install a build for an older CUDA."
         elif build:
             yield self._replacing(build)
+            if own and host.os == "windows" and code == "cpu-build" and build.version < own.version:
+                yield "For a later release, use WSL."
         elif name and host.gpus and code == "no-kernel-image":
             yield (
                 f"No known wheel of {name} runs on this card and driver. Use NVIDIA's container for it, or compile it."

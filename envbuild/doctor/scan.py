@@ -24,6 +24,8 @@ _MOST_MATCHES, _MOST_MENTIONS, _MOST_TIMES = 16, 2000, 20_000
 _BEFORE, _AFTER, _QUOTED = 3000, 1500, 110
 # What a browser or a word processor makes of spaces and quotes.
 _TYPESET = {"\xa0": " ", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
+# What `docker build`, `docker logs`, torchrun and a quotation put before each line.
+_PREFIX = re.compile(r"\n(?:#\d+ \d+\.\d+ |\d{4}-\d\d-\d\dT[\d:.]+Z |\[rank\d+\]: ?|> )")
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 # glog's W0412 09:10:02, 2021-04-12 09:10:02 and 04/12 09:10:02. A time with no date may be an estimate.
 _STAMP = re.compile(r"(?:\b[IWEF]\d{4}|\d\d[-/]\d\d)[ T]+(\d\d):(\d\d):(\d\d)")
@@ -104,6 +106,7 @@ def _pieces(stream: IO[bytes]) -> Iterator[tuple[str, int, int]]:
         for typeset, typed in _TYPESET.items():
             text = text.replace(typeset, typed)
         text = _COLOUR.sub("", text) if "\x1b" in text else text
+        text = _PREFIX.sub("\n", text)
         end = max(len(text) - OVERLAP, 0) if following else len(text)
         yield text, end, line
         line += text.count("\n", 0, end)

@@ -17,6 +17,12 @@ _PLAIN = re.compile(
     r"\b(?:Assertion|Attribute|Index|Key|Name|Type|Value|UnboundLocal|ZeroDivision|FileNotFound|[NI][a-z]+ADirectory)\Z"
 )
 _OF_THE_ENVIRONMENT = re.compile(r"(?i)cuda|cudnn|gpu|nvcc|driver|version|install|\.dll|\.so\b|module '|ninja|ffmpeg")
+_OF_THE_DATA = re.compile(
+    r"(?i)\b(?:data ?set|labels?|annotations?|config\w*|checkpoint|"
+    r"shapes?|dimensions?|data type|batch.size)\b|数据集|标注|配置文件"
+)
+# These are as often raised between two packages that do not go together.
+_OF_A_CALL = re.compile(r"(?:Type|Attribute|Import|ModuleNotFound)\Z")
 
 
 def unexplained_errors(paste: Paste, explained: Sequence[Hit]) -> list[Hit]:
@@ -53,6 +59,18 @@ def own_error(errors: Sequence[Hit]) -> Finding | None:
                 f"Look at that line of {place}, and at what it is given. No other release of a package is called for."
             )
             return Finding("program-error", "warning", message, f"line {hit.line}", remedy=remedy)
+    last = errors[-1]
+    if (
+        _OF_THE_DATA.search(last.line_end)
+        and not _OF_THE_ENVIRONMENT.search(last.line_end)
+        and not _OF_A_CALL.search(last.line_start)
+    ):
+        message = f"This is most likely an error in the program's own data or settings: {last.quote}"
+        remedy = (
+            "Check the paths, the data and the configuration that it names. No other release of a package is called "
+            "for."
+        )
+        return Finding("program-error", "warning", message, f"line {last.line}", remedy=remedy)
     return None
 
 

@@ -44,7 +44,8 @@ libraries:
 
 headers:
   - {names: [Python.h], what: "one of Python's headers, which the system installs apart from Python", cite: daydreamlive/scope#84,
-     remedy: "Install them, in the image if this is a container: `apt-get install python3-dev`, or the -dev package of that very Python."}
+     remedy: "Install them, in the image if this is a container: `apt-get install python3-dev`, or the -dev package of that very Python.
+              For an embedded Python on Windows, copy `include` and `libs` from a whole one of the same version."}
   - {names: [cu*.h, cu*.hpp, cub/*, thrust/*, nv/*, cuda/*, crt/*, nvrtc.h, nvToolsExt.h], cite: microsoft/TRELLIS#195,
      what: "a header of the CUDA toolkit",
      remedy: "Install the whole CUDA toolkit of torch's version, with its libraries' headers (conda's cuda-libraries-dev), and point

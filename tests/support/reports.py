@@ -66,6 +66,11 @@ BROKEN = {
     "too new a Python": ("Python 3.12.1\nERROR: No matching distribution found for torch==1.13.1", "python-mismatch", None, "not 3.12", "Python 3.7 to"),
     "a vendor's variant": ("ERROR: No matching distribution found for torch==2.1.2+cu118", "unobtainable", None, "vendor's own index", "--index-url https://download.pytorch.org/whl/cu118/"),
     "a wheel for another Python": ("ERROR: flash_attn-2.7.2+cu12torch2.5-cp310-cp310-linux_x86_64.whl is not a supported wheel on this platform.", "python-mismatch", "flash-attn", "Python 3.10 on linux_x86_64", "pip debug"),
+    "no GPU in docker build": ("#8 1.0 a\n#8 16.34     arch_list[-1] += '+PTX'\n#8 16.34 IndexError: list index out of range", "build-failed", None, "No GPU is visible", "TORCH_CUDA_ARCH_LIST"),
+    "uv's build isolation": (traceback("setuptools/build_meta.py", error="ModuleNotFoundError: No module named 'torch'"), "build-failed", None, "imports torch", "--no-build-isolation"),
+    "a removed module in a title": ("No module named 'torchvision.transforms.functional_tensor'", "package-conflict", "torchvision", "torchvision 0.17", "functional"),
+    "a library of CUDA 10.0": ("ImportError: libcufft.so.10.0: cannot open shared object file", "library-missing", None, "a part of CUDA 10.", "Install CUDA 10"),
+    "TensorFlow on Windows": ("OS: Windows 11\ntensorflow: 2.11.0\n>>> tf.config.list_physical_devices('GPU')\n[]", "cpu-build", "tensorflow", "no GPU build for windows", "WSL"),
     "a listed torchvision": (pip_list("torch 2.4.0", "torchvision 0.20.1"), "abi-mismatch", "torchvision", "torch==2.5.1, not 2.4.0", "torchvision==0.19.0"),
     "two listed builds": (pip_list("onnxruntime 1.19.0", "onnxruntime-gpu 1.19.0"), "two-builds", "onnxruntime", "both installed", "uninstall -y onnxruntime onnxruntime-gpu"),
     "PaddleOCR 3 on Paddle 2": ("paddleocr: 3.0.2\npaddlepaddle-gpu: 2.6.2\n", "package-conflict", "paddle", "paddleocr<3", '"paddleocr<3"'),
@@ -81,5 +86,6 @@ OWN = {
     "a file": ("FileNotFoundError: [Errno 2] No such file or directory: 'data/train.txt'", "program's own code"),
     "labels": ("Assertion `t >= 0 && t < n_classes` failed.\nRuntimeError: CUDA error: device-side assert triggered", "range of classes"),
     "Paddle's shapes": ("ValueError: (InvalidArgument) Broadcast dimension mismatch.", "different shapes"),
+    "a data set": ("ppocr ERROR: No Images in train dataset, please ensure", "own data or settings"),
     "memory": ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 104.00 MiB.", "no fault of the environment"),
 }  # fmt: skip

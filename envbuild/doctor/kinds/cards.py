@@ -48,15 +48,18 @@ def _frameworks_have_code(paste: Paste) -> bool | None:
     return False if "no-kernel-image" in codes else None if not all(each.pythons for each in builds) else True
 
 
+def _named_in_line(hit: Hit, paste: Paste) -> str | None:
+    """A package's own check names its source file."""
+    folders = re.findall(r"[/\\]([\w-]+)(?=[/\\])", hit.line_start + hit.line_end)
+    return next((name for name in map(paste.package_of, folders) if name in paste.matrix.extensions), None)
+
+
 def kernel_image(hit: Hit, paste: Paste) -> Finding:
     """Blame "no kernel image" on the package whose code has raised it."""
     has_code = _frameworks_have_code(paste)
-    # A package's own check names its source file.
-    folders = re.findall(r"[/\\]([\w-]+)(?=[/\\])", hit.line_start + hit.line_end)
-    in_line = next((name for name in map(paste.package_of, folders) if name in paste.matrix.extensions), None)
     raiser = paste.extension_behind(hit)
     # A package that is plain Python raises it too, from the framework's operators.
-    package = in_line or (raiser if raiser in paste.matrix.extensions or has_code else None)
+    package = _named_in_line(hit, paste) or (raiser if raiser in paste.matrix.extensions or has_code else None)
     if package and has_code is not False:
         message = (
             f"{paste.installed.named(package)}, whose code has raised this, was compiled without code for "
@@ -75,10 +78,31 @@ def kernel_image(hit: Hit, paste: Paste) -> Finding:
     return error("no-kernel-image", f"The build has no code for {_card(paste)}.")
 
 
+def in_extension(hit: Hit, paste: Paste) -> Finding | None:
+    """Explain any other CUDA error that a compiled package's own check has reported."""
+    if not (package := _named_in_line(hit, paste)):
+        return None
+    message = (
+        f"The CUDA code of {paste.installed.named(package)} has failed. Most often it has no fitting kernel for "
+        f"{_card(paste)}."
+    )
+    remedy = f"Upgrade {package}, compile it for this card, or turn it off."
+    return Finding("no-kernel-image", "warning", message, subject=package, remedy=remedy, in_place=True)
+
+
 def no_cuda(hit: Hit, paste: Paste) -> Finding:
     """Explain a framework's word that it has no GPU."""
     name, host = hit.rule.framework or "", paste.host
     seen = paste.sightings[name]
+    rows = [
+        b for b in paste.matrix.frameworks[name].builds if b.platform == host.platform and b.version == seen.release
+    ]
+    if paste.installed.is_jetson:
+        message = f"{name} finds no GPU. On a Jetson, the usual wheels for Arm never do."
+        return Finding("cpu-build", "warning", message, subject=name)
+    if paste.system_is_known and rows and not any(each.cuda for each in rows):
+        message = f"{name} {seen.release} has no GPU build for {host.os} on {host.arch}, so it finds no GPU."
+        return Finding("cpu-build", "error", message, subject=name)
     if seen.kind == "cpu":
         severity: Severity = "error" if host.gpus or "available" not in hit.text.lower() else "warning"
         return Finding("cpu-build", severity, f"{name} finds no GPU because it is a CPU build.", subject=name)

@@ -32,7 +32,8 @@ def architecture(hit: Hit, paste: Paste) -> Finding:
         "first "
         "on PATH."
     )
-    return Finding("compiler-too-old", "error", message, subject=paste.being_built, remedy=remedy)
+    package = paste.being_built
+    return Finding("compiler-too-old", "error", message, subject=package, remedy=remedy, in_place=not package)
 
 
 def header(hit: Hit, paste: Paste) -> Finding:

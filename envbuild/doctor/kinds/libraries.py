@@ -35,6 +35,17 @@ def library(hit: Hit, paste: Paste) -> Finding:
         finding = mismatch(
             f"{package or 'A package'} was compiled against {other}: the installed one has no {name}.", package, paste
         )
+    elif (owner := re.split(r"[_.]", name.removeprefix("lib"))[0]) in paste.matrix.extensions:
+        message = (
+            f"{paste.installed.named(owner)} lacks its own library {name}: it was not compiled, or not for this CUDA."
+        )
+        finding = Finding(
+            "library-missing",
+            "error",
+            message,
+            subject=owner,
+            remedy=f"Install a released wheel of {owner}, or compile it.",
+        )
     else:
         remedy = f"Install the package that has {name}, or put its folder on {paste.installed.path_variable}."
         message = f"The loader does not find {name}{', or a DLL that it needs' * ('module' in hit.text)}."
@@ -71,6 +82,9 @@ def _release_in(name: str, product: str, paste: Paste) -> tuple[str, int | None]
         title = _TITLES[product] + (f" {number[1]}" if number and product == "cudnn" else "")
         # cuDNN 7 was not made for CUDA 11.
         return title, 10 if title == "cuDNN 7" else None
+    # Up to 10.0, every library had the number of its CUDA.
+    if early := re.search(r"\.so\.(8|9|10)\.\d$|64_(8|9|10)\d\.dll", name):
+        return f"CUDA {early[1] or early[2]}", int(early[1] or early[2])
     major = cuda_major_of(name)
     majors = {cuda.major for cuda, names in paste.matrix.sonames.items() if number and names.get(product) == number[1]}
     found = major.major if major else majors.pop() if len(majors) == 1 else None
@@ -83,6 +97,9 @@ def _of_nvidia(name: str, product: str, hit: Hit, paste: Paste) -> Finding:
     package = paste.extension_behind(hit)
     package = package if package in paste.matrix.extensions else None
     message = f"The loader does not find {name}, a part of {whole}."
+    if installed.is_jetson:
+        remedy = "On a Jetson, install the wheel that NVIDIA has built for your very JetPack release."
+        return Finding("library-missing", "error", f"{message} The wheel is for another JetPack.", remedy=remedy)
     if seen and major and seen.kind == "cpu":
         message += f" {installed.named(seen.framework)} is a CPU build, and brings no CUDA."
         return Finding("cpu-build", "error", message, subject=seen.framework)

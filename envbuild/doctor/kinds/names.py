@@ -15,6 +15,7 @@ from envbuild.doctor.paste import Paste
 from envbuild.doctor.pip_lines import extension_line
 from envbuild.doctor.scan import Hit
 
+_BUILDING = re.compile(r"pip-build-env|build_meta|\[end of output\]|requirements to build wheel")
 _COMPILED = re.compile(r"_C|_ext|amp_C|\w+_cuda|\w+_C")
 
 
@@ -104,12 +105,7 @@ def module(hit: Hit, paste: Paste) -> Finding | None:
         return _unbuilt(name, package, paste)
     if top != name:
         return _out_of_step(name, package, hit, paste) if _is_a_package(name, hit, paste) else _own_module(name)
-    is_building = (
-        paste.being_built
-        or any(each.owner == "build" for each in frames_in(hit.before))
-        or "pip-build-env" in hit.before
-    )
-    if is_building:
+    if _is_building(hit, paste):
         message = (
             f"The package's setup.py imports {top}, which is not there while pip builds it in an environment of its "
             "own."
@@ -141,6 +137,16 @@ def module(hit: Hit, paste: Paste) -> Finding | None:
         subject=package,
         wants=(package,),
     )
+
+
+def known_module(hit: Hit, paste: Paste) -> Finding | None:
+    """Explain "No module named" outside an exception's line, where only a known change is taken for a fault."""
+    return _known(hit.groups["module"], hit, paste) if "." in hit.groups["module"] else None
+
+
+def _is_building(hit: Hit, paste: Paste) -> bool:
+    is_in_setup = any(each.owner == "build" for each in frames_in(hit.before))
+    return bool(paste.being_built or is_in_setup or _BUILDING.search(hit.before + hit.after[:400]))
 
 
 def _own_module(name: str) -> Finding:

@@ -16,6 +16,7 @@
 - {needles: [image, NoKernelImage], explain: kernel-image, follows: true,
    pattern: 'no kernel image is available|cudaErrorNoKernelImageForDevice|Status: device kernel image is invalid'}
 - {needles: [NO_BINARY, function], pattern: 'CUDA_ERROR_NO_BINARY_FOR_GPU|invalid device function', explain: kernel-image, follows: true}
+- {pattern: 'CUDA error(?= \(/[^\n]{0,300}\): (?!no kernel|out of))', explain: in-extension, follows: true}
 - {pattern: 'CUDA_ERROR_INVALID_PTX', code: no-kernel-image, message: "The build has no machine code for this GPU, and its PTX does not compile."}
 - {framework: tensorflow, pattern: 'will be jit-compiled from PTX', code: ptx-jit, severity: warning,
    message: &jit "The build has no machine code for this GPU, so the driver compiles its PTX, which can take many minutes."}
@@ -40,7 +41,7 @@
 - {pattern: 'Unsupported \.version [\d.]+; current version', code: compiler-too-old, message: "An older ptxas than the build needs was picked up.",
    remedy: "Put the `bin` folder of a newer CUDA first on PATH, or take the older CUDA off it."}
 
-- {framework: paddle, pattern: 'you (?:have installed CPU version PaddlePaddle|are using paddlepaddle cpu version)', code: cpu-build,
+- {framework: paddle, pattern: '[Yy]ou (?:have installed CPU version PaddlePaddle|are using paddlepaddle cpu version)', needles: [version], code: cpu-build,
    message: &cpu "A CPU build is installed, perhaps over a GPU one."}
 - {framework: torch, pattern: 'Torch not compiled with CUDA enabled', code: cpu-build, message: "The installed torch is a CPU build."}
 - {framework: jax, pattern: 'a CUDA-enabled jaxlib is not installed', code: cpu-build, follows: true,

@@ -5,7 +5,7 @@
 - {pattern: 'partially initialized module ''torchvision'' has no attribute ''extension''', subject: torchvision, code: abi-mismatch, message: *other}
 - {pattern: 'xFormers can''t load C\+\+/CUDA extensions\. xFormers was built for: PyTorch (?P<built>[\w.+]+) with CUDA \w+ \(you have (?P<installed>[\w.+]+)\)',
    subject: xformers, explain: built-for, cite: open-mmlab/PIA#30}
-- {pattern: 'xFormers (?:can''t load C\+\+/CUDA extensions|wasn''t built? with CUDA support)', subject: xformers, code: abi-mismatch, follows: true,
+- {pattern: 'xFormers (?:can''t load C\+\+/CUDA extensions|wasn''t buil[dt] with CUDA support)', subject: xformers, code: abi-mismatch, follows: true,
    message: *other}
 - {pattern: 'Detected that PyTorch and (?P<package>\w+) were compiled with different CUDA', code: abi-mismatch,
    message: "{package} was compiled for another CUDA than torch was, and refuses it."}
@@ -18,10 +18,12 @@
    message: "mmcv was installed without its compiled operators: it is the light edition, or they were not built.",
    remedy: "Uninstall mmcv, mmcv-lite and mmcv-full. Then install OpenMMLab's wheel for your torch and CUDA (mmcv-full for 1.x, mmcv for
             2.x), or compile that with `MMCV_WITH_OPS=1 FORCE_CUDA=1` and the nvcc of torch's CUDA."}
-- {pattern: 'Required library version not found: (?P<library>libbitsandbytes[\w.]+\w)', subject: bitsandbytes, code: library-missing,
+- {needles: [Required, binary], pattern: '(?:Required library version not found: |bitsandbytes CUDA binary at [^\n]{0,300}?)(?P<library>libbitsandbytes[\w.]+\w)', subject: bitsandbytes, code: library-missing,
    message: "This bitsandbytes has no library for the CUDA and the card that it found ({library}), and falls back to the CPU.",
    remedy: "Upgrade it with `pip install --upgrade --no-deps bitsandbytes`, or compile it for this CUDA.",
    cite: bitsandbytes-foundation/bitsandbytes#386}
+- {pattern: 'SM(?P<target>\d+) kernel is not available', subject: sageattention, code: no-kernel-image,
+   message: "sageattention lacks its kernels for sm_{target}: they were not compiled, or do not load beside this torch."}
 
 - {needles: [NumPy, _ARRAY_API], pattern: 'compiled using NumPy 1\.x cannot be run|_ARRAY_API not found', code: package-conflict,
    message: "A package that was built for NumPy 1 is installed beside NumPy 2.", install: [numpy<2], cite: ai2cm/ace#378}

@@ -1,5 +1,6 @@
 # Modules, names and packages that are not to be had. docs/reference/log-rules.md describes the format.
 - {needles: [named], pattern: '(?:Error: |error: |error:\s)No module named ''?(?P<module>\w[\w.]*\w)', explain: module, follows: true}
+- {pattern: 'No module named ''(?P<module>\w[\w.]*\w)', explain: known-module, not_after: 'rror:\s+', follows: true}
 - {pattern: 'cannot import name ''(?P<name>\w+)''(?: from (?:partially initialized module )?''(?P<module>[\w.]+)'')?', explain: name, follows: true}
 - {pattern: 'module ''(?P<module>[\w.]+)'' has no attribute ''(?P<name>\w+)''', explain: name, follows: true}
 - {needles: [attribute], pattern: '''(?:[\w.]+\.)?(?P<type>\w+)''(?: object)? has no attribute ''(?P<name>\w+)''', explain: attribute}
@@ -30,4 +31,5 @@
    remedy: "Add an older MSVC toolset in the Visual Studio Installer and build from its x64 prompt, or use a newer CUDA toolkit
             of the same major version as torch's."}
 - {pattern: 'fatal error: (?P<header>[\w./+-]+): (?:No such file|没有那个文件)', explain: header, follows: true}
+- {pattern: 'include file ''(?P<header>[\w./+-]+)'' not found', explain: header, follows: true}
 - {pattern: 'Cannot open include file: ''(?P<header>[\w./+-]+)''', explain: header, follows: true}

@@ -1,7 +1,7 @@
 # Libraries that are missing, shadowed or made for something else. docs/reference/log-rules.md describes the format.
 - {pattern: 'undefined symbol: (?P<symbol>\w+)(?:, version (?P<provider>[\w.+-]*\w))?', explain: symbol}
 - {pattern: 'symbol (?P<symbol>\w+),? version [\w.]+ not defined in file (?P<provider>[\w.+-]*\w)', explain: symbol}
-- {pattern: 'version [`''"‘](?P<family>GLIBC|GLIBCXX|CXXABI)_(?P<version>[\d.]+)[''"’] not found', explain: system-version}
+- {pattern: 'version [`''"]?(?P<family>GLIBC|GLIBCXX|CXXABI)_(?P<version>[\d.]+)[`''"]? not found', explain: system-version}
 
 - {pattern: 'lib(?<![\w.+-]lib)(?P<stem>[\w.+-]{1,60}): cannot open shared object', explain: library}
 - {framework: paddle, pattern: 'third-party dynamic library \((?P<library>[\w.-]+)[\w.;-]*\) that Paddle depends on', explain: library}

@@ -18,7 +18,7 @@
    remedy: {wsl: "Install the NVIDIA driver in Windows, not inside WSL. Start a container with `--gpus all`.",
             other: "Install the driver so that `nvidia-smi` works. Start a container with `--gpus all`."},
    cite: "facebookresearch/detectron2#3104"}
-- {pattern: 'Failed to initialize NVML: Unknown Error',
+- {needles: [NVML], pattern: 'Failed to initialize NVML: Unknown Error|NVML initialize failed',
    code: container,
    message: "Access to the GPU was lost. That happens to a running container when systemd reloads on the host.",
    remedy: "Restart the container. If `nvidia-smi` fails on the host too, reboot the host.",

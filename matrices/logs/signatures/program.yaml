@@ -187,3 +187,5 @@
    remedy: "Check its spelling, and import the module that defines it, as with `custom_imports`. Install your copy of the toolkit with `-e`."}
 - {pattern: 'Attempting to deserialize object on CUDA device \d', framework: torch, code: program-error, symptom: true,
    message: "The checkpoint was saved from a GPU that this machine does not have.", remedy: "Pass `map_location=\"cpu\"` to `torch.load`."}
+- {pattern: 'device=cpu \(supported: \{''cuda''\}\)', code: program-error, symptom: true,
+   message: "It hands tensors on the CPU to xformers, which has kernels only for the GPU.", remedy: "Move the model and its inputs to the GPU."}

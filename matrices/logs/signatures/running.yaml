@@ -19,7 +19,8 @@
    remedy: "Lower the batch size or the size of the inputs, and see with `nvidia-smi` that no other job holds the card."}
 
 - {needles: [unspecified, abort], pattern: 'unspecified launch failure|`Process abort signal` is detected', code: crash, symptom: true, follows: true,
-   in_place: true, message: "A kernel or the process was aborted. The lines before it may say why."}
+   in_place: true, message: "A kernel or the process was aborted. In a loss function, a label outside the classes does that.",
+   remedy: "Read the lines before it, and run one batch on the CPU, where a bad label or index gives a clear error."}
 - {pattern: 'exits with return code = -9', code: out-of-memory, symptom: true, follows: true,
    message: "The process was killed from outside, most often because the machine ran out of RAM.",
    remedy: "Use fewer workers or less offloading, or give the job more RAM."}
