@@ -64,7 +64,7 @@ class Inquiry:
     def _nvidias(self, seen: Sighting) -> Iterator[Finding]:
         """Some builds carry their own copies, so NVIDIA's wheels that are too old are only a doubt."""
         build, versions = self.paste.build_of(seen), self.paste.installed.versions
-        if not build.cuda or build.platform == "win-64" or seen.has_started:
+        if not build.cuda or build.platform == "win-64" or seen.has_started or self.is_own:
             return
         for stem, needed in (("cudnn", build.cudnn and Version(str(build.cudnn.major))), ("nvjitlink", build.cuda)):
             name = f"nvidia-{stem}-cu{build.cuda.major}"

@@ -5,8 +5,8 @@ errors:
   - {pattern: 'Error(?=:(?!:)(?!\s*(?:\d+(?:\.\d|%)|nan\b)))', not_after: '\bexcept\b[\w .,(]*|\b(?:Test|Train|Val|Avg|Mean)\w* '}
   - {pattern: 'Exception(?=:(?!:)| in | occurred| raised| during| ignored| was )', not_after: '\bexcept\b[\w .,(]*'}
   - {needles: [Error], pattern: '(?m:^)[\w.]*[a-z]Error(?=[ \t\r]*(?m:$))'}
-  - {needles: [xpired, ound, imeout, xceeded, ailed, ailure, nsupported, nterrupt, Iteration, ccess, onflict],
-     pattern: '\b[A-Z]\w+(?:Expired|NotFound|Timeout|Exceeded|Failed|Failure|Unsupported|Conflict)(?=:\s)|\bStopIteration\b'}
+  - {needles: [xpired, ound, imeout, xceeded, ailed, ailure, nsupported, nterrupt, Iteration, ccess, onflict, rgument],
+     pattern: '\b[A-Z]\w+(?:Expired|NotFound|Timeout|Exceeded|Failed|Failure|Unsupported|Conflict|Argument)(?=:\s)|\bStopIteration\b'}
   - {pattern: 'Error(?= (?:[Cc]ode:? )?#?[1-9]\d*\b(?!\.\d)| (?:loading|in|while|when|running|during|executing|importing|occurred|response|[Mm]essage)\b)'}
   # Compilers, linkers, installers and loggers.
   - {pattern: 'error(?=(?: [A-Z]+\d+)?\s?:(?!:)\s*(?!\d+(?:\.\d|%|\s*[\n,])|None\b|nan\b)\S)', not_after: '\bas |\b(?:if|def) [\w .]*'}

@@ -71,6 +71,8 @@ BROKEN = {
     "a removed module in a title": ("No module named 'torchvision.transforms.functional_tensor'", "package-conflict", "torchvision", "torchvision 0.17", "functional"),
     "a library of CUDA 10.0": ("ImportError: libcufft.so.10.0: cannot open shared object file", "library-missing", None, "a part of CUDA 10.", "Install CUDA 10"),
     "TensorFlow on Windows": ("OS: Windows 11\ntensorflow: 2.11.0\n>>> tf.config.list_physical_devices('GPU')\n[]", "cpu-build", "tensorflow", "no GPU build for windows", "WSL"),
+    "a removal that the package tells of": ("AttributeError: jax.core.JaxprEqn was removed in JAX v0.6.0. Use another.", "package-conflict", "jax", "jax.core.JaxprEqn, which jax 0.6", "<0.6"),
+    "no library to link to": ("/usr/bin/ld: cannot find -lcurand", "build-failed", None, "libcurand.so", "LIBRARY_PATH"),
     "a listed torchvision": (pip_list("torch 2.4.0", "torchvision 0.20.1"), "abi-mismatch", "torchvision", "torch==2.5.1, not 2.4.0", "torchvision==0.19.0"),
     "two listed builds": (pip_list("onnxruntime 1.19.0", "onnxruntime-gpu 1.19.0"), "two-builds", "onnxruntime", "both installed", "uninstall -y onnxruntime onnxruntime-gpu"),
     "PaddleOCR 3 on Paddle 2": ("paddleocr: 3.0.2\npaddlepaddle-gpu: 2.6.2\n", "package-conflict", "paddle", "paddleocr<3", '"paddleocr<3"'),

@@ -30,6 +30,7 @@ EXPLAINERS: Mapping[str, Callable[[Hit, Paste], Finding | None]] = {
     "no-cuda": cards.no_cuda,
     "on-cpu": cards.on_cpu,
     "provider": libraries.provider,
+    "removal": names.removal,
     "symbol": symbols.symbol,
     "system-version": symbols.system_version,
     "targets": cards.targets,

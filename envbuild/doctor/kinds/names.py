@@ -7,6 +7,7 @@ from dataclasses import replace
 from sys import stdlib_module_names
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from envbuild.compat.findings import Finding
 from envbuild.doctor.frames import frames_in, module_in
@@ -47,6 +48,19 @@ def _known(name: str, hit: Hit, paste: Paste) -> Finding | None:
 def drift(hit: Hit, paste: Paste) -> Finding | None:
     """Explain an error that a known change in some package leads to."""
     return _drifted(hit.rule.drift, hit.rule.message, paste)
+
+
+def removal(hit: Hit, paste: Paste) -> Finding | None:
+    """Explain an exception in which a package itself says which of its releases has removed a name."""
+    package, release = (
+        paste.package_of(hit.groups["package"].lower().replace("pytorch", "torch")),
+        hit.groups["release"],
+    )
+    said = re.search(r"Error: (.{1,100})$", hit.line_start)
+    if not (said and _is_a_package(package, hit, paste)):
+        return None
+    row = Drift((), package, Version(release), True, None, "its own message")
+    return _drifted(row, f"The code uses {said[1].strip(' `')}, which {package} {release} has removed.", paste)
 
 
 def _out_of_step(name: str, package: str, hit: Hit, paste: Paste) -> Finding:

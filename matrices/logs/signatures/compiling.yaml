@@ -193,3 +193,9 @@
    message: "A source build failed. This line does not give the reason.",
    remedy: "Look for the compiler's first error above it; `pip install -v` shows all of the output. Prefer a prebuilt wheel.",
    cite: "torch 2.7.1 wheel, rolandu/nextcloud-tests#2"}
+- {pattern: 'cannot find -l(?P<library>(?:cu|nv)(?!da\b)\w+)', code: build-failed, cite: hiyouga/LlamaFactory#5020,
+   message: "The linker finds no lib{library}.so: the CUDA toolkit is not whole, or has its libraries in `lib` where `lib64` is expected.",
+   remedy: "Put the folder that has it on LIBRARY_PATH. NVIDIA's wheels have it only with a number after its name, so link it there."}
+- {pattern: 'Error: (?P<package>\w+) is only supported on CUDA (?P<cuda>\d+\.\d+) and above', code: compiler-too-old, cite: state-spaces/mamba#323,
+   message: "The nvcc that was found is too old for {package}, which needs CUDA {cuda} or later.",
+   remedy: "Install the CUDA toolkit of torch's version, point CUDA_HOME at it and put its `bin` first on PATH."}

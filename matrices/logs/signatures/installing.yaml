@@ -33,3 +33,5 @@
 - {pattern: 'fatal error: (?P<header>[\w./+-]+): (?:No such file|没有那个文件)', explain: header, follows: true}
 - {pattern: 'include file ''(?P<header>[\w./+-]+)'' not found', explain: header, follows: true}
 - {pattern: 'Cannot open include file: ''(?P<header>[\w./+-]+)''', explain: header, follows: true}
+- {pattern: 'was removed in (?:the )?(?P<package>[A-Za-z][\w-]+) (?:v|version )?(?P<release>\d+\.\d+)', explain: removal, follows: true,
+   cite: YoshitakaMo/localcolabfold#296}

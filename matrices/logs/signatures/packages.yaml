@@ -14,7 +14,7 @@
    message: "The model was exported by Paddle 3.1 or newer, and Paddle 3.0 cannot read it.",
    remedy: "Upgrade Paddle to the version that exported the model, or to 3.2.1 for PaddleOCR's own models.",
    cite: "PaddlePaddle/PaddleOCR#16327, aws-samples/sample-auto-extract-ai-ocr-app#71"}
-- {pattern: '\(NotFound\) Cannot open file [^\n]{0,250}?(?:inference|model)\.(?:json|pdmodel), please confirm',
+- {pattern: '\(NotFound\) Cannot open file [!-~\s]{0,250}?(?:inference|model)\.(?:json|pdmodel), please confirm',
    framework: paddle, code: package-conflict, in_place: true, symptom: true,
    message: "The model's file is not there. The path is wrong, or the formats differ: Paddle 3 uses .json where Paddle 2 uses .pdmodel.",
    remedy: "List the folder. If it holds the other format, export the model again with this Paddle, or use the Paddle that exported it.",
@@ -212,3 +212,6 @@
 - {pattern: 'Failed to load image Python extension', subject: torchvision, code: abi-mismatch, symptom: true, follows: true, in_place: true,
    message: "torchvision's image decoder did not load, so torchvision may be for another torch. Only torchvision.io needs the decoder.",
    cite: the wheel of torchvision 0.22.1}
+- {pattern: '\(NotFound\) Cannot open file [A-Z]:[^\n,]{0,200}?[^\x00-\x7f]', framework: paddle, code: known-issue, in_place: true,
+   message: "On Windows, Paddle cannot open a model whose path has characters outside ASCII, as in a user's name.",
+   remedy: "Move the model to a folder with a plain name, and pass that folder.", cite: PaddlePaddle/PaddleOCR#6221}

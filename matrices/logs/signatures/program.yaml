@@ -189,3 +189,6 @@
    message: "The checkpoint was saved from a GPU that this machine does not have.", remedy: "Pass `map_location=\"cpu\"` to `torch.load`."}
 - {pattern: 'device=cpu \(supported: \{''cuda''\}\)', code: program-error, symptom: true,
    message: "It hands tensors on the CPU to xformers, which has kernels only for the GPU.", remedy: "Move the model and its inputs to the GPU."}
+- {pattern: 'INVALID_ARGUMENT : (?:Got invalid dimensions|Invalid rank|Unexpected input data type)', framework: onnxruntime,
+   code: program-error, symptom: true, message: "The input has another shape or type than the model was exported with.",
+   remedy: "Resize or convert the input, or export the model with dynamic axes."}
