@@ -73,8 +73,12 @@ def check(
     progress: Progress | None = None,
     **flags: Unpack[ChoiceKeywords],
 ) -> ReleaseCheck | ImageCheck | ProjectCheck:
-    """Judge one release, such as `paddle==2.5.1`, or an image. With neither, judge the project in `project`."""
-    from envbuild.steps.check import check_image, check_project, check_release
+    """Judge one release, such as `paddle==2.5.1`, or an image. With neither, judge the project in `project`.
+
+    Where that project has targets, and no other machine is named, it is judged for all of them.
+    """
+    from envbuild.steps import check as steps
+    from envbuild.steps.check_targets import targets_to_check
 
     refuse_unknown(flags, ChoiceKeywords)
     choice, host_flags = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
@@ -83,12 +87,18 @@ def check(
         if cudnn or choice.given:
             raise InputError("bad-usage", "--image goes with host flags only.", "Drop the others.")
         name = checked("--image", image, parse_image)
-        return check_image(load_matrix(), name, described_host(folder, host_flags, progress), host_flags)
+        if hosts := targets_to_check(folder, host_flags, load_matrix()):
+            return steps.check_image_on_targets(load_matrix(), name, hosts)
+        return steps.check_image(load_matrix(), name, described_host(folder, host_flags, progress), host_flags)
     if choice.frameworks:
-        return check_release(load_matrix(), choice, described_host(folder, host_flags, progress), host_flags, cudnn)
+        if hosts := targets_to_check(folder, host_flags, load_matrix()):
+            return steps.check_release_on_targets(load_matrix(), choice, hosts, host_flags, cudnn)
+        return steps.check_release(
+            load_matrix(), choice, described_host(folder, host_flags, progress), host_flags, cudnn
+        )
     if cudnn or choice.given:
         raise InputError("bad-usage", "These flags need a release to judge.", "Name one: paddle==2.6.2")
-    return check_project(open_context("lock", folder, choice, host_flags, progress), host_flags)
+    return steps.check_project(open_context("lock", folder, choice, host_flags, progress), host_flags)
 
 
 @own_errors()

@@ -25,12 +25,17 @@ def check(
     """Judge one release, such as paddle==2.5.1 --cuda 11.2, or an image. With neither, judge the project's lock."""
 
     result = api.check(**vars(choice), **vars(host), cudnn=cudnn, image=image, progress=make_progress())
+    rows = [("For", f"{name}: {machine}: {each.verdict}") for name, (machine, each) in result.targets.items()]
     if isinstance(result, ReleaseCheck):
-        rows = [("For", str(result.host)), *([("Build", views.build_text(result.build))] if result.build else [])]
+        rows = [
+            *(rows or [("For", str(result.host))]),
+            *([("Build", views.build_text(result.build))] if result.build else []),
+        ]
     elif isinstance(result, ImageCheck):
-        rows = [("For", str(result.host)), *(("Image", views.build_text(each)) for each in result.environment.builds)]
-    else:
-        rows = [("For", f"{name}: {machine}: {each.verdict}") for name, (machine, each) in result.targets.items()]
+        rows = [
+            *(rows or [("For", str(result.host))]),
+            *(("Image", views.build_text(each)) for each in result.environment.builds),
+        ]
     if json:
         views.print_json(result.to_json())
     else:

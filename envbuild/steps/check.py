@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from envbuild.backends.choice import is_containerized
 from envbuild.backends.folder_findings import not_imported
@@ -30,9 +30,16 @@ from envbuild.project.fit import judge_locked, locked_offers
 from envbuild.project.lock import Environment, LockedBuild
 from envbuild.project.pins import has_other_pins, pins_of
 from envbuild.steps.arguments import ChoiceArguments, HostArguments, checked, optional
+from envbuild.steps.check_targets import Verdicts, is_what_if, joined, targets_to_check, verdicts_json
 from envbuild.steps.context import Context
 from envbuild.steps.results import CheckResult
 from envbuild.versions import dotted, starts_with
+
+if TYPE_CHECKING:
+    from envbuild.backends.docker.images import ImageContents
+
+_AS_A_TARGET = "Describe that machine under `targets` in envbuild.yaml, and run `envbuild lock`."
+_OWN_IMAGES = "`envbuild ci matrix` shows which images the targets need, and `envbuild build --all` builds them."
 
 
 @dataclass(frozen=True)
@@ -42,10 +49,12 @@ class ReleaseCheck(CheckResult):
     host: Host
     # None where the matrices do not have it. For a pre-release, the build that it was judged as.
     build: LockedBuild | None
+    # Where it was judged for a project's targets. `host` and `build` are then those of the one that fares worst.
+    targets: Verdicts = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that `check RELEASE --json` prints."""
-        return {"build": self.build and self.build.to_json()} | super().to_json()
+        return {"build": self.build and self.build.to_json()} | verdicts_json(self.targets) | super().to_json()
 
 
 @dataclass(frozen=True)
@@ -54,21 +63,23 @@ class ImageCheck(CheckResult):
 
     host: Host
     environment: Environment
+    # Where it was judged for a project's targets. `host` is then the one that fares worst.
+    targets: Verdicts = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that `check --image --json` prints."""
-        return self.environment.summary_json() | super().to_json()
+        return self.environment.summary_json() | verdicts_json(self.targets) | super().to_json()
 
 
 @dataclass(frozen=True)
 class ProjectCheck(CheckResult):
     """The verdict on a project, which is the worst of its targets'."""
 
-    targets: Mapping[str, tuple[Host, Judgement]]
+    targets: Verdicts
 
     def to_json(self) -> dict[str, Any]:
         """Return the object that `check --json` prints."""
-        return {"targets": {name: each.verdict for name, (_, each) in self.targets.items()}} | super().to_json()
+        return verdicts_json(self.targets) | super().to_json()
 
 
 def check_release(
@@ -96,6 +107,24 @@ def check_release(
     return ReleaseCheck(found.judgement, fix or None, None, host, named if isinstance(build, Build) else None)
 
 
+def check_release_on_targets(
+    matrix: Matrix, choice: ChoiceArguments, hosts: Mapping[str, Host], host_flags: HostArguments, cudnn: str | None
+) -> ReleaseCheck:
+    """Judge one release for each of a project's targets. A fix has to serve them all."""
+    results = {name: check_release(matrix, choice, host, HostArguments(), cudnn) for name, host in hosts.items()}
+    targets = {name: (each.host, each.judgement) for name, each in results.items()}
+    worst, fix = max(results.values(), key=lambda each: VERDICTS.index(each.verdict)), None
+    if worst.verdict != "ok" and worst.build and not is_what_if(host_flags):
+        request = replace(choice, frameworks=[f"{worst.build.framework}=={worst.build.version}"]).spec().request
+        request, invocation = replace(request, cuda=None, sources=()), Invocation("lock", choice.package_arguments())
+        fix = (
+            invocation.for_request(request)
+            if cover(matrix, request, hosts)
+            else _nearest(matrix, request, hosts, invocation)
+        )
+    return replace(worst, judgement=joined(targets), fix=fix, targets=targets)
+
+
 def _nearest(matrix: Matrix, request: Request, hosts: Mapping[str, Host], invocation: Invocation) -> str | None:
     """Return the command with --nearest, if that leads to a build with no doubt about it."""
     found = nearest_command(matrix, request, hosts, invocation)
@@ -106,7 +135,22 @@ def check_image(matrix: Matrix, image: str, host: Host, host_flags: HostArgument
     """Judge an image that envbuild has built, on this machine or in its registry."""
     from envbuild.backends.docker.images import read_image
 
+    return _judge_image(matrix, read_image(image, matrix), host, host_flags)
+
+
+def check_image_on_targets(matrix: Matrix, image: str, hosts: Mapping[str, Host]) -> ImageCheck:
+    """Judge an image for each of a project's targets."""
+    from envbuild.backends.docker.images import read_image
+
     found = read_image(image, matrix)
+    results = {name: _judge_image(matrix, found, host, HostArguments(target=name)) for name, host in hosts.items()}
+    targets = {name: (each.host, each.judgement) for name, each in results.items()}
+    worst = max(results.values(), key=lambda each: VERDICTS.index(each.verdict))
+    remedy = worst.remedy or (_OWN_IMAGES if worst.verdict != "ok" else None)
+    return replace(worst, judgement=joined(targets), fix=None, remedy=remedy, targets=targets)
+
+
+def _judge_image(matrix: Matrix, found: ImageContents, host: Host, host_flags: HostArguments) -> ImageCheck:
     judgement = judge_locked(matrix, found.environment, in_container(host), None, found.inventory, found.accept)
     judgement = Judgement((*judgement.findings, *found.notes))
     wanted = tuple(Wanted(build.framework, f"=={build.version}") for build in found.environment.builds)
@@ -121,7 +165,7 @@ def check_project(context: Context, host_flags: HostArguments) -> ProjectCheck:
     lock = context.project.read_lock()
     if lock is None:
         raise InputError("no-lock", "There is no envbuild.lock to check.", "Run `envbuild lock`, or name a release.")
-    hosts = context.targets if context.targets and not context.host_was_named else {}
+    hosts = targets_to_check(context.project.root, host_flags, context.matrix)
     if not hosts:
         # A builder with no GPU judges the lock for the machine that it was made for.
         elsewhere = not context.host_was_named and not context.host.gpus
@@ -131,16 +175,14 @@ def check_project(context: Context, host_flags: HostArguments) -> ProjectCheck:
         own = [environment for environment in lock.environments if name in environment.hosts]
         judged = [_judge_environment(context, environment, host) for environment in own or lock.environments]
         targets[name] = host, min(judged, key=lambda judgement: VERDICTS.index(judgement.verdict))
-    judgement = Judgement(
-        tuple(
-            replace(finding, message=f"{name}: {finding.message}") if len(targets) > 1 else finding
-            for name, (_, each) in targets.items()
-            for finding in each.findings
-        )
-    )
+    judgement = joined(targets)
     if reason := why_outdated(context, lock):
         note = not_judged(f"The lock is stale: {reason}. This verdict is on the lock, not on envbuild.yaml.")
         judgement = Judgement((note, *judgement.findings))
+    if judgement.objections and context.targets and host_flags.given and not host_flags.target:
+        # The lock is for the targets as the file has them, whatever flags `lock` is given.
+        remedy = _ways_out(judgement, lock.environments, None)[1] or _AS_A_TARGET
+        return ProjectCheck(judgement, None, remedy, targets)
     again = _locking_again(context, context.targets or hosts, host_flags) if judgement.objections else None
     return ProjectCheck(judgement, *_ways_out(judgement, lock.environments, again), targets)
 

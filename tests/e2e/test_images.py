@@ -105,6 +105,7 @@ def test_build_test_push_and_pull(fleet, private, vendor, engine, base_image, nv
     assert fleet.json(f"check --image {old['image']} --gpu H100 --driver 535.104")["verdict"] == "ok"
     for host, code in (("--gpu 5090", "no-kernel-image"), ("--gpu T4 --driver 470.82", "driver-too-old")):
         assert code in [f["code"] for f in fleet.json(f"check --image {old['image']} {host}", code=1)["findings"]]
+    assert fleet.json(f"check --image {old['image']}", code=1)["targets"] == {"lab": "ok", "old": "ok", "new": "fails"}
     assert fleet.error(f"check --image {private}/team/train:nope --cpu", code=2)["code"] == "no-image"
     assert fleet.error(f"check --image {base_image} --cpu", code=2)["code"] == "not-an-envbuild-image"
     assert engine.images.list(old["image"]) == []

@@ -203,6 +203,9 @@ def test_targets(project, vendor):
     assert project.json("render conda --cpu --os linux --arch x86_64 --locked")["builds"][0]["cuda"] is None
     assert "no machine code" in project.error("render conda --gpu 5090 --os linux", code=1)["message"]
     assert project.json("check")["targets"] == {"a": "ok", "b": "ok", "laptop": "ok"}
+    assert project.json("check --driver 470.82", code=1)["targets"] == {"a": "fails", "b": "fails", "laptop": "ok"}
+    other = project.json("check --gpu 5090", code=1)
+    assert (other["fix"], "under `targets`" in other["remedy"]) == (None, True)
     project.write(project.read("envbuild.yaml").replace("P40", "5090"))
     assert project.json("check", code=1)["targets"] == {"a": "fails", "b": "ok", "laptop": "ok"}
     assert "targets have changed" in project.error("render conda --target b --locked", code=1)["message"]

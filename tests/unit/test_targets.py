@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from envbuild import api
 from envbuild.errors import InputError
 from envbuild.host.cards import find_gpu
 from envbuild.matrix.load import load_matrix
@@ -214,3 +215,19 @@ def test_the_command_leads_to_a_plan(project):
     assert project.read("envbuild.yaml") == SPEC
     assert project.json("ci targets --from - --gpu-only --driver 535.104", stdin=SCONTROL)["saved"]
     assert [sorted(each["targets"]) for each in project.json("ci matrix")["include"]] == [["a100", "v100"]]
+
+
+def test_check_judges_a_release_for_every_target(tmp_path):
+    targets = "targets:\n  old: {gpu: V100, driver: 535.104}\n  new: {gpu: RTX 5090, driver: 580.65}\n  plain: cpu\n"
+    (tmp_path / "envbuild.yaml").write_text(SPEC + targets)
+
+    def check(release, **flags):
+        return api.check(release, project=tmp_path, **flags).to_json()
+
+    old = check("torch==2.6.0")
+    assert (old["verdict"], old["targets"]) == ("fails", {"new": "fails", "old": "ok", "plain": "ok"})
+    assert old["fix"] == "envbuild lock torch==2.6.0 --nearest"
+    assert check("torch==2.8.0")["verdict"] == "ok"
+    what_if = check("torch==2.8.0", driver="550.90")
+    assert (what_if["targets"], what_if["fix"]) == ({"new": "fails", "old": "ok", "plain": "ok"}, None)
+    assert "targets" not in check("torch==2.6.0", gpu="T4", driver="550.90")
