@@ -39,11 +39,11 @@ def judge_listed(matrix: Matrix, inventory: Inventory, builds: Mapping[str, Subj
 
 
 def _parts(framework: Framework, inventory: Inventory) -> Iterator[Finding]:
-    """The wheels that one build is made of are all of one release."""
+    """The wheels that one build is made of are all of one minor release. JAX has paired different patches."""
     own = next((inventory.wheels[name] for name in framework.rivals if name in inventory.wheels), None)
     names = {name for each in framework.distributions if each.source == "pypi" for name in (each.name, *each.parts)}
     for part in (inventory.wheels[name] for name in sorted(names - set(framework.rivals)) if name in inventory.wheels):
-        if own and own.release and part.release and part.release.base_version != own.release.base_version:
+        if own and own.release and part.release and minor(part.release) != minor(own.release):
             message = f"{part.name} {part.version} is a part of another release than {own.name} {own.version}."
             yield Finding(
                 "package-conflict", "error", message, subject=framework.name, wants=(f"{part.name}=={own.release}",)

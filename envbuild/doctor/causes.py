@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from envbuild.doctor.pip_lines import extension_line
 from envbuild.doctor.scan import Hit
 from envbuild.versions import normal_name
 
+# The program only notes the error, or holds its text in a dictionary, and goes on.
+_ASIDE = re.compile(r"""\b(?:DEBUG|INFO)\b|["']: ["'][^"']*\Z""")
 _OWN = "This is an error in the program's own code, data or settings. "
 _OF_A_BUILD: tuple[Code, ...] = ("build-failed", "compiler-mismatch")
 
@@ -50,6 +53,8 @@ def _finding(hit: Hit, paste: Paste) -> Finding | None:
     finding = EXPLAINERS[hit.rule.explain](hit, paste) if hit.rule.explain else _as_written(hit, paste)
     if not finding or _is_needless(finding, paste):
         return None
+    if finding.severity == "error" and _ASIDE.search(hit.line_start):
+        finding = replace(finding, severity="warning", in_place=True)
     source = "; ".join(filter(None, (f"line {hit.line}", finding.source or hit.rule.cite)))
     return replace(finding, source=source)
 

@@ -132,6 +132,8 @@ class Sighting:
     is_sure: bool = True
     # Its whole version, if that is a nightly's or another pre-release's.
     prerelease: Version | None = None
+    # Its label, such as ROCm's or a commit's, names no build that the matrices have, and its CUDA is not shown.
+    is_foreign: bool = False
 
     def __str__(self) -> str:
         variant = f"for the {self.kind.upper()}" if self.kind else "of an unknown kind"
@@ -179,8 +181,14 @@ def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> 
     )
     cuda = cuda or next(rows, None)
     # Someone who writes "paddle 2.6" or "torch 2.3.0" does not say which package or variant that is.
-    names = [each.name for each in mentions if each.standing == Standing.LISTED or each.name.endswith("-gpu")]
+    names = [each.name for each in mentions if each.standing <= Standing.LISTED or each.name.endswith("-gpu")]
     on_pypi = _kind_on_pypi(framework, release, names, host)
+    # conda's builds have bare versions too, and so only PyPI's GPU build in a list of pip's own is taken for granted.
+    is_also_for_gpu = any(
+        b.cuda and b.package in names and b.platform == host.platform and b.version == release for b in framework.builds
+    )
+    if (on_pypi == "cpu" and is_also_for_gpu) or (name == "torch" and facts.first("conda")):
+        on_pypi = None
     has_started = bool(facts.first("started", name))
     has_run = _has_run(framework, found)
     kind = on_pypi
@@ -193,7 +201,21 @@ def sighting_of(framework: Framework, facts: Facts, found: Scan, host: Host) -> 
     is_sure = bool(facts.first("version", name)) or any(each.is_sure for each in mentions[:1])
     prerelease = next((Version(each.public) for each in versions if each.is_prerelease), None)
     is_sure = is_sure and not prerelease
+    is_foreign = bool(labels) and not (cuda or major or is_cpu_build)
+    is_sure = is_sure and not is_foreign
     is_exact = bool(fullest and len(fullest.release) > 2 and is_sure)
     return Sighting(
-        name, release, cuda, cudnn, kind, plain, is_exact, has_run, has_started, is_cpu_build, is_sure, prerelease
+        name,
+        release,
+        cuda,
+        cudnn,
+        kind,
+        plain,
+        is_exact,
+        has_run,
+        has_started,
+        is_cpu_build,
+        is_sure,
+        prerelease,
+        is_foreign,
     )

@@ -30,6 +30,7 @@ _OF_A_MISFIT: tuple[Code, ...] = (
     *("no-kernel-image", "ptx-jit", "ptx-too-new", "compiler-too-old", "driver-too-old", "cpu-build", "no-gpu"),
     *("cudnn-error", "cudnn-mismatch", "cufft-error", "crash", "wrong-results", "glibc-too-new"),
 )
+_OF_A_CARD: tuple[Code, ...] = ("no-kernel-image", "ptx-jit", "cudnn-mismatch")
 _OWN: tuple[Code, ...] = ("program-error", "out-of-memory")
 # Nothing says that envbuild has not supplied what it does, and a bound that is only reported is only a doubt.
 _AS_INSTALLED = Installation(has_dl_sym=True, cudnn_range=None, remarks=True)
@@ -52,7 +53,12 @@ class Inquiry:
         is_assumed = not (is_firm or is_borne_out) and bool(self.shown or seen.has_started)
         belied = _BELIED_BY_A_START if seen.has_started and not seen.is_cpu_build else ()
 
+        # One card may only drive a monitor, or only be spoken of.
+        is_of_one_card = not is_borne_out and self._runs_on_some_card(seen)
+
         def is_doubtful(finding: Finding) -> bool:
+            if is_of_one_card and finding.code in _OF_A_CARD:
+                return True
             if finding.code == "cudnn-mismatch" and not finding.issue and seen.has_started and not is_borne_out:
                 # An older minor release is most often enough.
                 return True
@@ -60,6 +66,11 @@ class Inquiry:
 
         findings = (each for each in (*self._framework(seen), *self._nvidias(seen)) if each.code not in belied)
         return [_doubted(each) if is_doubtful(each) else each for each in findings]
+
+    def _runs_on_some_card(self, seen: Sighting) -> bool:
+        host, build = self.paste.host, self.paste.build_of(seen)
+        alone = (replace(host, gpus=(gpu,)) for gpu in host.gpu_kinds if build.cuda and host.gpu_kinds[1:])
+        return any(judge(self.paste.matrix, build, each).verdict == "ok" for each in alone)
 
     def _nvidias(self, seen: Sighting) -> Iterator[Finding]:
         """Some builds carry their own copies, so NVIDIA's wheels that are too old are only a doubt."""
@@ -79,7 +90,7 @@ class Inquiry:
         paste, matrix = self.paste, self.paste.matrix
         # People call any build of Paddle paddlepaddle, so only a tool's list shows which packages it is.
         sure = (each for each in paste.found.mentions.values() if each.is_sure)
-        named = (each for each in sure if each.standing == Standing.LISTED or not framework_named(each.name, matrix))
+        named = (each for each in sure if each.standing <= Standing.LISTED or not framework_named(each.name, matrix))
         inventory = Inventory(
             tuple(Component("wheel", each.name, str(each.version), has_files=False) for each in named)
         )
@@ -125,6 +136,9 @@ class Inquiry:
 
     def _framework(self, seen: Sighting) -> Iterator[Finding]:
         build, name = self.paste.build_of(seen), seen.framework
+        if seen.is_foreign or self.paste.host.os == "macos":
+            yield lacking(f"This {name} is not for NVIDIA's GPUs, or is someone's own build, so it is not judged.")
+            return
         if seen.kind != "cpu" and not build.cuda:
             yield from self._any_build(seen, build)
             return

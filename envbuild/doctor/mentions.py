@@ -33,7 +33,9 @@ _SPOKEN_OF = re.compile(
     r"|found for|\(from)\b[^\n]{0,70}|\b(?:in|of|since|for|to|than|from|until|before|after|against) |built for:\s+)\Z"
 )
 _OPEN_ENDED = re.compile(r"\.[x*]|\+\s|\s?(?:or (?:later|newer|higher|above)|and (?:above|later|up)|及?以[上下])")
-_LISTED = re.compile(r"(?:you have |name: |successfully installed [^\n]*|already satisfied: )\Z")
+_LISTED = re.compile(r"(?:you have |name: |already satisfied: )\Z")
+# The words of pip and of uv.
+_INSTALLED = re.compile(r"successfully installed [^\n]*\Z|^ \+ \Z")
 _ASKED = re.compile(r"\b(?:install|collecting|downloading|using cached)\b[^\n]*\Z")
 _FOLDER = re.compile(r"\.dist-info|\.egg-info|-py3\.\d+[\w.-]*\.egg")
 
@@ -41,6 +43,8 @@ _FOLDER = re.compile(r"\.dist-info|\.egg-info|-py3\.\d+[\w.-]*\.egg")
 class Standing(IntEnum):
     """How surely a mention shows what is installed, surest first."""
 
+    # An installer has just put it in the place of any other.
+    INSTALLED = -1
     # By a tool, with the package's own name and its whole version.
     LISTED = 0
     # By a person or a toolkit, who may leave out the patch and the variant.
@@ -98,6 +102,11 @@ def _standing(match: re.Match[str]) -> Standing | None:
     text, signs = match.string, match["signs"]
     before, after = text[max(match.start() - 2000, 0) : match.start()], text[match.end("version") : match.end() + 80]
     line = before.rpartition("\n")[2]
+    if _INSTALLED.search(line):
+        return Standing.INSTALLED
+    if line.startswith("[conda]"):
+        # collect_env asks whichever conda is on PATH, which may speak of another environment.
+        return Standing.ASKED if "pypi_0" in after else Standing.STATED
     if _LISTED.search(line) or (signs == "-" and _FOLDER.search(after.partition("/")[0])):
         # What pip has been asked for stands first in its line, and what it has found last.
         return None if line.endswith("satisfied: ") and not match["found"] else Standing.LISTED
@@ -122,6 +131,7 @@ def settled(mentions: Iterable[Mention], spellings: Mapping[str, str]) -> dict[s
     for name, every in by_name.items():
         standing = min(each.standing for each in every)
         rivals = [each.version for each in every if each.standing == standing]
+        rivals = rivals[-1:] if standing == Standing.INSTALLED else rivals
         agreeing = [each.version for each in every if is_same_release(each.version, rivals[0])]
         version = max(agreeing, key=lambda each: (len(each.release), len(str(each))))
         found[name] = Mention(name, version, standing, all(is_same_release(each, version) for each in rivals))

@@ -12,6 +12,8 @@ from envbuild.doctor.scan import Hit
 
 # A whole log may be on one line.
 _LONGEST_MESSAGE = 600
+# These only pass on that another process has failed.
+_RELAYED = re.compile(r"(?:ChildFailed|ProcessRaised|ProcessExited)\Z")
 # Python raises these for a mistake in the code that it runs, or in what that code is given.
 _PLAIN = re.compile(
     r"\b(?:Assertion|Attribute|Index|Key|Name|Type|Value|UnboundLocal|ZeroDivision|FileNotFound|[NI][a-z]+ADirectory)\Z"
@@ -34,7 +36,7 @@ def unexplained_errors(paste: Paste, explained: Sequence[Hit]) -> list[Hit]:
     for hit in sorted(paste.found.errors, key=lambda hit: (hit.line, hit.column)):
         if not any(_is_part_of(other, hit) for other in explained):
             lines.setdefault(hit.quote, hit)
-    telling = [hit for hit in lines.values() if not hit.rule.follows]
+    telling = [hit for hit in lines.values() if not (hit.rule.follows or _RELAYED.search(hit.line_start))]
     return telling if telling or explained else list(lines.values())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,14 +10,15 @@ from fnmatch import fnmatch
 
 from envbuild.errors import InputError
 from envbuild.fleet.nodes.types import Card, Node
-from envbuild.host.cards import find_gpu, is_arm_only
+from envbuild.host.cards import find_gpu, find_instance, is_arm_only
 from envbuild.host.describe import parse_arch, parse_os
-from envbuild.host.types import Gpu
+from envbuild.host.types import ARCHITECTURES, Gpu
 from envbuild.matrix.types import Matrix
 from envbuild.versions import Driver
 
 # What --card takes for a device that is no NVIDIA GPU.
 NO_CARD = "none"
+_MODEL = re.compile(r"(?i)^[tl]4$|[a-z][-_ ]?\d\d|[a-z]\d\w*[.-]\w|[-_][tl]4\b")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,11 @@ def kinds_of(nodes: Iterable[Node], matrix: Matrix, cards: Mapping[str, str]) ->
     """
     merged: dict[object, Kind] = {}
     unknown: dict[str, list[str]] = {}
-    for node in _joined(nodes):
+    nodes = _joined(nodes)
+    for node in nodes:
+        # A node that is down, or that only nvidia-smi tells of, most likely has the processor of the like ones.
+        known = {each.arch for each in nodes if each.arch and each.cards == node.cards} if not node.arch else set()
+        node = replace(node, arch=known.pop()) if len(known) == 1 else node
         found = [_gpus(card, node, matrix, cards) for card in node.cards]
         for card in (card for card, gpus in zip(node.cards, found, strict=True) if gpus is None):
             unknown.setdefault(card.name, []).append(node.name)
@@ -72,7 +78,7 @@ def _joined(nodes: Iterable[Node]) -> list[Node]:
     """Return each node once. A scheduler and nvidia-smi may both list it, and the driver's own word is the better."""
     by_name: dict[str, list[Node]] = {}
     for node in nodes:
-        known = by_name.setdefault(node.name, [])
+        known = by_name.setdefault(node.name if node.name[0].isdigit() else node.name.partition(".")[0], [])
         same = next((each for each in known if not (each.driver and node.driver) or each.driver == node.driver), None)
         if same:
             known.remove(same)
@@ -84,22 +90,39 @@ def _joined(nodes: Iterable[Node]) -> list[Node]:
 
 def _gpus(card: Card, node: Node, matrix: Matrix, cards: Mapping[str, str]) -> list[Gpu] | None:
     """Return the card as a list of one, or none if the user says that it is no GPU, or None if it is not known."""
+    if gpu := _first_known((card.name, card.capability), card, matrix):
+        return [gpu]
     for pattern, name in cards.items():
         if fnmatch(card.name.lower(), pattern.lower()) or fnmatch(node.name, pattern):
             return [] if name == NO_CARD else [find_gpu(name, matrix)]
-    # A feature such as 8.0 or 16 is no compute capability, and one such as `skylake` no card.
-    hints = (each for each in card.hints if any(map(str.isalpha, each)) and any(map(str.isdigit, each)))
-    for text in filter(None, (card.name, card.capability, *hints)):
+    # A feature such as 8.0 is no compute capability, and one such as p4 may be a partition.
+    hints = (each.rpartition(":")[2] for each in card.hints)
+    gpu = _first_known((each for each in hints if _MODEL.search(each)), card, matrix)
+    return [gpu] if gpu else None
+
+
+def _first_known(names: Iterable[str | None], card: Card, matrix: Matrix) -> Gpu | None:
+    for text in filter(None, names):
         with suppress(ValueError):
             gpu = find_gpu(text, matrix)
             if card.capability in (None, str(gpu.capability)):
-                return [gpu]
+                return gpu
     return None
+
+
+def usable(node: Node, matrix: Matrix) -> Node:
+    """Return a node with the card that only its instance type shows, or left out if no build is for its processor."""
+    if node.arch and node.arch not in ARCHITECTURES:
+        return replace(node, left_out=f"its processor is {node.arch}")
+    has_card = not node.cards and node.instance and find_instance(node.instance, matrix)
+    return replace(node, cards=(Card(node.instance or ""),)) if has_card else node
 
 
 def _kind(node: Node, gpus: Sequence[Gpu], matrix: Matrix) -> Kind:
     implied = "aarch64" if any(is_arm_only(gpu, matrix) for gpu in gpus) else "x86_64"
     try:
+        if implied == "aarch64" and parse_arch(node.arch or implied) != implied:
+            raise ValueError(f"its processor is said to be {node.arch}, and its card comes only with an Arm one.")
         driver = Driver.parse(node.driver) if node.driver and gpus else None
         return Kind(tuple(gpus), parse_os(node.os or "linux"), parse_arch(node.arch or implied), driver, (node.name,))
     except ValueError as error:
@@ -113,7 +136,7 @@ def _unknown_cards(unknown: Mapping[str, Sequence[str]]) -> InputError:
     ]
     example = next(iter(unknown)) or next(iter(unknown.values()))[0]
     fix = (
-        f'Say which card it is, by that name or by a pattern for its nodes, as in --card "{example}=A100". '
+        f'Say which card it is, by that name or by a pattern for its nodes, as in --card "{example}=CARD". '
         f"For a device that is not NVIDIA's, the card is `{NO_CARD}`."
     )
     return InputError("unknown-gpu", "\n".join(causes), fix)

@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from itertools import count
 from typing import Any, Literal
 
+from envbuild import document
 from envbuild.fleet.kinds import Kind
 from envbuild.host.describe import Description
 from envbuild.project.yaml_members import with_member
@@ -58,7 +59,7 @@ def targets_for(kinds: Sequence[Kind], saved: Mapping[str, Description], drivers
 
     `drivers` has the user's word for the kinds whose sources tell none, by a shell pattern for the target's name.
     """
-    sourced = list(_with_drivers_of_like_nodes(kinds))
+    sourced = list(_with_drivers(kinds, guesses=not drivers))
     names = _saved_names([kind for kind, _ in sourced], saved)
     alike, taken, targets = Counter(kind.hardware for kind, _ in sourced), set(saved), []
     for kind, source in sourced:
@@ -76,15 +77,15 @@ def targets_for(kinds: Sequence[Kind], saved: Mapping[str, Description], drivers
     return targets
 
 
-def _with_drivers_of_like_nodes(kinds: Sequence[Kind]) -> Iterator[tuple[Kind, DriverSource | None]]:
-    """Nodes whose driver is not told join the like ones with the oldest driver, which is the cautious guess."""
+def _with_drivers(kinds: Sequence[Kind], guesses: bool) -> Iterator[tuple[Kind, DriverSource | None]]:
+    """With `guesses`, nodes whose driver is not told join the like ones that have the oldest."""
     for kind in kinds:
         alike = [each for each in kinds if each.hardware == kind.hardware]
         told = [each for each in alike if each.driver]
         untold = tuple(name for each in alike if not each.driver for name in each.nodes)
-        if not told:
+        if not told or not (guesses or kind.driver):
             yield kind, "assumed" if kind.gpus else None
-        elif kind is told[0] and untold:
+        elif kind is told[0] and untold and guesses:
             yield replace(kind, nodes=(*kind.nodes, *untold)), "like-nodes"
         elif kind.driver:
             yield kind, "nodes"
@@ -96,7 +97,7 @@ def _saved_names(kinds: Sequence[Kind], saved: Mapping[str, Description]) -> dic
     names: dict[Kind, str] = {}
     for needs_the_branch in (True, False):
         for kind in (each for each in kinds if each not in names):
-            for name, each in free.items():
+            for name, each in sorted(free.items(), key=lambda pair: _distance(pair[1].driver, kind.driver)):
                 is_same_branch = (each.driver and each.driver.major) == (kind.driver and kind.driver.major)
                 if (frozenset(each.gpus), each.os, each.arch) == kind.hardware and (
                     is_same_branch or not needs_the_branch
@@ -105,6 +106,10 @@ def _saved_names(kinds: Sequence[Kind], saved: Mapping[str, Description]) -> dic
                     del free[name]
                     break
     return names
+
+
+def _distance(saved: Driver | None, found: Driver | None) -> int:
+    return abs(saved.major - found.major) if saved and found else 0
 
 
 def _new_name(kind: Kind, names_the_driver: bool, taken: set[str]) -> str:
@@ -130,8 +135,12 @@ def _with_driver(text: str, target: Target) -> str:
     try:
         text = with_member(text, (*path, "driver"), scalar(target.kind.driver))
     except TypeError:
-        # It is written as a lone card.
-        text = with_member(text, path, _as_yaml(target.kind))
+        # It is written as a lone card or instance type, or as a list of cards.
+        saved = document.parse(text, "").fields()["targets"].fields()[target.name]
+        names = tuple(each.text() for each in saved.items())
+        text = with_member(
+            text, path, f"{{gpu: {inline(names if names[1:] else names[0])}, driver: {scalar(target.kind.driver)}}}"
+        )
     return re.sub(rf"""(?m)^(\s*"?{re.escape(target.name)}"?:.*){re.escape(_ASSUMED)}""", r"\1", text)
 
 

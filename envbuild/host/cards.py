@@ -23,13 +23,14 @@ _SERIES = {"rtx", "gtx", "gt", "quadro", "pro", "ada", "blackwell", "pascal", "b
 _SCHEDULING = (
     # A MIG profile, a card that is shared, and a vGPU profile such as -40C or -1-5C.
     (
-        r"[-_. ]*(?:mig[-_ ])?(?<![a-z\d])(?:\dc\.)?\dg\.\d+gb(?:[+.-][a-z.]+)?|[-_ ](?:mig|shared|mega)\b|^grid[-_ ]",
+        r"[-_. ]*(?:mig[-_ ])?(?<![a-z\d])(?:\dc\.)?\dg\.\d+gb(?:[+.-][a-z.]+)?",
         "",
     ),
+    (r"[-_ ](?:mig|shared|mega|vws)\b|^grid[-_ ]", ""),
     (r"(?<=\w)(?:-\d)?-\d{1,3}[abcq]$", ""),
     # The memory in GB, and a form or an edition that is written into the model's word.
     (r"(?<=\d)[-_](?:16|24|32|40|48|80|94|96|141)$", ""),
-    (r"(?<![a-z\d])([abhv][1-8]00|h20)(?:nvl|pcie|sxm\d?|xm|dx|[dlsx]|\d\dgb?)(?![a-z\d])", r"\1"),
+    (r"(?<![a-z\d])([abhpv][1-8]00|h20)(?:nvl|pcie|sxm\d?|xm|dx|[dlsx]|\d\dgb?)(?![a-z\d])", r"\1"),
 )
 _EDITIONS = {"ti": "Ti", "super": "SUPER", "d": "D"}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import yaml
 from envbuild import document
 from envbuild.errors import InputError
 from envbuild.files import decoded, read_text, write_atomically
-from envbuild.fleet.kinds import kinds_of
+from envbuild.fleet.kinds import kinds_of, usable
 from envbuild.fleet.nodes import read_nodes
 from envbuild.fleet.nodes.types import Node
 from envbuild.fleet.targets import Target, targets_for, written
@@ -61,7 +62,7 @@ class TakenTargets:
 def take_targets(cwd: Path, sources: Sequence[str], options: TargetOptions, matrix: Matrix) -> TakenTargets:
     """Read the nodes in these files, of which `-` is standard input, and write their kinds to envbuild.yaml."""
     project = Project.open(cwd, Spec(), matrix)
-    nodes = [node for source in sources for node in _read(cwd, source)]
+    nodes = [usable(node, matrix) for source in sources for node in _read(cwd, source)]
     left_out = {node.name: node.left_out for node in nodes if node.left_out}
     kinds = kinds_of((node for node in nodes if not node.left_out), matrix, options.cards)
     if options.gpu_only:
@@ -75,6 +76,10 @@ def take_targets(cwd: Path, sources: Sequence[str], options: TargetOptions, matr
     for target in targets:
         # It refuses a driver that is too old to be known.
         describe(target.description, matrix)
+    given = [each.name for each in targets if each.driver_from == "flag"]
+    if unused := [key for key in options.drivers if key != "*" and not any(fnmatch(name, key) for name in given)]:
+        cause = f"--driver {unused[0]}=...: no target of that name lacks a driver."
+        raise InputError("bad-usage", cause, f"The targets are {', '.join(each.name for each in targets)}.")
     path = project.root / SPEC_FILE
     text = _checked_text(project, targets, matrix)
     is_saved = text != project.text and not options.dry_run

@@ -7,7 +7,7 @@ errors:
   - {needles: [Error], pattern: '(?m:^)[\w.]*[a-z]Error(?=[ \t\r]*(?m:$))'}
   - {needles: [xpired, ound, imeout, xceeded, ailed, ailure, nsupported, nterrupt, Iteration, ccess, onflict, rgument],
      pattern: '\b[A-Z]\w+(?:Expired|NotFound|Timeout|Exceeded|Failed|Failure|Unsupported|Conflict|Argument)(?=:\s)|\bStopIteration\b'}
-  - {pattern: 'Error(?= (?:[Cc]ode:? )?#?[1-9]\d*\b(?!\.\d)| (?:loading|in|while|when|running|during|executing|importing|occurred|response|[Mm]essage)\b)'}
+  - {pattern: 'Error(?= (?:[Cc]ode:? )?#?[1-9]\d*\b(?!\.\d)| (?:loading|in|while|when|running|during|executing|importing|occurred|response)\b)'}
   # Compilers, linkers, installers and loggers.
   - {pattern: 'error(?=(?: [A-Z]+\d+)?\s?:(?!:)\s*(?!\d+(?:\.\d|%|\s*[\n,])|None\b|nan\b)\S)', not_after: '\bas |\b(?:if|def) [\w .]*'}
   - {pattern: 'error(?<=\berror)(?=\(\d+\)| occurred| while | when | in | loading| running| at line| encountered)', not_after: '(?i)\b(?:no|an|the|this|if|of)\s'}
@@ -40,6 +40,16 @@ errors:
 
 # Lines that sound set-ups print. Nothing that starts within one of these counts.
 harmless:
+  - {pattern: 'NCCL INFO (?:NET|TUNER|PROFILER)/Plugin[^\n]{0,200}'}
+  - {pattern: 'faiss\.loader[^\n]{0,20}Could not load library with AVX\w+ support due to: [^\n]{0,120}', needles: [faiss]}
+  - {pattern: 'Could not find the Qt platform plugin "wayland"'}
+  - {pattern: 'ALSA lib [^\n]{0,200}'}
+  - {pattern: 'GPU device discovery failed: [^\n]{0,200}'}
+  - {pattern: 'Accelerate config: not found'}
+  - {pattern: 'ld: cannot find -laio[^\n]{0,40}(?: collect2: error)?'}
+  - {pattern: 'Ran out of memory when regular VAE'}
+  - {pattern: 'Could not find cuda drivers on your machine'}
+  - {pattern: 'Failed to load FFmpeg\d? extension\.[\s\S]{0,2500}?cannot open shared object file[^\n]{0,30}'}
   - {pattern: 'df: \S*\.triton/autotune: No such file or directory'}
   - {pattern: 'fatal: not a git repository'}
   - {pattern: 'AttributeError: ''MessageFactory'' object has no attribute ''GetPrototype''', not_after: '\n\s{4}[^\n]*\n'}
@@ -93,7 +103,7 @@ harmless:
      cite: "derrian-distro/LoRA_Easy_Training_Scripts#287"}
   - {pattern: 'LINK\s?: fatal error LNK1181: [^\n]{0,40}?[''"](?:aio|cufile)\.lib[''"]',
      cite: "6Morpheus6/deepspeed-windows-wheels#2"}
-  - {pattern: 'libcufile\.so: undefined reference to [^\n]{1,300}',
+  - {pattern: 'libcufile\.so(?:: undefined reference to|, not found) [^\n]{1,300}(?: collect2: error)?',
      cite: "deepspeedai/DeepSpeed#6461, deepspeedai/DeepSpeed#6969"}
   - {pattern: 'async_io requires the dev libaio \.so object and headers but these were not found',
      cite: "deepspeedai/DeepSpeed#5470, deepspeedai/DeepSpeed#5677"}

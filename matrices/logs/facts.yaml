@@ -83,6 +83,7 @@ facts:
   - {pattern: 'ython(?: ?[Vv]ersion|\s?版本号?)?[ \t:：=*`-]{0,24}3\.(?P<python>\d\d?)\b'}
   - {needles: [wheel, build, ╰─>, pip-install], pattern: '(?:Failed building wheel for|Building wheel for|Failed to build|╰─>) `?(?!See\b|\[)(?P<building>[A-Za-z][\w-]*)(?=[=`,]| \(|[ \t\r]*(?:\n|$))'}
   - {pattern: 'pip-install-\w+[/\\](?P<building>[a-z][\w-]*?)_[0-9a-f]{32}'}
+  - {needles: [mkl], pattern: '(?P<conda>mkl[-_](?:service|fft|random))'}
   - {pattern: 'MSC v\.\d+ (?P<bits>32) bit'}
   # The CUDA toolkit on the machine, which says nothing of the build.
   - {pattern: 'Cuda compilation tools, release (?P<toolkit>\d+\.\d)'}
@@ -92,6 +93,7 @@ facts:
   - {pattern: '-with-glibc(?P<glibc>2\.[3-9]\d)'}
   - {pattern: 'microsoft-standard', os: wsl}
   - {pattern: '/usr/lib/wsl/', os: wsl}
+  - {needles: [macOS], pattern: '(?:OS|platform): macOS', os: macos}
   - {pattern: 'platform: Linux', os: linux}
   - {pattern: 'platform: Windows', os: windows}
   - {pattern: 'OS: (?:Microsoft )?Windows', os: windows}
@@ -102,9 +104,9 @@ facts:
   - {pattern: 'WSL2?\b(?! version \()', os: wsl}
   - {pattern: '/home/', os: linux}
   - {needles: [.so, /usr/, /root/, /opt/], pattern: '\.so\b|/(?:usr|root|opt)/', os: linux}
-  - {needles: [Win, win], pattern: '[Ww]in(?<!\w...)(?:dows?)?[ ]?(?:7|10|11|Server)\b', os: windows}
   - {needles: [indows, 系统], pattern: '(?:系统|OS|os)[ :：]{1,3}[Ww]indows|系统[ :：]{1,3}nt\b', os: windows}
   - {needles: [buntu, inux, entOS, entos, ebian], pattern: 'Ubuntu|ubuntu|Linux|linux(?<!manylinux)|CentOS|Centos|centos|Debian|debian', os: linux}
+  - {needles: [Win, win], pattern: '[Ww]in(?<!\w...)(?:dows?)?[ ]?(?:7|10|11|Server)\b', os: windows}
 
 # The seconds that a step took, and that it waited for data.
 step_time: '(?:batch_cost|\btime(?=: [\d.]+,? +(?:eta|data))|\bTime(?= +[\d.]+ \())[:= ] *(\d+\.\d+)'

@@ -167,7 +167,7 @@ def test_like_nodes_of_kubernetes_are_merged(take):
             "targets:\n    lab: P40  # old\n# end",
             'targets:\n    lab: P40  # old\n    t4: {gpu: T4, driver: "550.90"}\n# end',
         ),
-        ("targets:\n  edge: g4dn.xlarge  # aws\n", 'targets:\n  edge: {gpu: T4, driver: "550.90"}  # aws\n'),
+        ("targets:\n  edge: g4dn.xlarge  # aws\n", 'targets:\n  edge: {gpu: g4dn.xlarge, driver: "550.90"}  # aws\n'),
         ("targets:\n  t4: P40\n", 'targets:\n  t4: P40\n  t4-2: {gpu: T4, driver: "550.90"}\n'),
         (
             "targets:\n  edge:\n    gpu: T4  # cheap\n    driver: 535.104  # ask\n    glibc: 2.31\n",
@@ -179,6 +179,32 @@ def test_like_nodes_of_kubernetes_are_merged(take):
 def test_the_rest_of_the_file_stays(take, before, after, newline):
     take(kubernetes(node("n", "Tesla-T4", "550.90")), spec=f"# Mine.\n{SPEC}{before}".replace("\n", newline))
     assert take.text == f"# Mine.\n{SPEC}{after}".replace("\n", newline)
+
+
+def test_no_gpu_node_is_taken_for_one_without(take):
+    nodes = kubernetes(
+        node("no-plugin", labels={"node.kubernetes.io/instance-type": "p3.2xlarge"}),
+        node("shared", status={"capacity": {"aliyun.com/gpu-mem": "15"}}),
+    )
+    with pytest.raises(InputError, match="on shared"):
+        take(nodes)
+    assert list(take(nodes, cards={"*": "T4"})) == ["v100", "t4"]
+
+
+def test_a_driver_that_is_given_is_used_or_refused(take):
+    nodes = kubernetes(node("told", "Tesla-T4", "580.65"), node("untold", "Tesla-T4"))
+    assert [(name, each["driver"]) for name, each in take(nodes, drivers={"t4": "470.82"}).items()] == [
+        ("t4", "470.82"),
+        ("t4-r580", "580.65"),
+    ]
+    with pytest.raises(InputError, match="no target of that name"):
+        take(nodes, drivers={"a100": "470.82"})
+
+
+def test_a_node_whose_driver_fails_is_named(project):
+    project.write(SPEC)
+    csv = "g1: Tesla T4, 550.54.15\ng2: Failed to initialize NVML: Driver/library version mismatch\n"
+    assert [each["node"] for each in project.json("ci targets --from -", stdin=csv)["left_out"]] == ["g2"]
 
 
 def test_a_card_that_is_not_known_is_asked_for(take, tmp_path):
@@ -198,7 +224,9 @@ def test_a_card_that_is_not_known_is_asked_for(take, tmp_path):
         ('{"items": [', "not whole JSON"),
         ('{"a": 1}', "not a list of nodes"),
         (kubernetes(node("n", "Tesla-T4", "new")), "Node n: 'new' is not a driver"),
-        (kubernetes(node("n", labels={"kubernetes.io/arch": "s390x"})), "Node n: .*s390x"),
+        (kubernetes(node("n", labels={"kubernetes.io/arch": "s390x"})), "No node is left.*s390x"),
+        (kubernetes(node("n", "GH200")), "comes only with an Arm"),
+        ("NodeName=gpu[01-04] Gres=gpu:t4:1\n", "names no node"),
     ],
 )
 def test_bad_input_is_named(take, text, cause):

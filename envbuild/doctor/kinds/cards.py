@@ -94,6 +94,13 @@ def no_cuda(hit: Hit, paste: Paste) -> Finding:
     """Explain a framework's word that it has no GPU."""
     name, host = hit.rule.framework or "", paste.host
     seen = paste.sightings[name]
+    if host.os == "macos" or seen.is_foreign:
+        return Finding(
+            "no-gpu",
+            "warning",
+            f"{name} finds no NVIDIA GPU.",
+            remedy="CUDA needs an NVIDIA card, on Linux or Windows.",
+        )
     rows = [
         b for b in paste.matrix.frameworks[name].builds if b.platform == host.platform and b.version == seen.release
     ]

@@ -108,6 +108,21 @@ def _of_nvidia(name: str, product: str, hit: Hit, paste: Paste) -> Finding:
         message += f" {who} is built for CUDA {major}, and {seen.framework} for CUDA {seen.cuda}."
         remedy = f"Install its build for CUDA {seen.cuda.major}, or a {seen.framework} for CUDA {major}."
         return Finding("library-missing", "error", message, subject=package, remedy=remedy, in_place=not package)
+    own = installed.builds.get(seen.framework) if seen else None
+    if (
+        own
+        and own.cudnn
+        and own.runtime == "bundled"
+        and whole.startswith("cuDNN ")
+        and int(whole[-1]) != own.cudnn.major
+    ):
+        who = package or "the package that needs it"
+        message += f" {installed.named(own.framework)} brings cuDNN {own.cudnn.major}, and {who} is for {whole}."
+        remedy = (
+            f"Install the release of {who} that is for cuDNN {own.cudnn.major}. Another cuDNN would break "
+            f"{own.framework}."
+        )
+        return Finding("library-missing", "error", message, subject=package, remedy=remedy, in_place=not package)
     cuda = major or (seen and seen.cuda and seen.cuda.major) or (installed.toolkit and installed.toolkit.major)
     remedy = _supply(name, product, whole, cuda or (12 if whole == "cuDNN 9" else None), paste)
     other = build_for_toolkit(installed, seen.framework, major) if seen and major and not package else None

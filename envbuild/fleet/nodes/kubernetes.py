@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from envbuild.fleet.nodes.types import Card, Node
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_PRESENT = ("nvidia.com/gpu.present", "feature.node.kubernetes.io/pci-10de.present")
+# NVIDIA's resources, and those of the plugins that share its cards.
+_OFFERED = re.compile(r"^nvidia\.com/|^(?!.*(?:amd|intel)).*(?:gpu|vcuda)")
 # Without NVIDIA's feature discovery, a cloud's own label or the instance type may name the card.
 _CLOUDS = ("/gke-accelerator", "/accelerator", "/instance-gpu-name", "/instance-type")
 
@@ -29,6 +33,7 @@ def _node(item: Mapping[str, Any]) -> Node:
         _driver(labels) if cards else None,
         labels.get("kubernetes.io/os") or system.get("operatingSystem"),
         labels.get("kubernetes.io/arch") or system.get("architecture"),
+        labels.get("node.kubernetes.io/instance-type"),
         "it is kept for the control plane" if is_control_plane else None,
     )
 
@@ -36,9 +41,9 @@ def _node(item: Mapping[str, Any]) -> Node:
 def _cards(labels: Mapping[str, str], capacity: Mapping[str, str]) -> tuple[Card, ...]:
     product = labels.get("nvidia.com/gpu.product", "")
     # A node whose device plugin is down offers no GPU, and still has one.
-    offers = any(key.startswith("nvidia.com/") and str(count) != "0" for key, count in capacity.items())
+    offers = any(_OFFERED.search(key) and str(count) != "0" for key, count in capacity.items())
     named = any(key.endswith(_CLOUDS[:3]) and "nvidia" in value for key, value in labels.items())
-    if not (product or offers or named or labels.get("nvidia.com/gpu.present") == "true"):
+    if not (product or offers or named or any(labels.get(key) == "true" for key in _PRESENT)):
         return ()
     numbers = [labels.get(f"nvidia.com/gpu.compute.{part}") for part in ("major", "minor")]
     hints = tuple(value for ending in _CLOUDS for key, value in labels.items() if key.endswith(ending))

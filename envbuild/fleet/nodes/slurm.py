@@ -17,6 +17,9 @@ def in_text(text: str) -> list[Node]:
     for record in re.split(r"(?m)^(?=[ \t]*NodeName=\S)", text)[1:]:
         # The first of two is the field, since a reason or a comment can hold anything.
         fields = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", record)[::-1])
+        if fields["NodeName"] == "DEFAULT" or "[" in fields["NodeName"]:
+            # That is slurm.conf, whose nodes have defaults and ranges.
+            return []
         features = fields.get("AvailableFeatures") or fields.get("Features", "")
         nodes.append(_node(fields["NodeName"], fields.get("Gres", ""), features, fields.get("Arch")))
     return nodes

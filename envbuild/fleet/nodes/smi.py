@@ -11,13 +11,14 @@ _LABEL = re.compile(r"^\s*([\w.-]+): ")
 _DRIVER = re.compile(r"[3-9]\d\d\.\d+(?:\.\d+)?")
 _CAPABILITY = re.compile(r"\d\d?\.\d")
 _CARD = re.compile(r"(?:NVIDIA|GeForce|Tesla|Quadro|GRID|TITAN|RTX)\b.*|[AHLBTV]\d+\w*-.*")
+_FAILED = re.compile(r"(?i)fail|error|not a valid|not found|no devices|unable")
 _COLUMNS = {"name": _CARD, "driver_version": _DRIVER, "compute_cap": _CAPABILITY}
 
 
 def in_csv(text: str, file: str) -> list[Node]:
     """Return a node for each label, and where there is none, for each header and driver."""
     header: list[str] = []
-    tables = 0
+    tables, failed = 0, list[Node]()
     cards: dict[tuple[str, str | None], dict[Card, None]] = {}
     for line in text.splitlines():
         label = _LABEL.match(line)
@@ -32,8 +33,10 @@ def in_csv(text: str, file: str) -> list[Node]:
                 key: cell for key, shape in _COLUMNS.items() for cell in cells if shape.fullmatch(cell) and cells[1:]
             }
         known = {key: row[key] for key in _COLUMNS if row.get(key) and not row[key].startswith("[")}
-        if "name" in known:
+        if "name" not in known and (_FAILED.search(line) or row.get("name")):
+            failed.append(Node(label[1] if label else file, left_out="nvidia-smi has not told of a card there"))
+        elif "name" in known:
             name = label[1] if label else f"{file} ({tables})" if tables > 1 else file
             card = Card(known["name"], capability=known.get("compute_cap"))
             cards.setdefault((name, known.get("driver_version")), {})[card] = None
-    return [Node(name, tuple(found), driver) for (name, driver), found in cards.items()]
+    return [Node(name, tuple(found), driver) for (name, driver), found in cards.items()] + failed

@@ -25,5 +25,7 @@ class Node:
     driver: str | None = None
     os: str | None = None
     arch: str | None = None
+    # Its type at a cloud, which tells whether it has a card where nothing else does.
+    instance: str | None = None
     # Why no job of the user's runs on it, as the end of a sentence.
     left_out: str | None = None

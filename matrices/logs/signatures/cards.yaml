@@ -10,7 +10,7 @@
    message: &no-code "The build has no code for this GPU."}
 - {framework: torch, pattern: 'no longer supports this GPU because it is too old', code: no-kernel-image, message: *no-code}
 - {framework: torch, pattern: 'which supports hardware CC', code: no-kernel-image, message: *no-code}
-- {framework: torch, pattern: 'supported by this version of PyTorch is \((?P<oldest>\d+\.\d)\) - \((?P<newest>\d+\.\d)\)',
+- {framework: torch, pattern: 'supported by this version of PyTorch is \((?P<oldest>[1-9]\d?\.\d)\) - \((?P<newest>[1-9]\d?\.\d)\)',
    explain: capability-range, follows: true}
 - {framework: tensorflow, pattern: 'The minimum required Cuda capability is', code: no-kernel-image, message: *no-code}
 - {needles: [image, NoKernelImage], explain: kernel-image, follows: true,

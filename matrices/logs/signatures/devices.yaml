@@ -1,6 +1,6 @@
 # A program that does not get the GPU, or gets wrong numbers from it. docs/reference/log-rules.md describes the format.
 - {framework: torch, explain: no-cuda, follows: true, needles: [vailable, GPU, Invalid, device_count],
-   pattern: '(?:Is )?CUDA [Aa]vailable''?\s*[:?=,]\s*(?:False|No)\b|GPU available: False|\(GPU\?\): [\w.+]+ \(False\)|Torch is not able to use GPU|Invalid CUDA ''device=|torch\.cuda\.device_count\(\)\)?["'']?[\s:=]{1,4}(?:Out\[\d+\]: )?0\b',
+   pattern: '(?:Is )?CUDA [Aa]vailable''?\s*[:?=,]\s*(?:False|No)\b|GPU available: False|Torch version \(GPU\?\): [\w.+]+ \(False\)|Torch is not able to use GPU|Invalid CUDA ''device=|torch\.cuda\.device_count\(\)\)?["'']?[\s:=]{1,4}(?:Out\[\d+\]: )?0\b',
    cite: "pytorch/pytorch#77520, ogkalu2/comic-translate#17"}
 - {framework: torch, explain: no-cuda, follows: true, needles: [is_available],
    pattern: 'cuda\.is_available(?:\(\))?[)"''`]{0,3}(?: (?:still )?return(?:s|ing)?| is| gives|返回|为)?[\s:=`>-]{0,6}(?:Out\[\d+\]: |\d[\w.+]* )?[Ff]alse'}
@@ -28,13 +28,13 @@
    remedy: "Look for NVRM lines in `dmesg`: the card may need another driver branch, or the open kernel module."}
 
 - {needles: [nan, NaN, AMP], code: wrong-results, symptom: true, follows: true, in_place: true,
-   pattern: '[Ll]oss''?[:=]? ?(?:is )?(?:nan|NaN)\b|loss'': 0\.0, ''grad_norm'': nan|AMP: checks failed',
+   pattern: '[Ll]oss''?[:=]? ?(?:is )?(?:nan|NaN)\b|loss'': 0\.0, ''grad_norm'': nan|G nan nan|AMP: checks failed',
    message: "The loss is not a number. A high learning rate, bad data or float16 does that, and so does a build that computes wrongly.",
    remedy: "Try float32 and a lower learning rate. `envbuild smoke --env PYTHON` compares the GPU's numbers with the CPU's."}
 
 # What people write.
-- {needles: [GPU, gpu], code: wrong-results, symptom: true, follows: true, cite: "PaddlePaddle/PaddleOCR#9249, PaddlePaddle/Paddle#57592",
-   pattern: '(?:GPU|gpu)[^\n。]{0,40}?(?:识别率?[为是][0零]|为空|是空|空白|乱码|结果不对|识别不出|无法识别)|(?:empty|wrong|garbage|garbled|zero|no) (?:results?|outputs?) (?:on|with|when using) (?:the )?(?:GPU|gpu)',
+- {needles: [GPU, gpu, black], code: wrong-results, symptom: true, follows: true, cite: "PaddlePaddle/PaddleOCR#9249, PaddlePaddle/Paddle#57592",
+   pattern: '(?:GPU|gpu)[^\n。]{0,40}?(?:识别率?[为是][0零]|为空|是空|空白|乱码|结果不对|识别不出|无法识别)|(?:empty|wrong|garbage|garbled|zero|no) (?:results?|outputs?) (?:on|with|when using) (?:the )?(?:GPU|gpu)|(?:completely|all|only|pure) black',
    message: "The GPU gives empty or wrong results with no error. A build that has no code for the card does that, above all Paddle's."}
 - {needles: [GPU, gpu, CUDA, cuda, 显卡], code: no-gpu, symptom: true, follows: true,
    pattern: '(?:n''t|not|cannot) (?:see|detect|recogni[sz]e)(?:ing)? (?:my|the|any) (?:GPU|gpu|CUDA|cuda)|(?:检测|识别|调用)不[到了](?:GPU|gpu|显卡)',

@@ -6,7 +6,7 @@
 - {needles: [attribute], pattern: '''(?:[\w.]+\.)?(?P<type>\w+)''(?: object)? has no attribute ''(?P<name>\w+)''', explain: attribute}
 - {needles: [unexpected], pattern: '(?<![\w.])(?P<function>[\w.]+)\(\) got an unexpected keyword argument ''(?P<name>\w+)''', explain: keyword}
 
-- {needles: [requires, requirement], code: package-conflict, symptom: true, install: ["{name}{limits}"],
+- {needles: [requires, requirement], code: package-conflict, symptom: true, in_place: true, install: ["{name}{limits}"],
    pattern: '(?<![\w.-])(?P<package>[\w.-]+) (?P<version>\d[\w.+]*) (?:requires|has requirement) (?!nvidia-)(?P<name>[\w.-]+)(?P<limits>[<>=!~][\w.,<>=!~*+]*[\w*])(?:;[^\n]{0,200}?)?, but you(?:''ll)? have [\w.-]+ (?P<installed>\d[\w.+]*\w)',
    message: "{package} {version} requires {name}{limits}, and {installed} is installed."}
 - {pattern: 'requires (?P<name>nvidia-[\w-]+)==(?P<wanted>[\d.]*\d)[^\n]{0,200}?, but you have', code: package-conflict, symptom: true, in_place: true,

@@ -6,8 +6,8 @@
    message: "The processor lacks instructions that the build uses, most often AVX in a virtual machine.",
    remedy: "See whether `lscpu` lists avx and avx2, and in a virtual machine pass the host's processor through. If it does list them,
             install another release: some builds use newer instructions by mistake.", cite: PaddlePaddle/PaddleOCR#11630}
-- {needles: [Segmentation, Speicher, 段错误, 闪退, xC, xc, '-'],
-   pattern: 'Segmentation fault|Speicherzugriffsfehler|段错误|闪退|0x[Cc]0000(?:005|409)|-10737(?:41819|40791)', code: crash, symptom: true,
+- {needles: [Segmentation, Speicher, 段错误, 闪退, 退出, echo, xC, xc, '-'],
+   pattern: 'Segmentation fault|Speicherzugriffsfehler|段错误|闪退|直接退出|echo \$\? 139\b|0x[Cc]0000(?:005|409)|-10737(?:41819|40791)', code: crash, symptom: true,
    message: "The process crashed."}
 - {pattern: 'Tried to allocate (?P<size>\d{5,})\.\d+ GiB', code: no-kernel-image, symptom: true, in_place: true, cite: donydchen/mvsplat#104,
    message: "No program needs {size} GiB at once. Such a size is garbage from a kernel that did not run, as when a package was

@@ -44,6 +44,8 @@ def read(text):
         ("Successfully installed a-1.0 numpy-2.0.1 b-2.0", "numpy", "2.0.1"),
         ("Requirement already satisfied: numpy>=1.17 in /e/site-packages (from a) (1.26.4)", "numpy", "1.26.4"),
         ("a 1.0 requires numpy==1.23.5, but you have numpy 2.0.1 which is incompatible.", "numpy", "2.0.1"),
+        ("torch      1.13.1\nSuccessfully installed torch-2.7.1 triton-3.3.1", "torch", "2.7.1"),
+        (" - torch==1.13.1\n + torch==2.7.1", "torch", "2.7.1"),
         ("pip install torch==2.0.1\ntorch      2.1.0\n", "torch", "2.1.0"),
     ],
 )
@@ -99,6 +101,12 @@ def test_the_machine_is_read(text, system, arch, gpu, driver):
         "OS: Windows\nIs CUDA available: True\n" + RTX_3090 + pip_list("torch 2.4.0"),
         RTX_5090 + pip_list("torch 2.7.0") + "Device: cuda:0 NVIDIA GeForce RTX 5090",
         RTX_3090 + pip_list("jax 0.4.23", "jaxlib 0.4.23+cuda12.cudnn89"),
+        RTX_5090 + pip_list("torch 2.6.0a0+ecf3bae40a.nv25.1"),
+        RTX_3090 + pip_list("jaxlib 0.4.34", "jax-cuda12-plugin 0.4.35"),
+        "Windows 11\n" + RTX_3090 + pip_list("torch 2.4.0"),
+        "GPU 0: NVIDIA GeForce RTX 5090\nGPU 1: Quadro P620\nDriver Version: 580.65\ntorch==2.8.0+cu128",
+        "OS: macOS 14.5\nPyTorch version: 2.5.1\nCUDA used to build PyTorch: None\nIs CUDA available: False",
+        """{'triton': False, 'reason': "ImportError: No module named 'triton'"}""",
         # A CPU build that has come with some package.
         RTX_3090 + pip_list("torch 2.4.0", "onnxruntime 1.19.0"),
         pip_list("torch 2.4.0", "flash-attn 2.6.3") + "GPU: Tesla T4",
