@@ -21,15 +21,8 @@ _MOST = 3
 # Another build of the framework cures these.
 _OF_THE_BUILD: tuple[Code, ...] = (
     *("no-kernel-image", "ptx-jit", "ptx-too-new", "compiler-too-old", "cpu-build", "driver-too-old", "two-builds"),
-    *(
-        "wrong-platform",
-        "python-mismatch",
-        "glibc-too-old",
-        "glibc-too-new",
-        "known-issue",
-        "cudnn-mismatch",
-        "cufft-error",
-    ),
+    *("wrong-platform", "python-mismatch", "glibc-too-old", "glibc-too-new"),
+    *("known-issue", "cudnn-mismatch", "cufft-error"),
 )
 # What can be done about these is less than what can be about any cause of theirs.
 _SYMPTOMS: tuple[Code, ...] = ("crash", "cudnn-error", "cufft-error", "wrong-results")
@@ -78,8 +71,7 @@ _IN_WORDS: dict[Code, str] = {
 }
 _JETSON = (
     "On a Jetson, install NVIDIA's own wheel of {} for your JetPack release, or use NVIDIA's container for it. The "
-    "usual "
-    "wheels for Arm have no code for its GPU."
+    "usual wheels for Arm have no code for its GPU."
 )
 
 

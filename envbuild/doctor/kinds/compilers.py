@@ -29,8 +29,7 @@ def architecture(hit: Hit, paste: Paste) -> Finding:
     message = f"The CUDA compiler in use predates compute capability {capability}, which takes {needed}."
     remedy = (
         f"Install {needed}, of the same major version as the framework's, point CUDA_HOME at it and put its `bin` "
-        "first "
-        "on PATH."
+        "first on PATH."
     )
     package = paste.being_built
     return Finding("compiler-too-old", "error", message, subject=package, remedy=remedy, in_place=not package)
@@ -45,7 +44,6 @@ def header(hit: Hit, paste: Paste) -> Finding:
         return Finding("build-failed", "error", message, row.cite, builder, remedy=row.remedy)
     remedy = (
         "If it belongs to a submodule, run `git submodule update --init --recursive`. If it is a library's, install "
-        "that "
-        "library's development package."
+        "that library's development package."
     )
     return Finding("build-failed", "error", f"The compiler does not find {name}.", remedy=remedy, in_place=True)

@@ -29,8 +29,7 @@ def conflict(hit: Hit, paste: Paste) -> Finding:
     message = "The requirements exclude each other" + (f": {'; '.join(demands)}." if demands else ".")
     remedy = (
         "Loosen one of those pins, most often that of a package which is tied to the framework. `envbuild up "
-        "--nearest` in "
-        "the project's folder moves the pins that cannot stay."
+        "--nearest` in the project's folder moves the pins that cannot stay."
     )
     return Finding("package-conflict", "error", message, remedy=remedy, in_place=True)
 

@@ -158,8 +158,7 @@ def provider(hit: Hit, paste: Paste) -> Finding:
     message = f"ONNX Runtime does not find {what}, and runs on the CPU."
     remedy = (
         f"Install those, and put their folders on {paste.installed.path_variable}; or install the release of "
-        "onnxruntime-gpu "
-        "that is for the ones that you have."
+        "onnxruntime-gpu that is for the ones that you have."
     )
     return Finding("library-missing", "error", message, remedy=remedy)
 

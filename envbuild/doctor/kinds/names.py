@@ -81,8 +81,7 @@ def _out_of_step(name: str, package: str, hit: Hit, paste: Paste) -> Finding:
     )
     remedy = (
         f"Install the {package} that {caller or 'the code'} was written for, or upgrade {caller or 'the code'} to suit "
-        "this one. "
-        "`envbuild up --exclude-newer DATE` takes every package as it was on the day of the code."
+        "this one. `envbuild up --exclude-newer DATE` takes every package as it was on the day of the code."
     )
     # In the user's own code it may as well be a slip of the pen.
     return Finding(
@@ -171,8 +170,7 @@ def _own_module(name: str) -> Finding:
     )
     remedy = (
         "Install the project's requirements, and the project itself with `pip install -e .`; or run the program from "
-        "the "
-        "project's top folder."
+        "the project's top folder."
     )
     return Finding("package-missing", "warning", message, remedy=remedy, in_place=True)
 

@@ -141,8 +141,7 @@ def _shadowed(library: str, name: str, hit: Hit, paste: Paste) -> Finding:
 def _old_cxx_library(who: str) -> Finding:
     remedy = (
         "Run `conda install -c conda-forge libstdcxx-ng`, and put the environment's `lib` first on LD_LIBRARY_PATH. "
-        "Outside "
-        "conda, update the system's libstdc++."
+        "Outside conda, update the system's libstdc++."
     )
     message = f"The libstdc++ that was loaded is older than the one that {who} was compiled against."
     return Finding("library-too-old", "error", message, remedy=remedy)
