@@ -53,7 +53,7 @@ def _finding(hit: Hit, paste: Paste) -> Finding | None:
     finding = EXPLAINERS[hit.rule.explain](hit, paste) if hit.rule.explain else _as_written(hit, paste)
     if not finding or _is_needless(finding, paste):
         return None
-    if finding.severity == "error" and _ASIDE.search(hit.line_start):
+    if finding.severity == "error" and _ASIDE.search(hit.line_start[-100:]):
         finding = replace(finding, severity="warning", in_place=True)
     source = "; ".join(filter(None, (f"line {hit.line}", finding.source or hit.rule.cite)))
     return replace(finding, source=source)

@@ -46,6 +46,8 @@ BROKEN = {
     "build isolation": (traceback("/tmp/pip-install-ab/flash-attn_0123456789abcdef0123456789abcdef/setup.py", error="ModuleNotFoundError: No module named 'torch'"), "build-failed", "flash-attn", "imports torch", "--no-build-isolation"),
     "cuDNN 7 on a CUDA 11 machine": ("系统：Win10\nCUDA：11.6\npaddlepaddle-gpu：2.4.0\nRuntimeError: (PreconditionNotMet) The third-party dynamic library (cudnn64_7.dll) that Paddle depends on is not configured correctly.", "library-missing", None, "is for CUDA 10, and the machine has CUDA 11.6", "paddlepaddle-gpu==2.4.0.post116"),
     "ONNX Runtime for CUDA 11": ("[E:onnxruntime:Default] Failed to load library libonnxruntime_providers_cuda.so with error: libcublasLt.so.11: cannot open shared object file", "library-missing", None, "is for CUDA 11", "for CUDA 12"),
+    "cuDNN for another package": ("Unable to load any of {libcudnn_cnn.so.9.1.0, libcudnn_cnn.so.9}", "library-missing", None, "cuDNN 9", '--target cuda-libs "nvidia-cudnn-cu12==9.*"'),
+    "another cuDNN than torch's": ("torch==2.5.1+cu124\nCould not load library libcudnn_ops_infer.so.8. Error: libcudnn_ops_infer.so.8: cannot open shared object file", "library-missing", None, "brings cuDNN 9", "would break torch"),
     "no driver": ("ImportError: libcuda.so.1: cannot open shared object file: No such file or directory", "driver-missing", None, "comes with the NVIDIA driver", "--gpus all"),
     "WSL's libcuda": ("Could not load library libcudnn_cnn_infer.so.8. Error: libcuda.so: cannot open shared object file", "library-missing", None, "libcuda.so,", "/usr/lib/wsl/lib"),
     "no GL": ("ImportError: libGL.so.1: cannot open shared object file: No such file or directory", "library-missing", None, "OpenCV", "apt-get install libgl1"),

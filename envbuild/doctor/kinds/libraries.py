@@ -11,7 +11,7 @@ from envbuild.compat.findings import Finding
 from envbuild.doctor.kinds.symbols import mismatch, only_warned
 from envbuild.doctor.known_names import load_names, row_for
 from envbuild.doctor.paste import Paste
-from envbuild.doctor.pip_lines import build_for_toolkit, framework_line
+from envbuild.doctor.pip_lines import build_for_toolkit, framework_line, pip
 from envbuild.doctor.scan import Hit
 
 # Where NVIDIA's wheel is not named as the library is.
@@ -141,11 +141,9 @@ def _supply(name: str, product: str, whole: str, cuda: int | None, paste: Paste)
         return f"Install {whole}, and put its `{folder}` folder on {variable}.{link}"
     stem = _WHEELS.get(product, product)
     wheel = f"nvidia-{stem}-cu{cuda}" + (f"=={whole[-1]}.*" if whole.startswith("cuDNN ") else "")
-    place = f"nvidia/{stem.replace('-', '_')}/{folder}"
-    return (
-        f'Install {whole}, as with `pip install "{wheel}"`, and put its folder ({place} in site-packages) on '
-        f"{variable}.{link}"
-    )
+    # In a folder of its own, it cannot replace the release that a framework has pinned.
+    line, place = pip("install", "--no-deps", "--target", "cuda-libs", wheel), f"nvidia/{stem.replace('-', '_')}"
+    return f"Install {whole}, as with {line}, and put the full path of cuda-libs/{place}/{folder} on {variable}.{link}"
 
 
 def provider(hit: Hit, paste: Paste) -> Finding:
