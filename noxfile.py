@@ -31,7 +31,7 @@ def tests(session):
 def long(session):
     """Real GPU builds, and the slowest of the other tests. Needs some 40 GB of free disk."""
     install(session)
-    session.run("pytest", "-m", "long", *(session.posargs or ["tests/e2e", "tests/long"]))
+    session.run("pytest", "-m", "long", *(session.posargs or ["tests/unit", "tests/e2e", "tests/long"]))
 
 
 @nox.session
