@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from fnmatch import fnmatch
 from urllib.parse import urlsplit
 
-from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
 from envbuild.compat.request import framework_named
 from envbuild.importing.types import Entry
 from envbuild.matrix.types import Matrix
@@ -91,4 +89,6 @@ def is_vendors(url: str, matrix: Matrix) -> bool:
 
 def is_default(url: str) -> bool:
     """Tell whether an address is that of the default index."""
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
     return _site(url) == _site(PYPI_SIMPLE_ENDPOINT)

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from packaging.version import Version
-from uv import find_uv_bin
 
 from envbuild import home
 from envbuild.network.settings import Network
@@ -64,6 +63,8 @@ def run_uv(
     variables: Mapping[str, str] | None = None,
 ) -> Outcome:
     """Run uv to its end. `pages` are lists of links to search, and `progress` is shown uv's output."""
+    from uv import find_uv_bin
+
     env = uv_variables(network, pages) | dict(variables or {})
     command = [find_uv_bin(), *arguments]
     if not (progress and progress.interactive):

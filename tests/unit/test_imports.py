@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 HEAVY = {"docker", "rattler", "jinja2", "requests", "pypi_simple", "rich", "pynvml", "charset_normalizer", "yaml"}
 SCRIPT = """
 import atexit, json, sys
@@ -24,3 +26,13 @@ def test_resolve_loads_no_heavy_library_no_installer_and_no_back_end(project):
     assert HEAVY & {name.partition(".")[0] for name in loaded} == set()
     unused = ("envbuild.installers", "envbuild.backends.", "envbuild.binaries", "envbuild.shipped.smoke.checks")
     assert [name for name in loaded if name.startswith(unused)] == []
+
+
+@pytest.mark.parametrize("name", ["detect", "check", "inspect", "smoke", "doctor"])
+def test_commands_that_only_examine_load_nothing_that_solves_or_builds(project, name):
+    """They run on a GPU machine that has only the packages of tests/gpu/requirements.txt."""
+    command = [sys.executable, "-c", SCRIPT, name, "--no-such-option", "--json"]
+    done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True)
+    loaded = {module.partition(".")[0] for module in json.loads(done.stdout.splitlines()[-1])}
+    assert "envbuild" in loaded
+    assert loaded & {"docker", "rattler", "jinja2", "requests", "pypi_simple", "uv", "filelock"} == set()
