@@ -4,7 +4,7 @@
    cite: "pytorch/pytorch#77520, ogkalu2/comic-translate#17"}
 - {framework: torch, explain: no-cuda, follows: true, needles: [is_available],
    pattern: 'cuda\.is_available(?:\(\))?[)"''`]{0,3}(?: (?:still )?return(?:s|ing)?| is| gives|返回|为)?[\s:=`>-]{0,6}(?:Out\[\d+\]: |\d[\w.+]* )?[Ff]alse'}
-- {framework: tensorflow, explain: no-cuda, follows: true, needles: [GPU, devices, cuda],
+- {framework: tensorflow, explain: no-cuda, follows: true, needles: [GPU, devices, cuda, gpu_available],
    pattern: 'Num GPUs Available\s*: 0|Skipping registering GPU devices|is_(?:built_with_cuda|gpu_available)\(\)[)"'']{0,3} False|list_physical_devices\((?:["'']GPU["''])?\)[)"'']{0,3} (?:Out\[\d+\]: |#[ ]?)?\[(?:PhysicalDevice\([^()]*''CPU''\))?\]'}
 - {framework: paddle, explain: no-cuda, follows: true, needles: [GPU, paddle],
    pattern: 'The specified device \(GPU\) is not available|but no GPU found in runtime|paddle\.(?:device\.)?is_compiled_with_cuda\(\)[)"'']{0,3} False|paddle\.device\.cuda\.device_count\(\)[)"'']{0,3} 0\b'}
