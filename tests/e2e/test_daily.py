@@ -106,7 +106,9 @@ def test_a_framework_moves_with_its_companions_and_a_git_package_to_its_new_comm
     (change,) = project.json("lock --upgrade-package tool")["changes"]
     assert (change["change"], change["new_build"]) == ("changed", project.locked("wheels")["tool"]["commit"])
     assert "is still at the commit" in project.run("lock --upgrade-package tool").stderr
-    assert moves(project.json("remove Tool --lock-only")) == {"tool": ("1.0", None)}
+    # The C++ runtime is locked for packages that are built from source, and goes with the last of them.
+    removed = moves(project.json("remove Tool --lock-only"))
+    assert removed == {"tool": ("1.0", None), "libstdcxx": (removed["libstdcxx"][0], None)}
 
 
 @pytest.mark.long
