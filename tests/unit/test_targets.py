@@ -95,8 +95,9 @@ def test_the_names_that_schedulers_use(name, card):
 
 
 @pytest.mark.parametrize("form", SLURM)
-def test_slurm_tells_no_driver(take, form):
-    targets = take(SLURM[form], drivers={"v*": "535.104"})
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_slurm_tells_no_driver(take, form, newline):
+    targets = take(SLURM[form].replace("\n", newline), drivers={"v*": "535.104"})
     assert brief(targets) == {
         "cpu": ([], None, ["c1"]),
         "v100": (["V100"], "535.104", ["v1"]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from envbuild.errors import InputError
 from envbuild.fleet.nodes import kubernetes, slurm, smi
@@ -16,6 +17,7 @@ _FORMS = (
 
 def read_nodes(text: str, file: str) -> list[Node]:
     """Return the nodes in a text of any of the known forms. It is an error if there is none."""
+    text = re.sub(r"\r\n?", "\n", text)
     nodes = _in_json(text, file) if text.lstrip().startswith("{") else slurm.in_text(text) or smi.in_csv(text, file)
     if not nodes:
         raise InputError("bad-file", f"{file} names no node.", _FORMS)
