@@ -81,6 +81,7 @@ def test_the_pipelines_pass_their_checkers(fleet, conda_tool, tmp_path, options)
     assert fleet.error("ci workflow gitlab", code=2)["code"] == "would-overwrite"
 
 
+@pytest.mark.long
 def test_compose_reads_its_file(fleet, conda_tool, tmp_path):
     odd = fleet.root.rename(tmp_path / """a "b" $(c) ${D}""")
     fleet.root = odd

@@ -75,7 +75,7 @@ def test_ctrl_c_during_a_build(project, vendor):
     assert project.json(UP)["status"] == "passed"
 
 
-@pytest.mark.parametrize("projects", [1, 2])
+@pytest.mark.parametrize("projects", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_two_ups_at_once(project, vendor, projects):
     with project.beside("other") as other:
         children = [each.start(UP) for each in (project, other if projects == 2 else project)]

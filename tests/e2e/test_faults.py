@@ -156,6 +156,7 @@ def test_a_mirror_that_keeps_failing(project, mirror, part, fault):
     assert part == "shaky-1.0" or not any("fine" in name for name in downloads(mirror))
 
 
+@pytest.mark.long
 def test_a_mirror_that_fails_now_and_then(project, mirror):
     project.run(f"{UP} --backend conda --with shaky --with fine".replace("up", "lock", 1))
     with_conda_mirror(project, mirror)

@@ -171,6 +171,7 @@ def test_an_image_that_fails_is_not_pushed_and_stops_no_other(fleet, private, ve
     assert fleet.error(f"{fleet.all} --push", code=2)["code"] == "secret-in-image"
 
 
+@pytest.mark.long
 def test_a_colleague_gets_the_environment_that_fits(fleet, nvml):
     assert "no envbuild.lock" in fleet.error("lock --check", code=1)["message"]
     fleet.run("lock")
@@ -221,6 +222,7 @@ def test_two_clean_builds_have_the_same_layers(project, vendor, base_image, engi
     assert layers[0] == layers[1]
 
 
+@pytest.mark.long
 def test_the_smoke_test_of_an_image_runs_on_python_3_6(conda_tool, tmp_path):
     write_scratch(tmp_path, own_files(LOCK, ENVIRONMENT))
     python = conda_tool("python 3.6.*") / "bin/python"

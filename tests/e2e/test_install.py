@@ -13,7 +13,7 @@ from tests.support.tools import program, sh
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.parametrize("form", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_an_installed_copy_runs(project, vendor, tmp_path, form):
     source = tmp_path / "source"
     shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist", "tests"))

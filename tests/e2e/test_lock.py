@@ -211,6 +211,7 @@ def test_targets(project, vendor):
     assert "targets have changed" in project.error("render conda --target b --locked", code=1)["message"]
 
 
+@pytest.mark.long
 def test_triton_brings_compilers_unless_the_project_says_otherwise(project, vendor):
     vendor.add("/simple/triton", wheel("triton", "3.5.1"))
     vendor.add("/whl/cu126/torch", toy_torch("2.9.1+cu126", "12.6", requires=["triton"]))

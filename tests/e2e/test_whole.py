@@ -80,6 +80,7 @@ def opened(project, monkeypatch):
     return Built.open(project.root, Progress())
 
 
+@pytest.mark.long
 def test_jobs_run_on_through_up_down_and_prune(project, private):
     first = project.json(f"{FIRST} --backend conda --with dial==1.0")
     old = first["prefix"]
@@ -105,6 +106,7 @@ def test_jobs_run_on_through_up_down_and_prune(project, private):
     assert project.prefixes() == []
 
 
+@pytest.mark.long
 def test_up_restores_the_lock_and_keeps_what_was_added(project, private, monkeypatch):
     prefix = project.json(f"{FIRST} --backend conda --with dial==2.0 --with helper")["prefix"]
     project.run("run -- sh -c", "pip install -q dial==1.0 tool && pip uninstall -qy helper")
