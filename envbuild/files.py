@@ -8,6 +8,7 @@ import math
 import os
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -65,6 +66,11 @@ def decoded(data: bytes, path: object) -> tuple[str, str]:
 def read_text(path: Path) -> str:
     """Return the text of a user's file, in whichever encoding it was saved."""
     return read_with_encoding(path)[0]
+
+
+def read_stdin() -> str:
+    """Return the text on standard input, which is read as a user's file is."""
+    return decoded(sys.stdin.buffer.read(MAX_BYTES + 1), "stdin")[0]
 
 
 def write_atomically(path: Path, content: str | bytes, encoding: str = "utf-8") -> None:

@@ -72,21 +72,21 @@ def _as_written(hit: Hit, paste: Paste) -> Finding:
     )
     values = dict.fromkeys(rule.pattern.groupindex, "?") | hit.groups | {"package": who}
     wants = tuple(_requirements(rule.install, values | hit.groups))
+    is_unnamed = "{package}" in rule.message and not package
     remedy = rule.remedy_on(paste.host.os)
+    if remedy:
+        remedy = remedy.format_map(values)
+    else:
+        remedy = extension_line(paste.installed, "that package") if is_unnamed else None
     return Finding(
         rule.code,
         rule.severity,
         _OWN * (rule.code == "program-error") + rule.message.format_map(values),
         subject=package or (paste.being_built if rule.code in _OF_A_BUILD else None),
         wants=wants,
-        remedy=remedy.format_map(values) if remedy else _for_an_unnamed_package(hit, package, paste),
-        in_place=rule.in_place or ("{package}" in rule.message and not package),
+        remedy=remedy,
+        in_place=rule.in_place or is_unnamed,
     )
-
-
-def _for_an_unnamed_package(hit: Hit, package: str | None, paste: Paste) -> str | None:
-    is_unnamed = "{package}" in hit.rule.message and not package
-    return extension_line(paste.installed, "that package") if is_unnamed else None
 
 
 def _requirements(templates: tuple[str, ...], values: dict[str, str]) -> Iterator[str]:

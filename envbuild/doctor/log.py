@@ -57,9 +57,9 @@ def diagnose_log(stream: IO[bytes], matrix: Matrix, described: Host | None = Non
     _earn_the_verdict(diagnosis, inquiry)
 
     # A complaint is answered only where nothing is at fault.
-    to_repair = [each for each in diagnosis.ordered if each.severity != "info"] or diagnosis.findings
-    diagnosis.remedy = repairs(_telling(to_repair), paste.installed) or (_LOOK_INSIDE if troubles else None)
-    if fix := _fix(paste, judged, shown, _telling(to_repair)):
+    to_repair = _telling([each for each in diagnosis.ordered if each.severity != "info"] or diagnosis.findings)
+    diagnosis.remedy = repairs(to_repair, paste.installed) or (_LOOK_INSIDE if troubles else None)
+    if fix := _fix(paste, judged, shown, to_repair):
         diagnosis.fix, diagnosis.fix_changes = fix.command, fix.changes
     return diagnosis
 

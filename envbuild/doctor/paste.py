@@ -59,6 +59,10 @@ class Paste:
         has_gpu_build = any(each.kind == "gpu" for each in seen)
         return [each for each in seen if each.kind != "cpu" or each.has_run or not has_gpu_build]
 
+    def sighting_for(self, hit: Hit) -> Sighting | None:
+        """Return the framework whose message a hit is, or else the first that is in use."""
+        return self.sightings[hit.rule.framework] if hit.rule.framework else next(iter(self.in_use), None)
+
     def build_of(self, seen: Sighting) -> Subject:
         """Return the row of a framework's build, or as much as is known of it."""
         if seen.release is None:

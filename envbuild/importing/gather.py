@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from envbuild.errors import InputError
-from envbuild.files import MAX_BYTES, decoded, read_text
+from envbuild.files import read_stdin, read_text
 from envbuild.importing.own_package import install_itself, take_asked
 from envbuild.importing.read import read_packages
 from envbuild.importing.repository import read_repository
@@ -37,7 +36,7 @@ def gather(sources: Sequence[str], root: Path, flags: Collection[str], matrix: M
 
 def _read(source: str, root: Path, flags: Collection[str], matrix: Matrix) -> Found:
     if source == "-":
-        found = read_packages(decoded(sys.stdin.buffer.read(MAX_BYTES + 1), "stdin")[0], None, root)
+        found = read_packages(read_stdin(), None, root)
     elif Path(source).is_dir():
         return read_repository(Path(source).absolute(), root, flags, matrix)
     else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
@@ -13,7 +12,7 @@ import yaml
 
 from envbuild import document
 from envbuild.errors import InputError
-from envbuild.files import decoded, read_text, write_atomically
+from envbuild.files import read_stdin, read_text, write_atomically
 from envbuild.fleet.kinds import kinds_of, usable
 from envbuild.fleet.nodes import read_nodes
 from envbuild.fleet.nodes.types import Node
@@ -91,7 +90,7 @@ def take_targets(cwd: Path, sources: Sequence[str], options: TargetOptions, matr
 
 def _read(cwd: Path, source: str) -> list[Node]:
     if source == "-":
-        return read_nodes(decoded(sys.stdin.buffer.read(), "stdin")[0], "stdin")
+        return read_nodes(read_stdin(), "stdin")
     return read_nodes(read_text(cwd / source), source)
 
 

@@ -132,7 +132,7 @@ def no_cuda(hit: Hit, paste: Paste) -> Finding:
 
 def on_cpu(hit: Hit, paste: Paste) -> Finding | None:
     """Explain a program that runs on the CPU, where the text shows a GPU that it has not been seen to use."""
-    seen = paste.sightings[hit.rule.framework] if hit.rule.framework else next(iter(paste.in_use), None)
+    seen = paste.sighting_for(hit)
     if not (paste.host.gpus or (seen and seen.kind == "gpu")) or (seen and seen.has_started):
         return None
     message = "The program runs on the CPU. Unless it was told to, its framework is a CPU build or cannot start CUDA."

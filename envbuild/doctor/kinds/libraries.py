@@ -24,7 +24,7 @@ def library(hit: Hit, paste: Paste) -> Finding:
     """Explain a library that is not found, by whose it is."""
     name = hit.groups.get("library") or f"lib{hit.groups['stem']}"
     if is_driver_library(name):
-        finding = _of_driver(name, paste)
+        finding = _of_driver(name)
     elif product := product_of(name):
         finding = _of_nvidia(name, product, hit, paste)
     elif row := row_for(name, load_names().libraries):
@@ -53,7 +53,7 @@ def library(hit: Hit, paste: Paste) -> Finding:
     return only_warned(finding, hit)
 
 
-def _of_driver(name: str, paste: Paste) -> Finding:
+def _of_driver(name: str) -> Finding:
     if name == "libcuda.so":
         message = (
             "libcuda.so, which cuDNN opens by that very name, is off the loader's path. Under WSL it is in "
@@ -93,7 +93,7 @@ def _release_in(name: str, product: str, paste: Paste) -> tuple[str, int | None]
 
 def _of_nvidia(name: str, product: str, hit: Hit, paste: Paste) -> Finding:
     installed, (whole, major) = paste.installed, _release_in(name, product, paste)
-    seen = paste.sightings[hit.rule.framework] if hit.rule.framework else next(iter(paste.in_use), None)
+    seen = paste.sighting_for(hit)
     package = paste.extension_behind(hit)
     package = package if package in paste.matrix.extensions else None
     message = f"The loader does not find {name}, a part of {whole}."
