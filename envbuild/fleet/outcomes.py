@@ -51,6 +51,8 @@ class Outcome:
     error: EnvbuildError | None = None
     # None where its files were not judged.
     judgement: Judgement | None = None
+    # Of its manifest, where the registry has it.
+    digest: str | None = None
 
     @property
     def failed(self) -> bool:
@@ -73,6 +75,7 @@ class Outcome:
         return {
             **image.to_json(),
             "image": self.usable_name,
+            "digest": self.digest,
             "action": self.action,
             "pushed": self.pushed,
             "error": error

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
 from packaging.version import Version
@@ -36,6 +38,24 @@ ACCEPT = "envbuild.accept"
 VARIABLES = "envbuild.env"
 # Set on the images of `build --all`, which get their name only after they have passed.
 GATED = "envbuild.tested-before-tagging"
+# For each layer of the prefix, the key of all that has gone into it, and its sha256.
+LAYERS = "envbuild.layers"
+# Of the list of all the image's layers. An image that is built on this one inherits the label, and has more layers.
+LAYERS_DIGEST = "envbuild.layers.sha256"
+
+
+def layers_digest(diff_ids: Sequence[str]) -> str:
+    """Return the value of the label that ties the other labels to these layers."""
+    return hashlib.sha256(" ".join(diff_ids).encode()).hexdigest()
+
+
+def describes_layers(labels: Mapping[str, str], diff_ids: Sequence[str]) -> bool:
+    """Tell whether envbuild wrote these labels for exactly these layers. It cannot for an image from a Dockerfile."""
+    if LAYERS_DIGEST in labels:
+        return labels[LAYERS_DIGEST] == layers_digest(diff_ids)
+    # Images without that label list the layers of their prefix, after which they have one more.
+    listed = re.findall(r"sha256:[0-9a-f]{64}", labels.get(LAYERS, ""))
+    return bool(listed) and list(diff_ids[-len(listed) - 1 : -1]) == listed
 
 
 def generations(environment: Environment, matrix: Matrix, judge: Callable[[Host], Judgement]) -> str:

@@ -150,10 +150,12 @@ _HTPASSWD = "me:$2b$04$620d2d60HnM.AKYL8pKmbOy0MdMBg0LvPzq3TAxvbgeOtLuwte6Xe"
 
 
 @contextmanager
-def running_registry(folder, login=False):
+def running_registry(folder, login=False, auth=None):
     port = free_port()
     config = {"version": 0.1, "storage": {"filesystem": {"rootdirectory": str(folder / "blobs")}}}
     config["http"] = {"addr": f"127.0.0.1:{port}"}
+    if auth:
+        config["auth"] = auth
     if login:
         (folder / "htpasswd").write_text(_HTPASSWD)
         config["auth"] = {"htpasswd": {"realm": "test", "path": str(folder / "htpasswd")}}

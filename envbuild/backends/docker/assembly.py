@@ -21,7 +21,6 @@ from typing import Any
 
 from envbuild import home, resources
 from envbuild.backends.docker import layers
-from envbuild.backends.docker.containers import Chunks
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import Facts
 from envbuild.backends.docker.staging import Staging
@@ -33,6 +32,7 @@ from envbuild.plan.builds import uses_system_compiler
 from envbuild.plan.recipe import Recipe
 from envbuild.plan.steps import Step, install_plan
 from envbuild.progress import Progress
+from envbuild.project.labels import LAYERS, LAYERS_DIGEST, layers_digest
 from envbuild.project.lock import Environment
 from envbuild.render.image import (
     ENTRYPOINT,
@@ -46,9 +46,7 @@ from envbuild.render.image import (
     own_files,
     own_variables,
 )
-
-# For each layer, the key of all that has gone into it and those below, and its sha256.
-LAYERS = "envbuild.layers"
+from envbuild.streams import Chunks
 
 # These are large, and are sent to the engine only if it lacks them. The last is small, and is always made anew.
 _OWN_LAYERS = {"conda": "Python and the conda packages", "framework": "the framework"}
@@ -128,6 +126,7 @@ class Assembly:
             **labels,
             **self.recipe.describe(prefix),
             LAYERS: json.dumps({k: id_ for k, _, id_ in self._made[:-1]}),
+            LAYERS_DIGEST: layers_digest([*self.base["RootFS"]["Layers"], *(id_ for _, _, id_ in self._made)]),
         }
         manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": paths + [key for key, _, _ in self._made]}]
         for name, content in (("config.json", self._config(labels)), ("manifest.json", manifest)):

@@ -34,6 +34,7 @@ from envbuild.project.labels import VARIABLES
 from envbuild.render.image import HOME, PREFIX, WORKSPACE
 from envbuild.shipped.editable import COPIES
 from envbuild.shipped.process import Outcome
+from envbuild.streams import Chunks
 
 _CA_BUNDLE = "/etc/envbuild-ca.crt"
 
@@ -116,24 +117,6 @@ def capture(
         finally:
             timer.cancel()
         return Outcome(container.wait()["StatusCode"], output, expired.is_set())
-
-
-class Chunks(io.RawIOBase):
-    """A stream that reads from an iterator of byte strings."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._left = chunks, memoryview(b"")
-
-    def readable(self) -> bool:
-        """Return True, as every raw stream that can be read must."""
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        """Fill the buffer from the current chunk, and return how many bytes that was."""
-        self._left = self._left or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._left))
-        buffer[:count], self._left = self._left[:count], self._left[count:]
-        return count
 
 
 @contextmanager
