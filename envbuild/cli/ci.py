@@ -1,4 +1,4 @@
-"""`ci matrix`, `ci bake`, `ci workflow` and `ci prove`."""
+"""`ci matrix`, `ci bake` and `ci workflow`."""
 
 import re
 from pathlib import Path
@@ -18,21 +18,19 @@ from envbuild.cli.flags import (
     Locked,
     NetworkMode,
     Registry,
-    Reports,
-    SmokeFlags,
 )
-from envbuild.cli.images import conclude
-from envbuild.errors import one_of
-from envbuild.fleet.outcomes import FleetResult
-from envbuild.fleet.reports import cleared_folder
+from envbuild.cli.prove import ClusterFlags
+from envbuild.errors import InputError, one_of
 from envbuild.locking.groups import what_sharing_costs
 from envbuild.project.values import matching, one_line
 from envbuild.render.output import write_signed
 from envbuild.steps import arguments
 from envbuild.steps.fleet import image_plan
-from envbuild.steps.pipelines import workflow_of, write_bake
+from envbuild.steps.pipelines import Provers, workflow_of, write_bake
 
 _SYSTEMS = ("github", "gitlab")
+# What pip takes for an address, a folder or a file. The pipelines have the same test, for the variable.
+_NOT_BY_NAME = re.compile(r"/|\.whl$|\.tar\.gz$|^\.")
 
 Target = Annotated[str | None, typer.Option("--target", metavar="NAME", help="Only the image for this target.")]
 
@@ -97,21 +95,59 @@ def bake(
 def _requirement(text: str) -> str:
     if re.search(r"https?://[^/]*@", text):
         raise ValueError("it holds credentials, and the pipeline is committed. Use the CI variable ENVBUILD_PACKAGE")
+    if not _NOT_BY_NAME.search(_unexpanded(text)):
+        raise ValueError(
+            f"pip would ask an index for {text!r}, and there that name may be a stranger's. Give an address or a path, "
+            "such as 'envbuild @ git+https://example.org/envbuild@COMMIT' or ./wheels/FILE.whl"
+        )
+    return text
+
+
+def _unexpanded(text: str) -> str:
     # Both systems expand variables in any value.
     return matching(r"[^$]+", "free of $", one_line(text))
+
+
+def _label(text: str) -> str:
+    return matching(r"\w[\w.:+-]*", "a runner's label", text)
+
+
+def _provers(gpu_runners: list[str] | None, cluster_runner: str | None, cluster: ClusterFlags) -> Provers:
+    options = cluster.options()
+    if bool(options) != bool(cluster_runner):
+        cause = "--on and --cluster-runner go together: the runner is one that has kubectl or sbatch."
+        raise InputError("bad-usage", cause, "Give both.")
+    if options and options.runtime == "conda":
+        raise InputError("bad-usage", "The pipeline builds images.", "Use --runtime pyxis or --runtime apptainer.")
+    if options and gpu_runners:
+        cause = "A --gpu-runner would move a target's tag even if its image fails on the cluster."
+        raise InputError("bad-usage", cause, "Give either --gpu-runner or --on.")
+    if options and any(each.startswith(("--token", "--password")) for each in options.arguments):
+        cause = "--scheduler-arg holds credentials, and the pipeline is committed."
+        raise InputError("bad-usage", cause, "Give the runner a kubeconfig file.")
+    words = [arguments.checked(word.partition("=")[0], word, _unexpanded) for word in cluster.words()]
+    runner = arguments.optional("--cluster-runner", cluster_runner, _label)
+    return Provers(arguments.each("--gpu-runner", gpu_runners, _label), runner, words)
 
 
 def workflow(
     system: Annotated[
         str, typer.Argument(metavar="github|gitlab", help="Which CI.", autocompletion=flags.offering(lambda: _SYSTEMS))
     ],
+    cluster: ClusterFlags,
+    cluster_runner: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL", help="Add a job on this runner that proves the images with `ci prove --on`."),
+    ] = None,
     gpu_runner: Annotated[
         list[str] | None,
         typer.Option(metavar="LABEL", help="Add a job that proves the images on this GPU runner. Repeatable."),
     ] = None,
     install: Annotated[
         str | None,
-        typer.Option(metavar="REQUIREMENT", help="What pip installs envbuild from. Default: where this copy is from."),
+        typer.Option(
+            metavar="REQUIREMENT", help="The address or path that pip installs envbuild from. Default: this copy's."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
@@ -121,37 +157,16 @@ def workflow(
     base_image: BaseImage = None,
     json: Json = False,
 ) -> None:
-    """Write a pipeline that checks the lock, then builds, tests and pushes every image."""
+    """Write a pipeline that checks the lock, builds, tests and pushes every image, then proves and promotes it."""
 
     system = arguments.checked("ci workflow", system, lambda text: one_of(text, _SYSTEMS, "CI system"))
-    runners = arguments.each(
-        "--gpu-runner", gpu_runner, lambda text: matching(r"\w[\w.:+-]*", "a runner's label", text)
-    )
+    provers = _provers(gpu_runner, cluster_runner, cluster)
     context = open_context(f"ci workflow {system}", ChoiceFlags(), HostFlags())
     requirement = arguments.optional("--install", install, _requirement)
     repository = arguments.repository(registry, context.project.spec)
-    path, text = workflow_of(context, system, runners, requirement, repository, arguments.image_name(base_image))
+    path, text = workflow_of(context, system, provers, requirement, repository, arguments.image_name(base_image))
     if str(output) == "-":
         views.print_json({"file": None, "text": text}) if json else typer.echo(text, nl=False)
         return
     write_signed(output or path, text)
     views.print_json({"file": str((output or path).absolute())}) if json else typer.echo(f"Wrote {output or path}")
-
-
-def prove(
-    test: SmokeFlags,
-    target: Target = None,
-    registry: Registry = None,
-    base_image: BaseImage = None,
-    reports: Reports = None,
-    json: Json = False,
-) -> None:
-    """On a machine with a target's GPU: pull the images for it, and turn `unproven` into `passed`."""
-    # Not at the top, as it loads docker.
-    from envbuild.steps.publish import Publisher
-
-    context = open_context("ci prove", ChoiceFlags(), HostFlags(target=target))
-    options = BuildOptions("docker", arguments.image_name(base_image))
-    folder = cleared_folder(reports, context.project.root)
-    outcomes = Publisher(context, options, arguments.repository(registry, context.project.spec), test.limits).prove()
-    conclude(FleetResult(outcomes, folder, require_gpu=True), test.junit, json)

@@ -1,6 +1,7 @@
 """What `build --all` and `ci prove` show."""
 
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
@@ -8,15 +9,17 @@ import typer
 from envbuild.cli import views
 from envbuild.compat.findings import busy_cards
 from envbuild.fleet.outcomes import FleetResult
+from envbuild.fleet.promotion import Promotion
 from envbuild.fleet.reports import summary_row, write_reports
 
 
-def conclude(result: FleetResult, junit: Path | None, json: bool) -> None:
+def conclude(result: FleetResult, junit: Path | None, json: bool, promotions: Sequence[Promotion] = ()) -> None:
     """Write the reports, show the result, and exit with its code."""
     files = write_reports(result, junit)
+    code = result.exit_code or (0 if all(each.promoted for each in promotions) else 3)
     if json:
-        views.print_json(result.to_json())
-        raise typer.Exit(result.exit_code)
+        views.print_json(result.to_json() | {"promotions": [each.to_json() for each in promotions]})
+        raise typer.Exit(code)
     for outcome in result.outcomes:
         warnings = [each for each in outcome.judgement.findings if each.accepted] if outcome.judgement else []
         warnings += busy_cards(outcome.report.busy)
@@ -29,5 +32,5 @@ def conclude(result: FleetResult, junit: Path | None, json: bool) -> None:
             views.print_report(outcome.public_report)
     typer.echo()
     views.print_table([("TARGETS", "STATUS", "DONE", "IMAGE"), *map(summary_row, result.outcomes)])
-    typer.echo(f"\nWrote to {result.folder}: {', '.join(files)}")
-    raise typer.Exit(result.exit_code)
+    typer.echo("\n".join(["", *map(str, promotions), f"Wrote to {result.folder}: {', '.join(files)}"]))
+    raise typer.Exit(code)

@@ -34,7 +34,7 @@ _PANELS = {
 # A function with no module is in the one that is named as its group is.
 _GROUPS = {
     "matrix": ("Finding out", "The facts that envbuild chooses from.", "list_support refresh validate"),
-    "ci": ("Teams", "Images for all the targets in envbuild.yaml.", "targets.targets matrix bake workflow prove"),
+    "ci": ("Teams", "Images for all the targets in envbuild.yaml.", "targets.targets matrix bake workflow prove.prove"),
 }
 
 

@@ -1,6 +1,6 @@
 """`ci targets`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -42,16 +42,29 @@ def targets(
 ) -> None:
     """Write the targets in envbuild.yaml from a cluster's nodes: one for each kind."""
 
-    matrix = load_matrix()
-    if any("=" not in each for each in card or ()):
-        raise InputError("bad-usage", "--card takes NAME=CARD, such as a100l=A100.")
-    cards = _by_pattern("--card", card or (), lambda name: name if name == NO_CARD else find_gpu(name, matrix).name)
+    cards = parse_cards(card)
     options = TargetOptions(_by_pattern("--driver", driver or (), Driver.parse), cards, gpu_only, dry_run)
-    taken = take_targets(Path.cwd(), sources, options, matrix)
+    taken = take_targets(Path.cwd(), sources, options, load_matrix())
     if json:
         views.print_json(taken.to_json())
     else:
         _show(taken)
+
+
+def parse_cards(texts: Sequence[str] | None) -> dict[str, str]:
+    """Parse --card into the card for each pattern."""
+    if any("=" not in each for each in texts or ()):
+        raise InputError("bad-usage", "--card takes NAME=CARD, such as a100l=A100.")
+    matrix = load_matrix()
+    return _by_pattern("--card", texts or (), lambda name: name if name == NO_CARD else find_gpu(name, matrix).name)
+
+
+def left_out_notes(reasons: Mapping[str, str]) -> list[str]:
+    """Return a sentence for each reason for which nodes are left out."""
+    return [
+        f"Left out, since {reason}: {some_of([name for name in reasons if reasons[name] == reason])}."
+        for reason in dict.fromkeys(reasons.values())
+    ]
 
 
 def _by_pattern(flag: str, values: Sequence[str], parse: Callable[[str], T]) -> dict[str, T]:
@@ -73,8 +86,7 @@ def _row(target: Target) -> tuple[str, str]:
 def _show(taken: TakenTargets) -> None:
     views.print_table(list(map(_row, taken.targets)))
     notes = [f"{name} stays, though no node is like it." for name in taken.others]
-    for reason in dict.fromkeys(taken.left_out.values()):
-        notes.append(f"Left out, since {reason}: {some_of([n for n, why in taken.left_out.items() if why == reason])}.")
+    notes += left_out_notes(taken.left_out)
     if guessed := [each.name for each in taken.targets if each.driver_from == "like-nodes"]:
         notes.append(f"Some nodes of {', '.join(guessed)} tell no driver, and are taken to have that of the like ones.")
     if assumed := [each.name for each in taken.targets if each.driver_from == "assumed"]:

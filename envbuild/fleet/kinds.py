@@ -74,12 +74,19 @@ def _age(kind: Kind) -> tuple[object, ...]:
     )
 
 
+def is_same_node(one: str, other: str) -> bool:
+    """Tell whether two names are of one node. Either may lack its domain, but gpu.east is not gpu.west."""
+    short, long = sorted((one, other), key=len)
+    return short == long or (long.startswith(f"{short}.") and not short[0].isdigit())
+
+
 def _joined(nodes: Iterable[Node]) -> list[Node]:
     """Return each node once. A scheduler and nvidia-smi may both list it, and the driver's own word is the better."""
     by_name: dict[str, list[Node]] = {}
     for node in nodes:
         known = by_name.setdefault(node.name if node.name[0].isdigit() else node.name.partition(".")[0], [])
-        same = next((each for each in known if not (each.driver and node.driver) or each.driver == node.driver), None)
+        named = (each for each in known if is_same_node(each.name, node.name))
+        same = next((each for each in named if not (each.driver and node.driver) or each.driver == node.driver), None)
         if same:
             known.remove(same)
             best, rest = (node, same) if node.driver else (same, node)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import importlib.metadata
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from envbuild import __version__
 from envbuild.backends.choice import BuildOptions, base_image_for
 from envbuild.backends.state import short_name
 from envbuild.compat.advice import command_line
@@ -73,25 +73,42 @@ def write_bake(
     return BakeFile(folder / "docker-bake.hcl", command, list(targets.values()))
 
 
+@dataclass(frozen=True)
+class Provers:
+    """The runners on which a pipeline proves the images that it has pushed, by their labels."""
+
+    with_gpus: Sequence[str] = ()
+    # One that reaches a cluster, and the flags of `ci prove` for that.
+    for_cluster: str | None = None
+    cluster_flags: Sequence[str] = ()
+
+
 def own_requirement() -> str | None:
-    """Return what pip needs to get this very envbuild elsewhere, or None if it came from a local path."""
+    """Return the address from which pip gets this very envbuild elsewhere, or None if it has not come from one.
+
+    Which index a copy has come from is not recorded, and on another the name may be a stranger's.
+    """
     try:
         text = importlib.metadata.distribution("envbuild").read_text("direct_url.json")
     except importlib.metadata.PackageNotFoundError:
         return None
-    if text is None:
-        return f"envbuild=={__version__}"
-    origin = json.loads(text)
-    if not origin["url"].startswith("http"):
+    origin = json.loads(text or "{}")
+    if not origin.get("url", "").startswith("http"):
         return None
     url, repository = without_credentials(origin["url"]), origin.get("vcs_info")
-    return f"envbuild @ {repository['vcs']}+{url}@{repository['commit_id']}" if repository else f"envbuild @ {url}"
+    url = f"{repository['vcs']}+{url}@{repository['commit_id']}" if repository else url
+    extras = {
+        "sha256": origin.get("archive_info", {}).get("hashes", {}).get("sha256"),
+        "subdirectory": origin.get("subdirectory"),
+    }
+    fragment = "&".join(f"{key}={value}" for key, value in extras.items() if value)
+    return f"envbuild @ {url}#{fragment}" if fragment else f"envbuild @ {url}"
 
 
 def workflow_of(
     context: Context,
     system: str,
-    runners: Sequence[str],
+    provers: Provers,
     requirement: str | None,
     registry: str | None,
     base_image: str | None,
@@ -109,8 +126,14 @@ def workflow_of(
     requirement = requirement or own_requirement()
     if requirement is None:
         context.progress.note(
-            "This envbuild was installed from a local folder or file, which CI cannot reach. Pass --install, or set "
-            "the CI variable ENVBUILD_PACKAGE, to a git address or a wheel's address."
+            "This envbuild has not come from an address that CI can install it from. Pass --install, or set the CI "
+            "variable ENVBUILD_PACKAGE, to a git address or a wheel's address."
+        )
+    linux = [each for each in context.targets.values() if each.os != "windows"]
+    if any(each.gpus for each in linux) and not (provers.with_gpus or provers.for_cluster):
+        context.progress.note(
+            "Nothing in this pipeline has a GPU, so it moves no GPU target's tag. Add --gpu-runner, or --on and "
+            "--cluster-runner."
         )
     own_registry = not registry or registry.startswith("ghcr.io/")
     if registry and not (own_registry and system == "github"):
@@ -123,8 +146,12 @@ def workflow_of(
         registry=registry,
         own_registry=own_registry,
         login_host='"${ENVBUILD_REGISTRY%%/*}"' if not host or re.search("[.:]|^localhost$", host) else "docker.io",
-        runners=runners,
-        architectures=sorted({each.arch for each in context.targets.values() if each.os != "windows"}),
+        runners=provers.with_gpus,
+        cluster_runner=provers.for_cluster,
+        cluster_flags=shlex.join(provers.cluster_flags),
+        architectures=sorted({each.arch for each in linux}),
+        # A cluster proves the CPU targets too.
+        cpu_architectures=sorted({each.arch for each in linux if not (each.gpus or provers.for_cluster)}),
         more=f" --base-image {base_image}" if base_image else "",
     )
     return top / _PLACES[system], text

@@ -52,11 +52,16 @@ def test_a_named_builder_behind_a_password(fleet, flags, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--gpu-runner gpu --gpu-runner a100 --registry example.org/a/b --install envbuild"]
+    "options",
+    [
+        "",
+        "--gpu-runner gpu --gpu-runner a100 --registry example.org/a/b --install ./wheels/envbuild.whl",
+        """--cluster-runner gpu --on slurm --runtime pyxis "--scheduler-arg=--comment=it's: #1" """,
+    ],
 )
 def test_the_pipelines_pass_their_checkers(fleet, conda_tool, tmp_path, options):
     (tmp_path / ".git").mkdir()
-    fleet.write(fleet.read("envbuild.yaml") + "  arm: g5g.xlarge\n")
+    fleet.write(fleet.read("envbuild.yaml") + "  arm: g5g.xlarge\n  plain: cpu\n")
     github, gitlab = (fleet.json(f"ci workflow {system} {options}")["file"] for system in ("github", "gitlab"))
     assert github == str(tmp_path / ".github/workflows/envbuild.yml")
     (tmp_path / "labels.yaml").write_text("self-hosted-runner: {labels: [gpu, a100]}")
@@ -73,7 +78,7 @@ def test_the_pipelines_pass_their_checkers(fleet, conda_tool, tmp_path, options)
     )
     sh(program("check-jsonschema"), "--builtin-schema", "vendor.gitlab-ci", gitlab)
     jobs = yaml.safe_load((tmp_path / ".gitlab-ci.yml").read_text())
-    assert ("build-aarch64" in jobs, "prove-gpu" in jobs) == (True, bool(options))
+    assert ("build-aarch64" in jobs, "prove-gpu" in jobs) == (True, "--gpu-runner" in options)
     assert jobs["variables"]["ENVBUILD_FOLDER"]["value"] == fleet.root.name
 
     fleet.run("ci workflow gitlab --gpu-runner other")

@@ -6,12 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from envbuild.fleet.nodes.types import Card, Node
+from envbuild.fleet.nodes.types import Card, Node, Offer
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _PRESENT = ("nvidia.com/gpu.present", "feature.node.kubernetes.io/pci-10de.present")
 # NVIDIA's resources, and those of the plugins that share its cards.
 _OFFERED = re.compile(r"^nvidia\.com/|^(?!.*(?:amd|intel)).*(?:gpu|vcuda)")
+# Those of NVIDIA's own plugin: a whole card, a MIG instance, or a share of either.
+_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-.+?)(\.shared)?")
 # Without NVIDIA's feature discovery, a cloud's own label or the instance type may name the card.
 _CLOUDS = ("/gke-accelerator", "/accelerator", "/instance-gpu-name", "/instance-type")
 
@@ -35,7 +37,24 @@ def _node(item: Mapping[str, Any]) -> Node:
         labels.get("kubernetes.io/arch") or system.get("architecture"),
         labels.get("node.kubernetes.io/instance-type"),
         "it is kept for the control plane" if is_control_plane else None,
+        offers=_offers(status.get("allocatable") or {}),
+        closed=_why_closed(item.get("spec") or {}, status),
     )
+
+
+def _offers(allocatable: Mapping[str, str]) -> tuple[Offer, ...]:
+    # A quantity from 1000 on may be written as 1k.
+    counts = {key: str(count).replace("k", "000") for key, count in allocatable.items() if _RESOURCE.fullmatch(key)}
+    found = tuple(Offer(key, int(count)) for key, count in sorted(counts.items()) if count.isdigit() and int(count))
+    # Where a node with a card offers none, its device plugin is down, and the scheduler is left to say so.
+    return found or (Offer("nvidia.com/gpu", 1),)
+
+
+def _why_closed(spec: Mapping[str, Any], status: Mapping[str, Any]) -> str | None:
+    if spec.get("unschedulable"):
+        return "it is cordoned"
+    is_down = any(each["type"] == "Ready" and each["status"] != "True" for each in status.get("conditions") or ())
+    return "it is not ready" if is_down else None
 
 
 def _cards(labels: Mapping[str, str], capacity: Mapping[str, str]) -> tuple[Card, ...]:

@@ -17,6 +17,15 @@ class Card:
 
 
 @dataclass(frozen=True)
+class Offer:
+    """GPUs of a node that a job can ask for."""
+
+    # As the scheduler is asked for them, such as nvidia.com/mig-1g.5gb or gpu:a100.
+    resource: str
+    count: int
+
+
+@dataclass(frozen=True)
 class Node:
     """A machine of a cluster. What is None was not told."""
 
@@ -29,3 +38,9 @@ class Node:
     instance: str | None = None
     # Why no job of the user's runs on it, as the end of a sentence.
     left_out: str | None = None
+    # The rest is for sending it a job.
+    offers: tuple[Offer, ...] = ()
+    partitions: tuple[str, ...] = ()
+    memory_mib: int | None = None
+    # Why it takes no job at present, as the end of a sentence.
+    closed: str | None = None

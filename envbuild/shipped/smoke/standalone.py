@@ -21,6 +21,9 @@ _HOW = "Start the container with --gpus all (Podman: --device nvidia.com/gpu=all
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("envbuild-smoke", description="Compute and train here, and check the numbers.")
     parser.add_argument("--allow-cpu", action="store_true", help="where there is no GPU, test on the CPU")
+    parser.add_argument(
+        "--capability", action="append", metavar="X.Y", help="fail on a GPU of any other compute capability; repeatable"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     parser.add_argument("--smoke-timeout", type=float, metavar="SECONDS", help="limit for each framework")
@@ -62,6 +65,10 @@ def _test(job: "dict[str, Any]", given: argparse.Namespace) -> Report:
     gpus = _gpus(given.allow_cpu) if any(each.gpu_build for each in expected) else []
     if isinstance(gpus, Check):
         return Report("failed", "gpu", (gpus,))
+    if given.capability and not (gpus and set(gpus) <= set(given.capability)):
+        found = "the GPU here has " + " and ".join(sorted(set(map(str, gpus)))) if gpus else "this would use the CPU"
+        cause = f"a GPU of compute capability {' or '.join(given.capability)} was asked for, and {found}."
+        return Report("failed", "gpu", (Check("gpu", False, cause),))
     limits = Limits.given(given.smoke_timeout, given.stall_timeout)
     trial = Trial(frozenset(map(str, gpus)), limits, job["sonames"], len(gpus))
     run = partial(run_script, Path(sys.executable))
