@@ -18,6 +18,7 @@ from envbuild.api.keywords import (
     progress_of,
     refuse_unknown,
     taken,
+    texts,
 )
 from envbuild.errors import InputError
 from envbuild.host.types import Host
@@ -31,7 +32,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from envbuild.doctor.types import Diagnosis
-    from envbuild.steps.check import ImageCheck, ProjectCheck, ReleaseCheck
+    from envbuild.steps.check import ProjectCheck, ReleaseCheck
+    from envbuild.steps.check_dockerfile import DockerfileCheck
+    from envbuild.steps.check_image import ImageCheck
     from envbuild.steps.inspect import Inspection
 
 
@@ -69,27 +72,51 @@ def check(
     *,
     cudnn: str | None = None,
     image: str | None = None,
+    env: str | None = None,
+    dockerfile: AnyPath | None = None,
+    build_arg: Texts | None = None,
+    stage: str | None = None,
+    context: AnyPath | None = None,
     project: AnyPath = ".",
     progress: Progress | None = None,
     **flags: Unpack[ChoiceKeywords],
-) -> ReleaseCheck | ImageCheck | ProjectCheck:
-    """Judge one release, such as `paddle==2.5.1`, or an image. With neither, judge the project in `project`.
+) -> ReleaseCheck | ImageCheck | DockerfileCheck | ProjectCheck:
+    """Judge one release, such as `paddle==2.5.1`, an image or a Dockerfile. With none, judge the project in `project`.
 
     Where that project has targets, and no other machine is named, it is judged for all of them.
     """
     from envbuild.steps import check as steps
+    from envbuild.steps.check_dockerfile import check_dockerfile, check_dockerfile_on_targets, dockerfile_named
+    from envbuild.steps.check_image import check_image, check_image_on_targets
     from envbuild.steps.check_targets import targets_to_check
 
     refuse_unknown(flags, ChoiceKeywords)
     choice, host_flags = taken(ChoiceArguments, {**flags, "frameworks": frameworks}), taken(HostArguments, flags)
     folder, progress = folder_of("project", project), progress_of(progress)
+    if env is not None and image is None:
+        raise InputError(
+            "bad-usage", "--env goes with --image.", "For a Python on this machine, use `envbuild doctor`."
+        )
+    if (build_arg or stage or context) and dockerfile is None:
+        raise InputError("bad-usage", "--build-arg, --stage and --context go with --dockerfile.")
     if image is not None:
-        if cudnn or choice.given:
-            raise InputError("bad-usage", "--image goes with host flags only.", "Drop the others.")
-        name = checked("--image", image, parse_image)
+        if cudnn or choice.given or dockerfile is not None:
+            raise InputError("bad-usage", "--image goes with --env and host flags only.", "Drop the others.")
+        name, python = checked("--image", image, parse_image), env and path_of("env", env).as_posix()
         if hosts := targets_to_check(folder, host_flags, load_matrix()):
-            return steps.check_image_on_targets(load_matrix(), name, hosts)
-        return steps.check_image(load_matrix(), name, described_host(folder, host_flags, progress), host_flags)
+            return check_image_on_targets(load_matrix(), name, hosts, env=python, progress=progress)
+        host = described_host(folder, host_flags, progress)
+        return check_image(load_matrix(), name, host, host_flags, env=python, progress=progress)
+    if dockerfile is not None:
+        if cudnn or choice.given:
+            cause = "--dockerfile goes with --build-arg, --stage, --context and host flags only."
+            raise InputError("bad-usage", cause, "Drop the others.")
+        stage, top = stage and texts("stage", stage)[0], None if context is None else folder_of("context", context)
+        file = dockerfile_named(path_of("dockerfile", dockerfile), texts("build_arg", build_arg or ()), stage, top)
+        if hosts := targets_to_check(folder, host_flags, load_matrix()):
+            return check_dockerfile_on_targets(load_matrix(), file, hosts)
+        host = described_host(folder, host_flags, progress)
+        return check_dockerfile(load_matrix(), file, host, is_target=bool(host_flags.target))
     if choice.frameworks:
         if hosts := targets_to_check(folder, host_flags, load_matrix()):
             return steps.check_release_on_targets(load_matrix(), choice, hosts, host_flags, cudnn)

@@ -29,7 +29,7 @@ _PT_LOAD, _PT_DYNAMIC, _PT_GNU_STACK = 1, 2, 0x6474E551
 _PF_X = 1
 _SHT_PROGBITS, _SHT_DYNSYM, _SHT_VERSYM = 1, 11, 0x6FFFFFFF
 _SHF_ALLOC, _SHF_EXECINSTR = 2, 4
-_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RUNPATH, _DT_VERNEED = 1, 5, 14, 29, 0x6FFFFFFE
+_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH, _DT_VERNEED = 1, 5, 14, 15, 29, 0x6FFFFFFE
 _SHN_XINDEX = 0xFFFF
 _VER_FLG_WEAK = 2
 _STB_LOCAL, _STB_GLOBAL = 0, 1
@@ -100,9 +100,10 @@ def read_elf(source: Source) -> Layout:
     symbols = set(islice(_bound_to(source, sections, strings, private), _MOST_NAMES)) if private else set()
     glibc, libraries = max(glibcs, default=None), tuple(dict.fromkeys(needed))
     executable_stack = any(each.kind == _PT_GNU_STACK and each.flags & _PF_X for each in segments)
-    return Layout(
-        arch, regions, libraries, soname, glibc, tuple(sorted(symbols)), _DT_RUNPATH in last, executable_stack
-    )
+    place = last.get(_DT_RUNPATH, last.get(_DT_RPATH))
+    folders = () if place is None else tuple(filter(None, source.string(strings + place, "its search path").split(":")))
+    has_runpath, private_symbols = _DT_RUNPATH in last, tuple(sorted(symbols))
+    return Layout(arch, regions, libraries, soname, glibc, private_symbols, has_runpath, executable_stack, (), folders)
 
 
 def _sections(source: Source, offset: int, count: int) -> list[_Section]:

@@ -65,6 +65,11 @@ class Listing:
     libraries: dict[str, Path] = field(default_factory=dict)
     infos: list[Path] = field(default_factory=list)
     conda_records: list[Path] = field(default_factory=list)
+    # For an image's files, the folder that they are in. Whatever a record lists outside it is passed over.
+    root: Path | None = None
+
+    def _is_inside(self, path: Path) -> bool:
+        return not self.root or ("\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(self.root))
 
     def add_tree(self, root: Path) -> None:
         """Add everything under a folder. Links to folders are not followed."""
@@ -99,7 +104,7 @@ class Listing:
 
         def claim(listed: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
             present, lost = [], []
-            for path in listed:
+            for path in filter(self._is_inside, listed):
                 if not path.is_file():
                     lost.append(path)
                 elif (key := _key(path)) not in claimed:
@@ -112,7 +117,8 @@ class Listing:
             if (info / "RECORD").exists():
                 names = [row[0] for row in read_record(info)]
                 present, lost = claim(info.parent / each for each in names if is_library_name(each))
-                has_files = any((info.parent / each).exists() for each in names if not each.startswith(info.name))
+                files = (info.parent / each for each in names if not each.startswith(info.name))
+                has_files = any(path.exists() and self._is_inside(path) for path in files)
                 # A conda recipe moves libraries after pip has listed them.
                 yield Owner(
                     "wheel", name, version, present, () if _key(info / "RECORD") in by_conda else lost, info, has_files
@@ -121,9 +127,9 @@ class Listing:
                 folder = os.path.join(_key(info.parent / name.replace("-", "_")), "")  # noqa: PTH118
                 present, _ = claim([path for key, path in unclaimed.items() if key.startswith(folder)])
                 yield Owner("wheel", name, version, present, (), info)
-        for name, version, files in conda:
+        for name, version, paths in conda:
             present, lost = claim(
-                path for path in files if is_library_name(path.name) and "stubs" not in path.parts[-2:]
+                path for path in paths if is_library_name(path.name) and "stubs" not in path.parts[-2:]
             )
             # pip replaces the Python packages that conda has installed, and does not tell it.
             lost = tuple(path for path in lost if "site-packages" not in path.parts and not _is_packaged_link(path))

@@ -49,6 +49,7 @@ class Layout:
     has_runpath: bool = False
     executable_stack: bool = False
     delayed: tuple[str, ...] = ()
+    search_path: tuple[str, ...] = ()  # the folders of its RUNPATH, or else of its RPATH
 
 
 class Source:

@@ -10,7 +10,9 @@ from envbuild.binaries import Package
 from envbuild.cli import views
 from envbuild.cli.display import make_progress
 from envbuild.cli.flags import ChoiceFlags, HostFlags, Json
-from envbuild.steps.check import ImageCheck, ReleaseCheck
+from envbuild.steps.check import ReleaseCheck
+from envbuild.steps.check_dockerfile import DockerfileCheck
+from envbuild.steps.check_image import ImageCheck
 
 
 def check(
@@ -18,13 +20,39 @@ def check(
     host: HostFlags,
     cudnn: Annotated[str | None, typer.Option(metavar="VERSION", help="The cuDNN in use. Default: its own.")] = None,
     image: Annotated[
-        str | None, typer.Option("--image", metavar="IMAGE", help="Judge an envbuild image, here or in its registry.")
+        str | None, typer.Option("--image", metavar="IMAGE", help="Judge any image, here or in its registry.")
+    ] = None,
+    env: Annotated[
+        str | None, typer.Option("--env", metavar="PATH", help="With --image, the Python or the prefix in it to judge.")
+    ] = None,
+    dockerfile: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Judge a Dockerfile, by its base image and its install lines.")
+    ] = None,
+    build_arg: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="With --dockerfile, an ARG's value. Repeatable.")
+    ] = None,
+    stage: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --dockerfile, the stage to judge. Default: the last.")
+    ] = None,
+    context: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="With --dockerfile, the folder that it copies files from.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Judge one release, such as paddle==2.5.1 --cuda 11.2, or an image. With neither, judge the project's lock."""
+    """Judge one release, such as paddle==2.5.1 --cuda 11.2, an image or a Dockerfile. With none, judge the lock."""
 
-    result = api.check(**vars(choice), **vars(host), cudnn=cudnn, image=image, progress=make_progress())
+    result = api.check(
+        **vars(choice),
+        **vars(host),
+        cudnn=cudnn,
+        image=image,
+        env=env,
+        dockerfile=dockerfile,
+        build_arg=build_arg,
+        stage=stage,
+        context=context,
+        progress=make_progress(),
+    )
     rows = [("For", f"{name}: {machine}: {each.verdict}") for name, (machine, each) in result.targets.items()]
     if isinstance(result, ReleaseCheck):
         rows = [
@@ -32,15 +60,31 @@ def check(
             *([("Build", views.build_text(result.build))] if result.build else []),
         ]
     elif isinstance(result, ImageCheck):
+        rows = [*(rows or [("For", str(result.host))]), *_image_rows(result)]
+    elif isinstance(result, DockerfileCheck):
         rows = [
             *(rows or [("For", str(result.host))]),
-            *(("Image", views.build_text(each)) for each in result.environment.builds),
+            ("Read", ", ".join(map(_from_here, result.files))),
+            ("Base", result.base),
+            *(("Judged as", views.build_text(each)) for each in result.builds),
         ]
     if json:
         views.print_json(result.to_json())
     else:
         views.print_table([*rows, *views.verdict_rows(result)])
     raise typer.Exit(int(result.verdict != "ok"))
+
+
+def _image_rows(result: ImageCheck) -> list[tuple[str, str]]:
+    if not result.environment:
+        return []
+    rows = [("Python", f"{result.environment.python}, {result.interpreter}")] if result.interpreter else []
+    # The files do not tell where a build is from.
+    return rows + [("Image", views.build_text(each, result.is_envbuilds)) for each in result.environment.builds]
+
+
+def _from_here(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def inspect(

@@ -56,10 +56,10 @@ def print_host(host: Host) -> None:
     print_table(rows if host.gpus else [*rows, ("GPU", "none")])
 
 
-def build_text(build: LockedBuild) -> str:
+def build_text(build: LockedBuild, with_source: bool = True) -> str:
     """Describe a build in one line: its release, CUDA, cuDNN and source."""
-    variant = f"CUDA {build.cuda}, cuDNN {build.cudnn}" if build.cuda else "CPU build"
-    return f"{build.framework} {build.version}, {variant}, from {build.source}"
+    variant = f"CUDA {build.cuda}{f', cuDNN {build.cudnn}' if build.cudnn else ''}" if build.cuda else "CPU build"
+    return f"{build.framework} {build.version}, {variant}{f', from {build.source}' * with_source}"
 
 
 def choice_rows(host: Host, python: object, builds: Iterable[LockedBuild]) -> list[tuple[str, str]]:

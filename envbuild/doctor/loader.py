@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -18,6 +18,7 @@ from envbuild.compat.findings import Finding
 from envbuild.compat.subjects import ObservedBuild
 from envbuild.doctor.types import Diagnosis
 from envbuild.inventory.interpreter import Interpreter
+from envbuild.inventory.scan import is_own_prefix
 from envbuild.inventory.types import Inventory
 from envbuild.inventory.windows import system_folders
 from envbuild.matrix.types import Matrix
@@ -30,50 +31,86 @@ _TRACED = re.compile(r"^\s*(\S+) => (?:not found|(.+) \(0x[0-9a-f]+\))$", re.MUL
 _TOOLKIT = Path("/usr/local/cuda/lib64")
 
 
+@dataclass(frozen=True)
+class Loader:
+    """Asks this machine's loader, for one Python. A subclass answers for an image, from its files."""
+
+    interpreter: Interpreter
+
+    @property
+    def root(self) -> Path:
+        """The folder that the paths in the inventory start from."""
+        return self.interpreter.prefix
+
+    def shown(self, path: Path) -> str:
+        """Return a path as the user knows it."""
+        return str(path)
+
+    def in_toolkit(self, name: str) -> Path | None:
+        """Return the library of this name in the CUDA toolkit's usual folder, if it is there."""
+        return _TOOLKIT / name if (_TOOLKIT / name).exists() else None
+
+    def trace(self, library: Path, opened: Sequence[str], from_python: bool) -> dict[str, Path | None]:
+        """Return the file for each name that a library links to or opens. Python's own search path may count too."""
+        return trace(self._program(from_python), library, opened, self.interpreter.variables)
+
+    def undefined(self, library: Path, from_python: bool) -> set[str]:
+        """Return the symbols that would not be found for a library, or for those that it needs."""
+        return _undefined(self._program(from_python), library, self.interpreter.variables)
+
+    def cudnn_version(self, library: Path) -> Version | None:
+        """Return the version of a cuDNN library, or None if it cannot be found out."""
+        number = cudnn_number(self.interpreter.python, library, self.interpreter.variables)
+        return cudnn_of_number(number) if number else None
+
+    def _program(self, from_python: bool) -> Path:
+        return self.interpreter.python if from_python else Path("/bin/sh")
+
+
 def ask_loader(
-    interpreter: Interpreter, inventory: Inventory, matrix: Matrix, build: ObservedBuild, diagnosis: Diagnosis
+    interpreter: Interpreter,
+    inventory: Inventory,
+    matrix: Matrix,
+    build: ObservedBuild,
+    diagnosis: Diagnosis,
+    loader: Loader | None = None,
 ) -> Inventory:
     """Return the inventory with the cuDNN that a framework would load, and the libraries that it would not find.
 
     The files that would be picked, and any that shadow the environment's own, are added to `diagnosis`.
     """
-    parts, prefix = inventory.parts_of(matrix.frameworks[build.framework]), interpreter.prefix
+    loader = loader or Loader(interpreter)
+    parts, root = inventory.parts_of(matrix.frameworks[build.framework]), loader.root
     libraries = [each for part in parts for each in part.libraries]
     main = package_of(libraries).main or max(libraries, key=lambda each: each.size, default=None)
     if main is None:
         return inventory
-    own, opened = {each.name: prefix / each.path for each in libraries}, opened_by_name(matrix, build)
+    own, opened = {each.name: root / each.path for each in libraries}, opened_by_name(matrix, build)
     wheels = (each for name, each in inventory.wheels.items() if name.startswith("nvidia-"))
-    nvidia = {library.name: prefix / library.path for each in wheels for library in each.libraries}
+    nvidia = {library.name: root / library.path for each in wheels for library in each.libraries}
     # A framework loads its own files by their paths, and those of NVIDIA's wheels too if it depends on them.
     shipped = own | (nvidia if build.runtime != "supplied" else {})
     # Paddle also tries the toolkit's usual folder.
-    shipped |= {name: _TOOLKIT / name for name in opened if name.endswith(".so") and (_TOOLKIT / name).exists()}
+    shipped |= {name: path for name in opened if name.endswith(".so") and (path := loader.in_toolkit(name))}
     # conda's Python searches its own lib/, but not for a library that has a RUNPATH, as Paddle's has.
-    program = Path("/bin/sh") if main.has_runpath else interpreter.python
-    traced = trace(program, prefix / main.path, opened, interpreter.variables)
+    traced = loader.trace(root / main.path, opened, not main.has_runpath)
     picked = {name: path or shipped.get(name) for name, path in traced.items() if not is_driver_library(name)}
     shadows: dict[Path, Path] = {}
     for name, path in picked.items():
         if path and product_of(name):
-            cudnn = _cudnn_version(interpreter, name, path)
+            cudnn = loader.cudnn_version(path) if re.match(r"libcudnn\.so|cudnn64_", name) else None
             inventory = replace(inventory, loaded_cudnn=cudnn or inventory.loaded_cudnn)
             if cudnn or re.search("cublas(?!Lt)|cudart", name):
-                diagnosis.observe(name, f"{path}{f' ({cudnn})' if cudnn else ''}")
-            if hidden := _shadowed_by(name, path, prefix, [*own.values(), *nvidia.values()]):
+                diagnosis.observe(name, f"{loader.shown(path)}{f' ({cudnn})' if cudnn else ''}")
+            if hidden := _shadowed_by(name, path, interpreter.prefix, [*own.values(), *nvidia.values()]):
                 shadows[path] = hidden
-    lacking = _undefined(program, prefix / main.path, interpreter.variables) if shadows else set()
+    lacking = loader.undefined(root / main.path, not main.has_runpath) if shadows else set()
     if _loads_its_own(build, shadows):
         lacking = {each for each in lacking if not re.match("_*(nvJitLink|nvrtc)", each)}
-    diagnosis.findings += [each for pair in shadows.items() for each in _shadowing(*pair, lacking, build.framework)]
+    for path, hidden in shadows.items():
+        diagnosis.findings += _shadowing(loader, path, hidden, lacking, build.framework)
     first = replace(parts[0], not_found=tuple(name for name, path in picked.items() if path is None))
     return replace(inventory, components=tuple(first if each is parts[0] else each for each in inventory.components))
-
-
-def _cudnn_version(interpreter: Interpreter, name: str, path: Path) -> Version | None:
-    is_cudnn = re.match(r"libcudnn\.so|cudnn64_", name)
-    number = is_cudnn and cudnn_number(interpreter.python, path, interpreter.variables)
-    return cudnn_of_number(number) if number else None
 
 
 def _loads_its_own(build: ObservedBuild, shadows: Iterable[Path]) -> bool:
@@ -84,16 +121,23 @@ def _loads_its_own(build: ObservedBuild, shadows: Iterable[Path]) -> bool:
 
 def _shadowed_by(name: str, path: Path, prefix: Path, files: Sequence[Path]) -> Path | None:
     """Return the environment's own copy of a library, if the loader picks one from elsewhere."""
+    # The prefix of the system's own Python is /usr, which holds the CUDA toolkit too.
+    is_system = os.name != "nt" and not is_own_prefix(prefix)
     # The environment may have it only with a version in its name.
-    places = (*files, *prefix.glob(f"lib/{name}*"))
+    places = (*files, *(() if is_system else prefix.glob(f"lib/{name}*")))
     own = next((each for each in places if each.name.startswith(name) and each.exists()), None)
-    return None if not own or path.resolve().is_relative_to(prefix) or own.samefile(path) else own
+    is_own = (
+        any(each.resolve() == path.resolve() for each in files) if is_system else path.resolve().is_relative_to(prefix)
+    )
+    return None if not own or is_own or own.samefile(path) else own
 
 
-def _shadowing(path: Path, own: Path, lacking: Set[str], framework: str) -> Iterator[Finding]:
+def _shadowing(loader: Loader, path: Path, own: Path, lacking: Set[str], framework: str) -> Iterator[Finding]:
     variable = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
-    message = f"{path} would be loaded in place of the environment's {own}. Look at {variable}."
-    remedy = f"Take {path.parent} off {variable}."
+    message = (
+        f"{loader.shown(path)} would be loaded in place of the environment's {loader.shown(own)}. Look at {variable}."
+    )
+    remedy = f"Take {loader.shown(path.parent)} off {variable}."
     if symbols := lacking and lacking & set(read_symbols(own, defined=True)):
         message += f" That copy lacks {min(symbols)}, which the framework's libraries call."
         yield Finding("library-shadowed", "error", message, subject=framework, remedy=remedy)

@@ -18,6 +18,8 @@ ARCHITECTURES = {
     "aarch64": "aarch64",
     "arm64": "aarch64",
 }
+# As images and registries spell them.
+OCI_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 _PLATFORMS = {
     ("linux", "x86_64"): "linux-64",

@@ -21,7 +21,7 @@ _SETUP = re.compile(rf"{_PYTHON} (\S*?)setup\.py .*\b(install|develop|build_ext)
 _SYNC = re.compile(r"(?:conda|mamba|micromamba) env (?:create|update)|(?:poetry|pipenv|pixi|pdm) install|uv sync", re.I)
 _LEAD = re.compile(r"sudo|-[EH]|env|time|\w+=.*|\$|[!%>]|\([\w-]+\)")
 # The options of pip and uv that take a value which says nothing of what is installed.
-_PIP_VALUES = re.findall(
+PIP_VALUES = re.findall(
     r"\S+",
     "--trusted-host --timeout --default-timeout --retries --proxy --cache-dir --prefix --target -t --no-binary "
     "--only-binary --config-settings -C --global-option --build-option --install-option --upgrade-strategy "
@@ -47,7 +47,7 @@ class Script:
     def read(self, line: Line) -> list[str]:
         """Add what a line installs to `found`, and return the names of its other programs."""
         others, conditions = [], 0
-        for words in _commands(line.text):
+        for words in split_commands(line.text):
             conditions += (words[0] in ("if", "case", "for")) - (words[0] in ("fi", "esac", "done"))
             while words and (_LEAD.fullmatch(words[0]) or words[0] in ("then", "else", "do", "(")):
                 words = words[1:]
@@ -91,9 +91,9 @@ class Script:
         if any("://" in word and _OTHER_HARDWARE.search(word) for word in words):
             self.found.drop(line, "it is for other hardware")
             return
-        for option, value in _arguments(words, (*_PIP_VALUES, *_PIP_FILES, *_PIP_INDEXES, "-f", "--find-links", "-e")):
+        for option, value in arguments(words, (*PIP_VALUES, *_PIP_FILES, *_PIP_INDEXES, "-f", "--find-links", "-e")):
             item = replace(line, text=f"{option} {value}".strip())
-            if option in _PIP_VALUES:
+            if option in PIP_VALUES:
                 continue
             if "$" in value:
                 self.found.drop(item, "it holds a variable whose value is not known")
@@ -129,7 +129,7 @@ class Script:
             self.found.drop(line, "that folder is not in the repository")
 
     def _conda(self, line: Line, words: Sequence[str]) -> None:
-        for option, value in _arguments(words, ("-n", "--name", "-p", "--prefix", "-c", "--channel", "--file", "-f")):
+        for option, value in arguments(words, ("-n", "--name", "-p", "--prefix", "-c", "--channel", "--file", "-f")):
             item = replace(line, text=f"{option} {value}".strip())
             if option in ("-c", "--channel"):
                 add_channel(item, value, self.found)
@@ -140,7 +140,7 @@ class Script:
                 add_conda(item, value, self.found)
 
     def _apt(self, line: Line, words: Sequence[str]) -> None:
-        for option, value in _arguments(words, ("-o", "-t")):
+        for option, value in arguments(words, ("-o", "-t")):
             if not option:
                 self.found.add(replace(line, text=value), "apt", value)
 
@@ -164,7 +164,7 @@ def installs(text: str) -> bool:
     return any(pattern.search(" ".join(text.split())) for pattern in (_PIP, _CONDA, _APT, _SETUP, _SYNC))
 
 
-def _commands(text: str) -> Iterator[list[str]]:
+def split_commands(text: str) -> Iterator[list[str]]:
     """Yield the words of each command in a line. An unquoted `numpy>=1.20` stays whole, as its writer meant."""
     text = re.sub(r"\$\([^()]*\)|`[^`]*`", "$_", text)
     spaced = re.sub(r"""("[^"]*"|'[^']*')|&&|\|\|?|;""", lambda match: match[1] or " ; ", text)
@@ -182,7 +182,7 @@ def _commands(text: str) -> Iterator[list[str]]:
             command = []
 
 
-def _arguments(words: Sequence[str], with_values: Sequence[str]) -> Iterator[tuple[str, str]]:
+def arguments(words: Sequence[str], with_values: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Yield each option that has a value, and each other word with an empty option. Switches are passed over."""
     rest = iter(words)
     for word in rest:

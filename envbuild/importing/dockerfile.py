@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,6 +25,8 @@ _CHORES = re.compile(
     r"apt(-get)?|rm|mkdir|ln|echo|printf|chmod|chown|cp|mv|set|export|source|\.|if|fi|for|done|true|useradd|groupadd"
     r"|conda|pip3?|ldconfig|pushd|popd|sed|cat|touch|update-alternatives"
 )
+_HERE_DOCUMENT = re.compile(r"""(?<![<\w])<<-?["']?([A-Za-z_]\w*)["']?(?!\S)""")
+_SHELL = re.compile(r"(?i)(^\s*run(\s+--\S+)*|\b(ba)?sh( -\w+)*)\s*$")
 
 
 def is_dockerfile(lines: list[Line]) -> bool:
@@ -42,11 +44,11 @@ def read_instructions(lines: list[Line], script: Script) -> None:
     """Give the commands of a Dockerfile to `script`, with the variables that it sets filled in."""
     found, variables, stages = script.found, dict[str, str](), set[str]()
     found.format = "Dockerfile"
-    for line in _instructions(lines):
+    for line in instructions(lines):
         word, _, rest = line.text.partition(" ")
-        word, rest = word.upper(), _filled(re.sub(r"^(--\S+ +)+", "", rest), variables)
+        word, rest = word.upper(), filled(re.sub(r"^(--\S+ +)+", "", rest), variables)
         if word in ("ARG", "ENV"):
-            variables |= (assigned := _assignments(rest, word == "ENV"))
+            variables |= (assigned := assignments(rest, word == "ENV"))
             if word == "ENV":
                 # A value may be a secret.
                 names_only = replace(line, text=f"ENV {' '.join(assigned)}")
@@ -70,18 +72,21 @@ def read_instructions(lines: list[Line], script: Script) -> None:
                 found.drop(line, f"envbuild does not run {', '.join(dict.fromkeys(others))}")
 
 
-def _instructions(lines: list[Line]) -> Iterator[Line]:
+def instructions(lines: list[Line]) -> Iterator[Line]:
     """Yield each instruction on one line, without comments, and with the commands of a here-document joined."""
     held: Line | None = None
-    marker = None
+    marker, is_script = None, False
     for line in lines:
         text = line.text.strip()
-        if not text or text.startswith("#"):
+        if not text or text.startswith("#") or (marker and text != marker and not is_script):
             continue
         if held and marker and text == marker:
             text, marker = "", None
-        elif start := re.search(r"(?<!<)<<-?[\"']?([A-Za-z]+)[\"']?$", text):
-            text, marker = text[: start.start()] + "\\", start[1]
+        elif not marker and (start := _HERE_DOCUMENT.search(text)):
+            text, marker = f"{text[: start.start()]} {text[start.end() :]}", start[1]
+            # Any other is a file's content, or another language's code.
+            is_script = bool(_SHELL.search(f"{held.text if held else ''} {text}"))
+            text = re.sub(r"\s\S*\b(ba)?sh( -\w+)*\s*$", " ", text) + "\\"
         elif marker and not text.endswith("\\"):
             text += " ; \\"
         joined = " ".join(f"{held.text if held else ''} {text.removesuffix(chr(92))}".split())
@@ -93,7 +98,9 @@ def _instructions(lines: list[Line]) -> Iterator[Line]:
         yield held
 
 
-def _filled(text: str, variables: dict[str, str]) -> str:
+def filled(text: str, variables: Mapping[str, str]) -> str:
+    """Put in the values of variables. One that is not known, and has no default, stays as it is written."""
+
     def value(match: re.Match[str]) -> str:
         return (
             variables.get(match[1] or match[3]) or match[2] or ("" if (match[1] or match[3]) in variables else match[0])
@@ -102,7 +109,8 @@ def _filled(text: str, variables: dict[str, str]) -> str:
     return re.sub(r"\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)", value, text)
 
 
-def _assignments(text: str, may_be_spaced: bool) -> dict[str, str]:
+def assignments(text: str, may_be_spaced: bool) -> dict[str, str]:
+    """Return the variables that an ARG or an ENV sets. ENV may also be written `NAME VALUE`."""
     if may_be_spaced and (spaced := re.fullmatch(r"(\w+) (.*)", text)):
         return {spaced[1]: spaced[2].strip("\"'")}
     return {name: value.strip("\"'") for name, value in re.findall(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""", text)}

@@ -44,10 +44,17 @@ def scan_tree(root: Path, matrix: Matrix, earlier: Inventory | None = None) -> I
     return replace(_inventory(listing, root, matrix, earlier), whole=_is_whole_environment(root))
 
 
-def scan_search_path(prefix: Path, folders: Sequence[Path], matrix: Matrix) -> Inventory:
-    """Read what an interpreter can import: its prefix if that is an environment of its own, and its `sys.path`."""
-    listing = Listing()
-    own_prefix = (prefix / "conda-meta").is_dir() or (prefix / "pyvenv.cfg").is_file()
+def is_own_prefix(prefix: Path) -> bool:
+    """Tell whether a prefix is a conda environment or a virtual one, and so holds nothing of the system's."""
+    return (prefix / "conda-meta").is_dir() or (prefix / "pyvenv.cfg").is_file()
+
+
+def scan_search_path(prefix: Path, folders: Sequence[Path], matrix: Matrix, root: Path | None = None) -> Inventory:
+    """Read what an interpreter can import: its prefix if that is an environment of its own, and its `sys.path`.
+
+    For an image's files, `root` is the folder that they are in. The libraries' paths then start from there.
+    """
+    listing, own_prefix = Listing(root=root), is_own_prefix(prefix)
     if own_prefix:
         listing.add_tree(prefix)
     for folder in (each for each in folders if each.is_dir() and not (own_prefix and each.is_relative_to(prefix))):
@@ -55,7 +62,7 @@ def scan_search_path(prefix: Path, folders: Sequence[Path], matrix: Matrix) -> I
         (listing.add_tree if folder.name.endswith("-packages") else listing.add_records)(folder)
     places = {folder: place for place, folder in reversed(list(enumerate(folders)))}
     listing.infos = sorted((info for info in listing.infos if info.parent in places), key=lambda i: places[i.parent])
-    return replace(_inventory(listing, prefix, matrix, None), whole=True)
+    return replace(_inventory(listing, root or prefix, matrix, None), whole=True)
 
 
 def _is_whole_environment(root: Path) -> bool:

@@ -12,7 +12,7 @@ from envbuild.binaries.library import is_library_name
 
 LOADER_CACHE = "/etc/ld.so.cache"
 # Paddle and CuPy look in the toolkit's usual folder by themselves. The loader tries the others without its cache.
-_FOLDERS = ("/usr/local/cuda/lib64", "/lib64", "/usr/lib64", "/usr/lib")
+USUAL_FOLDERS = ("/usr/local/cuda/lib64", "/lib64", "/usr/lib64", "/usr/lib")
 
 
 def libraries_in_loader_cache(cache: bytes) -> frozenset[str] | None:
@@ -34,7 +34,7 @@ def libraries_on_this_machine(environ: Mapping[str, str]) -> frozenset[str] | No
 def search_path(environ: Mapping[str, str]) -> list[str]:
     """Return the folders outside an environment in which libraries are looked for, in order."""
     if os.name != "nt":
-        return [*filter(None, environ.get("LD_LIBRARY_PATH", "").split(":")), *_FOLDERS]
+        return [*filter(None, environ.get("LD_LIBRARY_PATH", "").split(":")), *USUAL_FOLDERS]
     # PyTorch and CuPy add the toolkit's folder by themselves.
     toolkit = [f"{environ['CUDA_PATH']}/bin"] if "CUDA_PATH" in environ else []
     return [*filter(None, environ.get("PATH", "").split(os.pathsep)), *toolkit]

@@ -1,10 +1,10 @@
-"""`check`: judges a release that someone names, an image, or the project."""
+"""`check`: judges a release that someone names, or the project."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from envbuild.backends.choice import is_containerized
 from envbuild.backends.folder_findings import not_imported
@@ -12,13 +12,13 @@ from envbuild.backends.inventories import best_known
 from envbuild.backends.state import Store
 from envbuild.codes import VERDICTS
 from envbuild.compat import check as checking
-from envbuild.compat.advice import Invocation, command_line, nearest_command, working_request
+from envbuild.compat.advice import Invocation, command_line, nearest_command
 from envbuild.compat.environment import unread_packages
 from envbuild.compat.findings import Judgement, not_judged
 from envbuild.compat.fleet import cover
 from envbuild.compat.named import parse_named
 from envbuild.compat.remedies import remedy_for
-from envbuild.compat.request import Request, Wanted
+from envbuild.compat.request import Request
 from envbuild.compat.resolve import servable
 from envbuild.errors import InputError
 from envbuild.host.describe import in_container
@@ -30,16 +30,12 @@ from envbuild.project.fit import judge_locked, locked_offers
 from envbuild.project.lock import Environment, LockedBuild
 from envbuild.project.pins import has_other_pins, pins_of
 from envbuild.steps.arguments import ChoiceArguments, HostArguments, checked, optional
-from envbuild.steps.check_targets import Verdicts, is_what_if, joined, targets_to_check, verdicts_json
+from envbuild.steps.check_targets import Verdicts, is_what_if, joined, targets_to_check, verdicts_json, worst_of
 from envbuild.steps.context import Context
 from envbuild.steps.results import CheckResult
 from envbuild.versions import dotted, starts_with
 
-if TYPE_CHECKING:
-    from envbuild.backends.docker.images import ImageContents
-
 _AS_A_TARGET = "Describe that machine under `targets` in envbuild.yaml, and run `envbuild lock`."
-_OWN_IMAGES = "`envbuild ci matrix` shows which images the targets need, and `envbuild build --all` builds them."
 
 
 @dataclass(frozen=True)
@@ -55,20 +51,6 @@ class ReleaseCheck(CheckResult):
     def to_json(self) -> dict[str, Any]:
         """Return the object that `check RELEASE --json` prints."""
         return {"build": self.build and self.build.to_json()} | verdicts_json(self.targets) | super().to_json()
-
-
-@dataclass(frozen=True)
-class ImageCheck(CheckResult):
-    """The verdict on an image."""
-
-    host: Host
-    environment: Environment
-    # Where it was judged for a project's targets. `host` is then the one that fares worst.
-    targets: Verdicts = field(default_factory=dict)
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the object that `check --image --json` prints."""
-        return self.environment.summary_json() | verdicts_json(self.targets) | super().to_json()
 
 
 @dataclass(frozen=True)
@@ -112,8 +94,7 @@ def check_release_on_targets(
 ) -> ReleaseCheck:
     """Judge one release for each of a project's targets. A fix has to serve them all."""
     results = {name: check_release(matrix, choice, host, HostArguments(), cudnn) for name, host in hosts.items()}
-    targets = {name: (each.host, each.judgement) for name, each in results.items()}
-    worst, fix = max(results.values(), key=lambda each: VERDICTS.index(each.verdict)), None
+    (worst, judgement, targets), fix = worst_of(results, hosts), None
     if worst.verdict != "ok" and worst.build and not is_what_if(host_flags):
         request = replace(choice, frameworks=[f"{worst.build.framework}=={worst.build.version}"]).spec().request
         request, invocation = replace(request, cuda=None, sources=()), Invocation("lock", choice.package_arguments())
@@ -122,42 +103,13 @@ def check_release_on_targets(
             if cover(matrix, request, hosts)
             else _nearest(matrix, request, hosts, invocation)
         )
-    return replace(worst, judgement=joined(targets), fix=fix, targets=targets)
+    return replace(worst, judgement=judgement, fix=fix, targets=targets)
 
 
 def _nearest(matrix: Matrix, request: Request, hosts: Mapping[str, Host], invocation: Invocation) -> str | None:
     """Return the command with --nearest, if that leads to a build with no doubt about it."""
     found = nearest_command(matrix, request, hosts, invocation)
     return found[0] if found and found[1].request.allow == request.allow else None
-
-
-def check_image(matrix: Matrix, image: str, host: Host, host_flags: HostArguments) -> ImageCheck:
-    """Judge an image that envbuild has built, on this machine or in its registry."""
-    from envbuild.backends.docker.images import read_image
-
-    return _judge_image(matrix, read_image(image, matrix), host, host_flags)
-
-
-def check_image_on_targets(matrix: Matrix, image: str, hosts: Mapping[str, Host]) -> ImageCheck:
-    """Judge an image for each of a project's targets."""
-    from envbuild.backends.docker.images import read_image
-
-    found = read_image(image, matrix)
-    results = {name: _judge_image(matrix, found, host, HostArguments(target=name)) for name, host in hosts.items()}
-    targets = {name: (each.host, each.judgement) for name, each in results.items()}
-    worst = max(results.values(), key=lambda each: VERDICTS.index(each.verdict))
-    remedy = worst.remedy or (_OWN_IMAGES if worst.verdict != "ok" else None)
-    return replace(worst, judgement=joined(targets), fix=None, remedy=remedy, targets=targets)
-
-
-def _judge_image(matrix: Matrix, found: ImageContents, host: Host, host_flags: HostArguments) -> ImageCheck:
-    judgement = judge_locked(matrix, found.environment, in_container(host), None, found.inventory, found.accept)
-    judgement = Judgement((*judgement.findings, *found.notes))
-    wanted = tuple(Wanted(build.framework, f"=={build.version}") for build in found.environment.builds)
-    other = working_request(matrix, Request(wanted), host)
-    again = Invocation("resolve", host_flags.arguments()).for_request(other) if other else None
-    fix, remedy = _ways_out(judgement, [found.environment], again)
-    return ImageCheck(judgement, fix, remedy, host, found.environment)
 
 
 def check_project(context: Context, host_flags: HostArguments) -> ProjectCheck:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from envbuild import document
+from envbuild.codes import VERDICTS
 from envbuild.compat.findings import Judgement
 from envbuild.host.describe import Description, describe
 from envbuild.host.types import Host
@@ -14,7 +16,9 @@ from envbuild.matrix.types import Matrix
 from envbuild.project.folder import SPEC_FILE, find_root
 from envbuild.project.spec import read_spec
 from envbuild.steps.arguments import HostArguments
+from envbuild.steps.results import CheckResult
 
+Result = TypeVar("Result", bound=CheckResult)
 # By a target's name.
 Verdicts = Mapping[str, tuple[Host, Judgement]]
 
@@ -41,14 +45,25 @@ def targets_to_check(cwd: Path, host_flags: HostArguments, matrix: Matrix) -> di
 
 
 def joined(verdicts: Verdicts) -> Judgement:
-    """Return the findings on all targets. Where there are several, each finding says which it holds for."""
-    return Judgement(
-        tuple(
-            replace(finding, message=f"{name}: {finding.message}") if len(verdicts) > 1 else finding
-            for name, (_, each) in verdicts.items()
-            for finding in each.findings
-        )
+    """Return the findings on all targets. Where there are several, each finding says which it holds for.
+
+    A note of what was not judged stands once, at the end, if it holds for all.
+    """
+    findings = {name: each.findings for name, (_, each) in verdicts.items()}
+    if len(findings) == 1:
+        return Judgement(*findings.values())
+    notes = dict.fromkeys(each for own in findings.values() for each in own if each.code == "not-judged")
+    common = [each for each in notes if all(each in own for own in findings.values())]
+    named = (
+        replace(f, message=f"{name}: {f.message}") for name, own in findings.items() for f in own if f not in common
     )
+    return Judgement((*named, *common))
+
+
+def worst_of(results: Mapping[str, Result], hosts: Mapping[str, Host]) -> tuple[Result, Judgement, Verdicts]:
+    """Return the result of the target that fares worst, the findings on all targets, and each one's verdict."""
+    verdicts = {name: (hosts[name], each.judgement) for name, each in results.items()}
+    return max(results.values(), key=lambda each: VERDICTS.index(each.verdict)), joined(verdicts), verdicts
 
 
 def verdicts_json(verdicts: Verdicts) -> dict[str, dict[str, str]]:

@@ -107,7 +107,7 @@ def test_build_test_push_and_pull(fleet, private, vendor, engine, base_image, nv
         assert code in [f["code"] for f in fleet.json(f"check --image {old['image']} {host}", code=1)["findings"]]
     assert fleet.json(f"check --image {old['image']}", code=1)["targets"] == {"lab": "ok", "old": "ok", "new": "fails"}
     assert fleet.error(f"check --image {private}/team/train:nope --cpu", code=2)["code"] == "no-image"
-    assert fleet.error(f"check --image {base_image} --cpu", code=2)["code"] == "not-an-envbuild-image"
+    assert fleet.json(f"check --image {base_image} --cpu", code=1)["verdict"] == "unknown"
     assert engine.images.list(old["image"]) == []
 
     sh("docker", "pull", old["image"], env=fleet.env)

@@ -105,7 +105,7 @@ def test_its_image(project, old, base_image, registry):
     (pushed,) = old.json(f"build --all --push --registry {registry}/team/train --base-image {base_image}")["images"]
     sh(program("docker"), "rmi", pushed["image"])
     remote = project.json(f"check --image {pushed['image']} --gpu 3090 --driver 550.90")
-    assert (remote["verdict"], remote["findings"][-1]["code"]) == ("ok", "not-judged")
+    assert (remote["verdict"], remote["interpreter"]) == ("ok", "/opt/env/bin/python")
     assert project.json(f"check --image {pushed['image']} --gpu 5090", code=1)["verdict"] == "fails"
     project.run("prune --keep-cache")
 

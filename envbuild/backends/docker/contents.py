@@ -21,7 +21,7 @@ from envbuild.inventory.types import Inventory
 from envbuild.matrix.types import Matrix
 from envbuild.plan.recipe import Recipe
 from envbuild.project.contents import with_artifacts
-from envbuild.project.labels import INVENTORY, labels_of_inventory
+from envbuild.project.labels import INVENTORY, describes_layers, labels_of_inventory
 from envbuild.render.image import PREFIX
 
 
@@ -34,7 +34,9 @@ def labels_of_prefix(engine: Engine, base: str, recipe: Recipe, matrix: Matrix, 
 def inventory_of_image(engine: Engine, name: str, matrix: Matrix) -> Inventory:
     """Return what an image's environment holds. Its files are read once, and nothing in it is run."""
     image = engine.image(name) or {}
-    if labelled := load_inventory((image.get("Config", {}).get("Labels") or {}).get(INVENTORY, "")):
+    labels, layers = image.get("Config", {}).get("Labels") or {}, image.get("RootFS", {}).get("Layers") or ()
+    # A base image that envbuild has built hands its labels down.
+    if describes_layers(labels, layers) and (labelled := load_inventory(labels.get(INVENTORY, ""))):
         return labelled
     kept = home.cache_folder() / "images" / f"{str(image.get('Id')).rpartition(':')[2]}.inventory"
     with suppress(OSError):

@@ -1,0 +1,1 @@
+"""A container image, read from its files and its settings. Nothing in it is run."""
