@@ -61,6 +61,10 @@ class BuildOptions:
             backend, self.base_image or kept.get("base_image"), self.network or kept.get("network"), self.builder
         )
 
+    def or_on(self, base_image: str | None) -> BuildOptions:
+        """Return the options with the base image of envbuild.yaml, unless they name another."""
+        return replace(self, base_image=self.base_image or base_image)
+
     def to_keep(self) -> dict[str, str]:
         """Return the options that later commands of the project keep."""
         return {key: value for key, value in vars(self).items() if value and key in ("base_image", "network")}

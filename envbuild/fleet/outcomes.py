@@ -53,6 +53,8 @@ class Outcome:
     judgement: Judgement | None = None
     # Of its manifest, where the registry has it.
     digest: str | None = None
+    # Its bill of materials in CycloneDX's JSON, if all that it holds is known.
+    sbom: str | None = None
 
     @property
     def failed(self) -> bool:

@@ -9,15 +9,16 @@ from pathlib import Path
 from envbuild.files import write_atomically
 from envbuild.fleet.outcomes import FleetResult, Outcome
 from envbuild.render.output import write_files
-from envbuild.render.sbom import cyclonedx
 from envbuild.shipped.smoke.junit import junit_xml
+
+_SBOM = ".cdx.json"
 
 
 def cleared_folder(folder: Path | None, root: Path) -> Path:
-    """Return the folder for the reports, less an earlier run's, which must not pass for this one's."""
+    """Return the folder for the reports, less an earlier run's results, which must not pass for this one's."""
     folder = folder or root / "envbuild-reports"
     if folder.exists():
-        write_files(folder, {})
+        write_files(folder, {}, keep=lambda name: name.endswith(_SBOM))
     return folder
 
 
@@ -25,11 +26,10 @@ def write_reports(result: FleetResult, junit: Path | None) -> list[str]:
     """Write the reports into the result's folder, and the XML to `junit` as well. Return the names in the folder."""
     xml = junit_xml({each.image.name: each.public_report for each in result.outcomes}, result.must_run_on_a_gpu)
     files = {"junit.xml": xml, "summary.md": _markdown(result.outcomes)}
-    for outcome in (each for each in result.outcomes if not each.failed):
-        image = outcome.image
-        name = (image.reference or image.name).removesuffix(f":{image.tag}")
-        files[f"{image.name}.cdx.json"] = cyclonedx(image.environment, name, image.tag, outcome.system)
-    write_files(result.folder, files)
+    files |= {each.image.name + _SBOM: each.sbom for each in result.outcomes if each.sbom and not each.failed}
+    failed = {each.image.name + _SBOM for each in result.outcomes if each.failed}
+    # Those of the images that this run has left alone still hold, and each names its image's tag.
+    write_files(result.folder, files, keep=lambda name: name.endswith(_SBOM) and name not in failed)
     if junit:
         write_atomically(junit, xml)
     return list(files)

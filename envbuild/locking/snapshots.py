@@ -15,7 +15,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timezone
@@ -47,6 +47,8 @@ _LEFT_OUT = (
     ".tox",
 )
 _IS_LEFT_OUT = re.compile("|".join(map(translate, _LEFT_OUT))).match
+# What an earlier build has left in these would end up in the wheel.
+_BUILD_OUTPUT = ("build", "dist")
 # Files that mark a folder as an environment or as rendered.
 _NOT_SOURCE = ("pyvenv.cfg", "conda-meta", ".envbuild-files")
 # For how many seconds an editable package's earlier archive is kept, since a command may still be working with it.
@@ -261,7 +263,12 @@ def _version_note(folder: Path) -> dict[str, bytes]:
     return {".git_archival.txt": f"node: {commit}\ndescribe-name: {described or f'0.0-1-g{commit[:7]}'}\n".encode()}
 
 
-def _what_is_left_out(folder: Path) -> Callable[[str, bool], bool]:
+def files_in(folder: Path) -> Iterator[str]:
+    """Yield the paths of a folder's files, less caches, environments, envbuild's own files and what git ignores."""
+    return _walk(folder, "", _what_is_left_out(folder, build_output=()))
+
+
+def _what_is_left_out(folder: Path, build_output: Collection[str] = _BUILD_OUTPUT) -> Callable[[str, bool], bool]:
     """Return a function that tells whether a path in the folder, which may be a folder itself, is no source."""
     ignored: set[str] = set()
     if shutil.which("git") and _git(folder, "check-ignore", "--quiet", ".").returncode == 1:
@@ -275,9 +282,8 @@ def _what_is_left_out(folder: Path) -> Callable[[str, bool], bool]:
     def is_left_out(name: str, is_folder: bool) -> bool:
         if name in ignored or _IS_LEFT_OUT(name.rpartition("/")[2]):
             return True
-        # What an earlier build has left in these two would end up in the wheel.
         return is_folder and (
-            name in ("build", "dist")
+            name in build_output
             or (folder / name).is_symlink()
             or any(os.path.exists(folder / name / mark) for mark in _NOT_SOURCE)  # noqa: PTH110
         )

@@ -17,7 +17,7 @@ from envbuild.errors import InputError, OutsideError
 from envbuild.network.settings import Network, retries
 from envbuild.oci.connection import Connection, explanation
 from envbuild.oci.references import Reference
-from envbuild.oci.types import MANIFEST_TYPES, Descriptor, Manifest, RemoteImage
+from envbuild.oci.types import INDEX, MANIFEST_TYPES, Descriptor, Manifest, RemoteImage
 from envbuild.streams import Chunks
 
 _BLOCK = 1 << 20
@@ -78,6 +78,11 @@ class Repository:
                 raise ValueError(f"its digest is not {version}")
         return manifest
 
+    def referrers(self, digest: str) -> Manifest | None:
+        """Return the index of what is attached to a manifest, or None if the registry keeps no such lists."""
+        answer = self._send("GET", f"referrers/{digest}")
+        return Manifest(INDEX, answer.content) if answer.headers.get("Content-Type", "").startswith(INDEX) else None
+
     def image(self, version: str, architecture: str | None = None) -> RemoteImage | None:
         """Return the image that a tag or a digest stands for, or None if the repository does not have it.
 
@@ -94,7 +99,7 @@ class Repository:
 
     def _choose(self, index: Manifest, version: str, architecture: str | None) -> str:
         # Entries for no system are attestations.
-        linux = [each for each in index.document["manifests"] if each.get("platform", {}).get("os", "linux") == "linux"]
+        linux = [each for each in index.entries if each.get("platform", {}).get("os", "linux") == "linux"]
         offered = {each.get("platform", {}).get("architecture"): each["digest"] for each in reversed(linux)}
         if found := offered.get(architecture or "amd64") or offered.get(None):
             return str(found)

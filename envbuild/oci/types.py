@@ -13,6 +13,7 @@ MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 INDEX = "application/vnd.oci.image.index.v1+json"
 CONFIG = "application/vnd.oci.image.config.v1+json"
 GZIP_LAYER = "application/vnd.oci.image.layer.v1.tar+gzip"
+ZSTD_LAYER = "application/vnd.oci.image.layer.v1.tar+zstd"
 MANIFEST_TYPES = (
     MANIFEST,
     INDEX,
@@ -78,6 +79,11 @@ class Manifest:
     def document(self) -> dict[str, Any]:
         """Its JSON."""
         return dict(json.loads(self.content))
+
+    @property
+    def entries(self) -> list[dict[str, Any]]:
+        """The manifests that an index lists."""
+        return list(self.document.get("manifests") or ())
 
     @property
     def layers(self) -> tuple[Descriptor, ...]:

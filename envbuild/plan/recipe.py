@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from envbuild.network.settings import Network
+from envbuild.project.image import ImageSettings
 from envbuild.project.lock import Environment, Lock
 
 
@@ -29,6 +30,16 @@ class Recipe:
     folders: Mapping[str, Path] = field(default_factory=dict)
     # It will run with those folders at hand, so an image's copy of an editable package need not be current.
     has_its_folders: bool = False
+    image: ImageSettings = field(default_factory=ImageSettings)
+    # Finds the files of `image.copy`, by their paths in the project. Only an image needs them.
+    find_copies: Callable[[], Mapping[str, Path]] = dict
+    # How many of an image's layers its base takes.
+    base_layers: int = 1
+
+    @property
+    def copies(self) -> Mapping[str, Path]:
+        """The project's files that the image holds: none if the project will be mounted over them."""
+        return {} if self.has_its_folders else self.find_copies()
 
     @property
     def variables_by_build(self) -> dict[str, dict[str, str]]:

@@ -33,4 +33,6 @@ def post_install_script(environment: Environment, variables: Mapping[str, str], 
         # What compiles at its first use looks for one folder with nvcc and all the headers.
         cuda_home = (resources.PACKAGE / "shipped/building/cuda_home.py").read_text("utf-8")
         script += f"\n\n{cuda_home}\n\nkeep_cuda_home(overrides={activation and 'CUDA_HOME' not in variables})\n"
+    if not activation:
+        script += f"\n\nadd_container_hook(r'''\n{installer_source('container_hook')}''')\n"
     return script

@@ -28,6 +28,7 @@ from envbuild.project.lockfile import lock_digest, read_build
 
 LOCK = "envbuild.lock.sha256"
 GPUS = "envbuild.gpus"
+HOSTS = "envbuild.hosts"
 BUILDS = "envbuild.builds"
 # What its files were found to hold: all of them, and in short, the frameworks. Images from a Dockerfile lack both, as
 # their labels are set beforehand.
@@ -66,6 +67,11 @@ def generations(environment: Environment, matrix: Matrix, judge: Callable[[Host]
     return ",".join(host.gpus[0].name for host in hosts if judge(host).verdict == "ok")
 
 
+def hosts_label(environment: Environment) -> str:
+    """Return the value of the label that names the hosts for which an image was built."""
+    return json.dumps({name: host.to_json() for name, host in sorted(environment.hosts.items())})
+
+
 def labels_of(matrix: Matrix, lock: Lock, environment: Environment, variables: Collection[str] = ()) -> dict[str, str]:
     """Return the labels that are known before an image is built: its lock, builds, hosts, GPUs and variables' names."""
     labels = {
@@ -74,7 +80,7 @@ def labels_of(matrix: Matrix, lock: Lock, environment: Environment, variables: C
         BUILDS: json.dumps([build.to_json() for build in environment.builds]),
         "envbuild.python": str(environment.python),
         "envbuild.platform": environment.platform,
-        "envbuild.hosts": json.dumps({name: host.to_json() for name, host in sorted(environment.hosts.items())}),
+        HOSTS: hosts_label(environment),
     }
     if lock.accept:
         labels[ACCEPT] = ",".join(lock.accept)
@@ -96,7 +102,7 @@ def read_labels(labels: Mapping[str, str], image: str) -> Environment:
     def label(name: str) -> document.Node:
         return document.parse(labels.get(name, ""), f"{image}, label {name}")
 
-    hosts: dict[str, Host] = {name.text(): read_host(host) for name, host in label("envbuild.hosts").pairs()}
+    hosts: dict[str, Host] = {name.text(): read_host(host) for name, host in label(HOSTS).pairs()}
     builds = tuple(map(read_build, label(BUILDS).items()))
     if not (hosts and builds):
         raise label(BUILDS).error("it names no build or no host")

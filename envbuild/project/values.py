@@ -155,6 +155,11 @@ def target_name(text: str) -> str:
     return matching(r"[A-Za-z0-9][\w.-]{0,62}", "a name made of letters, digits, '.', '_' and '-'", text)
 
 
+def image_name(text: str) -> str:
+    """Return an image's name, or raise ValueError if it is none."""
+    return matching(r"\w[\w./:@-]*", "an image name", text)
+
+
 def repository(text: str) -> str:
     """Check the name of an image repository, and return it without a scheme."""
     pattern = r"[a-zA-Z0-9][a-zA-Z0-9.-]*(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)+"

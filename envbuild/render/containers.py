@@ -9,24 +9,11 @@ import shlex
 from envbuild import resources
 from envbuild.plan.recipe import Recipe
 from envbuild.plan.steps import UV_INSTALL_FLAGS, install_plan
-from envbuild.render.docker import install_files, render_docker
+from envbuild.render.docker import copied_files, install_files, render_context
 from envbuild.render.image import OWN, PREFIX, WORKSPACE, own_files, own_variables
 from envbuild.render.text import Files, fill
 
-
-def render_context(recipe: Recipe, base_image: str, secrets: bool = False) -> Files:
-    """Return a recipe's Dockerfile and its context. `secrets` is as for `render_docker`."""
-    return render_docker(
-        recipe.lock,
-        recipe.environment,
-        recipe.variables,
-        recipe.network,
-        base_image,
-        recipe.archives,
-        recipe.labels,
-        secrets,
-        recipe.variables_by_build,
-    )
+__all__ = ["render_container", "render_context"]
 
 
 def render_container(kind: str, recipe: Recipe, base_image: str, name: str, project: str) -> Files:
@@ -65,6 +52,7 @@ def _devcontainer(recipe: Recipe, name: str) -> str:
 def _apptainer(recipe: Recipe, base_image: str, name: str) -> Files:
     environment = recipe.environment
     files = install_files(environment, recipe.network, recipe.archives, recipe.variables_by_build)
+    files |= copied_files(recipe)
     own = own_files(recipe.lock, environment, recipe.variables)
     files |= {f"envbuild/{path}": text for path, text in own.items()}
     # In a file, because Apptainer would read {{ }} and % in the definition as its own.
@@ -73,6 +61,7 @@ def _apptainer(recipe: Recipe, base_image: str, name: str) -> Files:
     variables.pop("LD_LIBRARY_PATH", None)
     lines = [f'export PATH="{PREFIX}/bin:$PATH"', *(f"export {k}={shlex.quote(v)}" for k, v in variables.items())]
     files["envbuild/variables.sh"] = "\n".join(lines) + "\n"
+    files["envbuild/default.sh"] = f"{f'cd {WORKSPACE}; ' * bool(recipe.copies)}set -- {shlex.join(recipe.image.cmd)}\n"
     installers = re.findall(r'(?m)^ +("?(?:uv|py-rattler)==.*?)(?: \\)?$', resources.BASE_DOCKERFILE.read_text("utf-8"))
     files["envbuild.def"] = fill(
         "containers/envbuild.def.j2",
@@ -86,7 +75,9 @@ def _apptainer(recipe: Recipe, base_image: str, name: str) -> Files:
         uv_flags=" ".join(UV_INSTALL_FLAGS),
         apt=recipe.lock.apt,
         apt_mirror=recipe.network.apt_mirror,
-        labels={key: value for key, value in recipe.labels.items() if "{" not in value},
+        labels={key: value for key, value in {**recipe.labels, **recipe.image.labels}.items() if "{" not in value},
+        copies=bool(recipe.copies),
+        workspace=WORKSPACE,
         prefix=PREFIX,
         own=OWN,
     )

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from envbuild import resources
 from envbuild.network.settings import Network, ca_variables
 from envbuild.plan import editable
+from envbuild.plan.layers import layer_counts, own_packages
+from envbuild.plan.recipe import Recipe
 from envbuild.plan.scripts import installer_source, post_install_script
 from envbuild.plan.steps import UV_INSTALL_FLAGS, install_plan
 from envbuild.project.lock import Environment, Lock
@@ -20,6 +24,7 @@ from envbuild.render.image import (
     OWN,
     PREFIX,
     PREFIX_CERTIFICATES,
+    PROFILE,
     SYSTEM_CERTIFICATES,
     USER,
     WORKSPACE,
@@ -29,7 +34,7 @@ from envbuild.render.image import (
 )
 from envbuild.render.text import Files, behind_mirrors, conda_listing, fill, requirement_lines, source_files
 
-__all__ = ["HOME", "PREFIX", "WORKSPACE", "render_docker"]
+__all__ = ["HOME", "PREFIX", "WORKSPACE", "render_context", "render_docker"]
 
 _BASE_ARGUMENT = re.compile(r"^ARG BASE_IMAGE=(.*)$", re.MULTILINE)
 
@@ -62,11 +67,18 @@ def render_docker(
     secrets: bool = False,
     build_variables: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Files:
-    """Return a Dockerfile and its context, by their paths.
+    """Return the Dockerfile and the context of an environment with no `image:` settings. See `render_context`."""
+    recipe = Recipe(lock, environment, variables, network, archives or {}, labels or {})
+    return render_context(replace(recipe, build_variables=build_variables or {}), base_image, secrets)
 
-    Credentials in `network` go to network/settings.sh, which no layer of the finished image holds.
+
+def render_context(recipe: Recipe, base_image: str, secrets: bool = False) -> Files:
+    """Return a recipe's Dockerfile and its context, by their paths.
+
+    Credentials in its network go to network/settings.sh, which no layer of the finished image holds.
     With `secrets` the Dockerfile is for BuildKit only, and also takes `settings` and `netrc` as build secrets.
     """
+    lock, environment, variables, network = recipe.lock, recipe.environment, recipe.variables, recipe.network
     files: Files = {
         "Dockerfile": fill(
             "docker/Dockerfile.j2",
@@ -76,7 +88,12 @@ def render_docker(
             uv_flags=" ".join(UV_INSTALL_FLAGS),
             certificates=SYSTEM_CERTIFICATES,
             own_certificates=PREFIX_CERTIFICATES,
-            archives=bool(archives),
+            archives=bool(recipe.archives),
+            counts=layer_counts(environment, recipe.base_layers),
+            own_packages=own_packages(environment),
+            copies=bool(recipe.copies),
+            profile=PROFILE,
+            cmd=recipe.image.cmd,
             apt=lock.apt,
             variables=variables,
             prefix=PREFIX,
@@ -86,14 +103,27 @@ def render_docker(
             user=USER,
             entrypoint=ENTRYPOINT,
             own_variables=own_variables(environment),
-            labels=labels or {},
+            labels={**recipe.labels, **recipe.image.labels},
         ),
+        **{f"{name}.py": installer_source(name) for name in ("package_layers", "bytecode")},
+        **copied_files(recipe),
         **{f"envbuild/{name}": text for name, text in own_files(lock, environment, variables).items()},
-        **install_files(environment, network, archives or {}, build_variables),
+        **install_files(environment, network, recipe.archives, recipe.variables_by_build),
     }
     if secrets:
         files["Dockerfile"] = _READS_SETTINGS.sub(lambda _: _MOUNTS, str(files["Dockerfile"]))
     return files
+
+
+def copied_files(recipe: Recipe) -> Files:
+    """Return the files of `image.copy` under workspace/, and the list of the executable ones, which a context loses."""
+    files: Files = {f"workspace/{name}": path.read_bytes() for name, path in recipe.copies.items()}
+    return files | {"workspace.executables": executables_of(recipe)} if files else {}
+
+
+def executables_of(recipe: Recipe) -> bytes:
+    """Return the paths of the executable files of `image.copy`, for `xargs -0`."""
+    return b"".join(os.fsencode(f"./{name}\0") for name, path in recipe.copies.items() if path.stat().st_mode & 0o111)
 
 
 def install_files(

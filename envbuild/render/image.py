@@ -13,12 +13,16 @@ from envbuild.plan.editable import place_within
 from envbuild.project.lock import Environment, Lock, installed_cudnn
 from envbuild.project.lockfile import dump_lock
 from envbuild.render.text import fill
+from envbuild.shipped.install import container_hook, package_layers
 
 PREFIX = "/opt/env"
 OWN = "/opt/envbuild"
 WORKSPACE = "/workspace"
-HOME = "/home/user"
-USER = 1000
+HOME = container_hook.HOME
+USER = package_layers.OWNER
+# Of the home and the workspace, which any user id may write to.
+SHARED_MODE = 0o1777
+PROFILE = "/etc/profile.d/envbuild.sh"
 # A base image without this bundle gets a link to the one that conda-forge's Python brings.
 SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 PREFIX_CERTIFICATES = f"{PREFIX}/ssl/cacert.pem"
@@ -49,9 +53,14 @@ def own_files(lock: Lock, environment: Environment, variables: Iterable[str] = (
     """
     package = resources.PACKAGE
     code = sorted(path for name in ("*.py", "smoke/**/*.py") for path in (package / "shipped").glob(name))
+    hook = (
+        f"{PREFIX}/lib/python{environment.python.major}.{environment.python.minor}/site-packages/_envbuild_container.py"
+    )
     return {
         "envbuild.lock": dump_lock(lock),
-        "entrypoint.sh": fill("docker/entrypoint.sh.j2", names=sorted(variables)),
+        "entrypoint.sh": fill("docker/entrypoint.sh.j2", names=sorted(variables), prefix=PREFIX, hook=hook),
+        "profile.sh": fill("docker/profile.sh.j2", prefix=PREFIX),
+        "constraints.txt": "".join(f"{wheel.name}=={wheel.version}\n" for wheel in environment.layer("framework")),
         "envbuild-smoke": fill("image/envbuild-smoke.j2", prefix=PREFIX, own=OWN),
         "smoke/run.py": fill("image/smoke.py.j2", job=ascii(_smoke_job(lock, environment))),
         "smoke/envbuild/__init__.py": "",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from envbuild.errors import InputError
@@ -17,8 +17,8 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """Write the files into a folder, and remove those of an earlier rendering that are no longer wanted."""
+def write_files(folder: Path, files: Mapping[str, str | bytes], keep: Callable[[str], bool] = lambda _: False) -> None:
+    """Write the files into a folder, and remove those of an earlier rendering unless `keep` holds for their names."""
     if folder.exists() and not folder.is_dir():
         raise InputError("would-overwrite", f"{folder} is a file.", "Choose another folder with --output.")
     manifest = folder / MANIFEST
@@ -38,7 +38,8 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
             f"{folder} already holds {', '.join(foreign)}, which envbuild did not write or someone has edited.",
             "Move that away, or choose another folder with --output.",
         )
-    for name in filter(is_ours, written.keys() - files.keys()):
+    wanted = {name: written[name] for name in filter(keep, written)} | wanted
+    for name in filter(is_ours, written.keys() - wanted.keys()):
         (folder / name).unlink()
     for name, text in files.items():
         write_atomically(folder / name, text)

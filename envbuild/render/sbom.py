@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 from envbuild import __version__
 from envbuild.project.lock import Environment, Wheel
 from envbuild.project.values import conda_name
+
+# By the kind of package (conda, wheels, system), then by its name.
+Licences = Mapping[str, Mapping[str, Sequence[str]]]
 
 
 def system_packages(status: str) -> list[tuple[str, str, str]]:
@@ -36,7 +42,21 @@ def _wheel(wheel: Wheel) -> dict[str, Any]:
     return _component("generic", wheel.name, wheel.version, None, **where)
 
 
-def cyclonedx(environment: Environment, name: str, tag: str, system: Iterable[tuple[str, str, str]]) -> str:
+def _licences(declared: Sequence[str]) -> dict[str, Any]:
+    """One licence that is an SPDX expression is given as that, and any others by their names."""
+    if len(declared) == 1:
+        with suppress(InvalidLicenseExpression):
+            return {"licenses": [{"expression": canonicalize_license_expression(declared[0])}]}
+    return {"licenses": [{"license": {"name": name}} for name in declared]} if declared else {}
+
+
+def cyclonedx(
+    environment: Environment,
+    name: str,
+    tag: str,
+    system: Iterable[tuple[str, str, str]],
+    licences: Licences | None = None,
+) -> str:
     """Return the bill of materials, as JSON, for an image with this environment and these system packages."""
     conda = {
         each.name: _component(
@@ -48,6 +68,10 @@ def cyclonedx(environment: Environment, name: str, tag: str, system: Iterable[tu
     vendor = "ubuntu" if any("ubuntu" in version for _, version, _ in system) else "debian"
     debs = [_component(f"deb/{vendor}", package, version, None, arch=arch) for package, version, arch in system]
     needs = {each.name: sorted({*map(conda_name, each.depends)} & conda.keys()) for each in environment.conda}
+    kinds = {"conda": list(conda.values()), "wheels": list(map(_wheel, environment.wheels)), "system": debs}
+    components = [
+        each | _licences((licences or {}).get(kind, {}).get(each["name"], ())) for kind in kinds for each in kinds[kind]
+    ]
     document = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.5",
@@ -56,7 +80,7 @@ def cyclonedx(environment: Environment, name: str, tag: str, system: Iterable[tu
             "tools": {"components": [{"type": "application", "name": "envbuild", "version": __version__}]},
             "component": {"type": "container", "name": name, "version": tag, "description": str(environment)},
         },
-        "components": [*conda.values(), *map(_wheel, environment.wheels), *debs],
+        "components": components,
         "dependencies": [
             {"ref": conda[name]["bom-ref"], "dependsOn": [conda[other]["bom-ref"] for other in others]}
             for name, others in needs.items()

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from packaging.version import Version
 
 from envbuild.digests import digest
+from envbuild.files import sha256_of
 from envbuild.network.settings import Network
 from envbuild.plan.editable import build_digest
 from envbuild.plan.recipe import Recipe
-from envbuild.project.lock import LockedBuild
-from envbuild.render.docker import render_docker
+from envbuild.project.lock import Lock, LockedBuild
+from envbuild.render.docker import executables_of, render_context
 
 
 def content_digest(recipe: Recipe, base: str) -> str:
@@ -22,8 +24,20 @@ def content_digest(recipe: Recipe, base: str) -> str:
     local = {each.file: recipe.archives[each.file] for each in environment.wheels if each.origin and not each.commit}
     mounted = [each for each in environment.editables if recipe.has_its_folders and each.name in recipe.folders]
     builds = [build_digest(each, local.pop(each.file)) for each in mounted]
-    files = render_docker(recipe.lock, environment, recipe.variables, Network(), base, local)
-    return digest(sorted(item for item in files.items() if isinstance(item[1], str)), *builds)
+    bare = Recipe(recipe.lock, environment, recipe.variables, Network(), local, image=recipe.image)
+    texts = sorted(item for item in render_context(bare, base).items() if isinstance(item[1], str))
+    copies = [(name, sha256_of(path)) for name, path in recipe.copies.items()]
+    return digest(texts, *builds, copies, executables_of(recipe))
+
+
+def environment_digest(recipe: Recipe, base: str) -> str:
+    """Return the same for a fleet's image, whose name must not depend on the targets or on the other environments.
+
+    The image does hold the whole lock, as a record of what it was built from.
+    """
+    environment = replace(recipe.environment, name="", hosts={})
+    lock = Lock({"apt": recipe.lock.apt, "accept": recipe.lock.accept}, (environment,))
+    return content_digest(replace(recipe, environment=environment, lock=lock), base)
 
 
 def readable_tag(builds: Iterable[LockedBuild], python: Version, platform: str) -> str:

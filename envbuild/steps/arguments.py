@@ -59,7 +59,7 @@ def image_name(text: str | None) -> str | None:
 
 def parse_image(text: str) -> str:
     """Return an image's name, or raise ValueError if it is none."""
-    return values.matching(r"\w[\w./:@-]*", "an image name", text)
+    return values.image_name(text)
 
 
 @dataclass(frozen=True)

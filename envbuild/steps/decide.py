@@ -72,7 +72,10 @@ def decide(context: Context, host: Host | None, build: BuildOptions, store: Stor
     state = store.read()
     unchanged = state and (state.backend, state.files) == (build.backend, files_digest(context.project.root))
     reached = state and unchanged and has_reached(state, local_host)
-    chooser = Chooser(build, store, context.project.read_lock(), context.network, context.progress)
+    base = context.project.spec.image.base
+    if base and build.base_image not in (None, base):
+        context.progress.note(f"--base-image {build.base_image} holds in place of image.base, until `envbuild down`.")
+    chooser = Chooser(build.or_on(base), store, context.project.read_lock(), context.network, context.progress)
     chosen = chooser.choose(_likely_base(context, host), bool(local_host and not reached))
     if host and chosen.containerized:
         host = in_container(host, context.host_flags.glibc or chosen.glibc)

@@ -15,7 +15,7 @@ from envbuild.locking.staleness import why_stale
 from envbuild.network.settings import Network
 from envbuild.project.fit import base_of
 from envbuild.project.lock import Environment, Lock
-from envbuild.render.tags import content_digest, readable_tag
+from envbuild.render.tags import environment_digest, readable_tag
 from envbuild.steps.context import Context
 from envbuild.steps.lock import current_lock, recipe_of
 
@@ -50,11 +50,11 @@ def selected(context: Context, environments: Sequence[Environment]) -> list[Envi
 
 def images_of(context: Context, lock: Lock, registry: str | None, base_image: str | None) -> list[Image]:
     """Return an image for each selected environment of the lock, with a tag that ends in a digest of its content."""
-    images = []
+    images, base_image = [], base_image or context.project.spec.image.base
     for environment in selected(context, lock.environments):
         # The same behind any mirror.
         base = base_image_for(lock, base_of(context.matrix, environment), Network(), base_image)
-        content = content_digest(recipe_of(context, lock, environment, with_git=False), base)
+        content = environment_digest(recipe_of(context, lock, environment, with_git=False), base)
         tag = f"{readable_tag(environment.builds, environment.python, environment.platform)}-{content}"
         images.append(Image(environment, tag, registry and f"{registry}:{tag}"))
     return images

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 
 from envbuild.compat.advice import command_line
 from envbuild.errors import NoBuildError
 from envbuild.host.describe import flags_for
 from envbuild.host.types import Host
+from envbuild.locking.copies import files_to_copy
 from envbuild.locking.inputs import DEFAULT
 from envbuild.locking.snapshots import archives_of, folder_of
 from envbuild.locking.staleness import environment_for, restated, unless_unchanged, why_incomplete, why_stale
@@ -88,8 +90,10 @@ def recipe_of(context: Context, lock: Lock, environment: Environment, with_git: 
     archives = archives_of(wheels, context.project.root, context.offline, context.network.variables())
     variables = {**environment.variables, **context.project.spec.env}
     folders = {wheel.name: folder for wheel in wheels if (folder := folder_of(wheel, context.project.root))}
-    build = context.project.spec.build
-    return Recipe(lock, environment, variables, context.network, archives, build_variables=build, folders=folders)
+    spec = context.project.spec
+    recipe = Recipe(lock, environment, variables, context.network, archives, build_variables=spec.build)
+    find_copies = cache(partial(files_to_copy, context.project.root, spec))
+    return replace(recipe, folders=folders, image=spec.image, find_copies=find_copies)
 
 
 def mention_apt(context: Context, lock: Lock) -> None:

@@ -190,7 +190,7 @@ def _add_base(context: Context, archive: zipfile.ZipFile, recipes: Sequence[Reci
     for reason in filter(None, (why_not(recipe, context.progress) for recipe in recipes)):
         context.progress.note(f"Warning: {reason}, so without a network only --backend conda can build it.")
     docker = DockerBackend(Store.of(context.project.root).folder, options.network)
-    base = base_image_for(recipes[0].lock, bases.pop()[0], context.network, options.base_image)
+    base = base_image_for(recipes[0].lock, bases.pop()[0], context.network, options.base_image or recipes[0].image.base)
     docker.prepare(base, False, context.progress)
     docker.check_fit(recipes[0].environment)
     system = docker.system_image(recipes[0], context.progress)

@@ -48,7 +48,8 @@ def write_bake(
     context: Context, folder: Path | None, registry: str | None, options: BuildOptions, locked: bool
 ) -> BakeFile:
     """Write a docker-bake.hcl and a build context for each of the project's images, by default to envbuild-bake."""
-    folder, base_image, network = folder or context.project.root / "envbuild-bake", options.base_image, options.network
+    folder, network = folder or context.project.root / "envbuild-bake", options.network
+    base_image = options.base_image or context.project.spec.image.base
     lock = current_lock(context, None, locked)
     targets: dict[str, Image] = {}
     files: Files = {}

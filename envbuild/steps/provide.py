@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from envbuild.backends import BackendName
@@ -38,6 +40,13 @@ class Provided:
 
 def build_checked(context: Context, backend: Backend, recipe: Recipe, location: str, host: Host) -> None:
     """Build the recipe, after finding out what would stop that halfway."""
+    with checked_build(context, backend, recipe, host):
+        backend.build(recipe, location, context.progress)
+
+
+@contextmanager
+def checked_build(context: Context, backend: Backend, recipe: Recipe, host: Host) -> Iterator[None]:
+    """Find out what would stop the build in the block halfway, and name the index that refuses it."""
     # They load the HTTP libraries, which an `up` with nothing to build does not need.
     from envbuild.installers.sources import require_msvc
     from envbuild.locking.access import naming_refusals
@@ -48,7 +57,7 @@ def build_checked(context: Context, backend: Backend, recipe: Recipe, location: 
     require_msvc(recipe, context.progress)
     warn_of_a_full_disk(recipe, backend, context.progress)
     with naming_refusals(recipe.network):
-        backend.build(recipe, location, context.progress)
+        yield
     mention_copies(recipe, backend.name, context.progress)
 
 

@@ -4,30 +4,36 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from envbuild.backends.choice import BuildOptions, base_image_for, is_containerized, pinned_image
 from envbuild.backends.docker.backend import NAME, DockerBackend
-from envbuild.backends.docker.registry import remote_labels, transfer
+from envbuild.backends.docker.layers import Assembled
+from envbuild.backends.docker.registry import pulled_digest, transfer
+from envbuild.backends.docker.remote import Remote
 from envbuild.backends.state import Store
 from envbuild.errors import EnvbuildError, InputError, OutsideError
 from envbuild.fleet.outcomes import Action, Image, Outcome
 from envbuild.host.describe import in_container
 from envbuild.host.detect import local_gpus
 from envbuild.host.types import Host
+from envbuild.inventory.stored import load_inventory
+from envbuild.oci import RemoteImage
 from envbuild.project.fit import base_of
-from envbuild.project.labels import GATED
+from envbuild.project.labels import GATED, HOSTS, INVENTORY, describes_layers, hosts_label
 from envbuild.project.lock import Environment, Lock
-from envbuild.render.sbom import system_packages
+from envbuild.render.sbom import cyclonedx, system_packages
 from envbuild.shipped.smoke.types import Check, Limits, Report
 from envbuild.smoke.gate import Gate
 from envbuild.smoke.prove import gpus_to_test, prove_environment
 from envbuild.steps.context import Context
+from envbuild.steps.copied_code import with_copied_code
 from envbuild.steps.decide import refuse_a_system_too_new
 from envbuild.steps.fleet import images_of, selected
 from envbuild.steps.lock import current_lock, recipe_of
-from envbuild.steps.provide import build_checked
+from envbuild.steps.provide import checked_build
 
 _SECRET = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$", re.IGNORECASE)
 
@@ -54,8 +60,10 @@ class Publisher:
     require_gpu: bool = False
 
     def __post_init__(self) -> None:
+        self.build = self.build.or_on(self.context.project.spec.image.base)
         self.store = Store.of(self.context.project.root)
         self.docker = DockerBackend(self.store.folder, self.build.network, self.build.builder)
+        self.remote = Remote(self.docker, self.context.network, self.context.progress)
 
     def build_all(self, locked: bool, push: bool) -> list[Outcome]:
         """Lock the project, then build and test each image, and with `push`, push those that pass."""
@@ -110,26 +118,49 @@ class Publisher:
         pins = [f"{base.image}@{self.docker.base_digest}"] if self.docker.base_digest else []
         return replace(lock, base_images=tuple(sorted((*lock.base_images, *pins))))
 
-    def _in_registry(self, image: Image, needed: bool) -> dict[str, str] | None:
+    def _in_registry(self, image: Image, needed: bool) -> tuple[RemoteImage | None, str | None]:
+        """Return the image as its registry has it, and the bill of materials that is attached to it."""
         if not image.reference or self.context.offline:
-            return None
+            return None, None
         try:
-            return remote_labels(image.reference, self.context.network, self.docker.engine)
+            return self.remote.find(image.reference, pushing=needed)
         except OutsideError as error:
             if needed:
                 raise
             self.context.progress.note(f"Going on without the registry. {error.message}")
+            return None, None
+
+    def _gate(self, lock: Lock, environment: Environment) -> Gate:
+        return Gate(self.context.matrix, self.docker, self.store, environment, lock.allow, lock.accept)
+
+    def _as_pushed(self, lock: Lock, image: Image, remote: RemoteImage, sbom: str | None) -> Outcome | None:
+        """Judge an image that `build --all` has pushed for today's targets, or return None if that takes its files."""
+        labels, environment = remote.labels, image.environment
+        if GATED not in labels or not sbom:
             return None
+        outcome = Outcome(image, Report("built", "gpu" if environment.uses_gpu else "cpu"), sbom=sbom)
+        if describes_layers(labels, remote.diff_ids) and (inventory := load_inventory(labels.get(INVENTORY, ""))):
+            judged = self._gate(lock, environment).judge(inventory, list(environment.hosts.values()))
+            report = judged.report if judged.report.status == "failed" else outcome.report
+            return replace(outcome, report=report, judgement=judged.judgement)
+        return outcome if labels.get(HOSTS) == hosts_label(environment) else None
 
     def _publish(self, lock: Lock, image: Image, push: bool) -> Outcome:
-        docker, environment = self.docker, image.environment
-        remote = self._in_registry(image, needed=push)
-        if remote and GATED in remote:
+        remote, sbom = self._in_registry(image, needed=push)
+        if not remote:
+            with ExitStack() as until_pushed:
+                return self._build_and_test(lock, image, push, until_pushed)
+        if outcome := self._as_pushed(lock, image, remote, sbom):
             self.context.progress.note("The registry has it already.")
-            return Outcome(image, Report("built", "gpu" if environment.uses_gpu else "cpu"))
-        if remote is not None:
-            # Something else, such as the bake file, has pushed it without a test.
-            return self._fetch_and_test(lock, image)
+            return replace(outcome, digest=remote.digest)
+        # Something else, such as the bake file, has pushed it without a test; or it was tested for other targets.
+        outcome = self._fetch_and_test(lock, image)
+        if push and image.reference and outcome.sbom and not sbom:
+            self.remote.attach_sbom(image.reference, remote.manifest, outcome.sbom)
+        return outcome
+
+    def _build_and_test(self, lock: Lock, image: Image, push: bool, stack: ExitStack) -> Outcome:
+        docker, assembled = self.docker, None
         kept, trial = (f"{docker.repository}-{kind}:{image.tag}" for kind in ("images", "trial"))
         action: Action = "reused" if docker.exists(kept) else "built"
         try:
@@ -137,7 +168,7 @@ class Publisher:
                 docker.name_image(kept, trial)
                 docker.remove(kept)
             else:
-                self._build(lock, image, trial)
+                assembled = self._build(lock, image, trial, stack)
             outcome = self._test(lock, image, trial, action)
             if outcome.report.status == "failed":
                 if image.reference:
@@ -152,12 +183,12 @@ class Publisher:
         if not (push and image.reference) or (self.require_gpu and outcome.report.status == "unproven"):
             return outcome
         try:
-            transfer(docker.engine, "push", image.reference, self.context.progress)
+            digest = self.remote.push(image.reference, outcome.sbom or "", assembled)
         except OutsideError as error:
             return self._failed(outcome, error)
-        return replace(outcome, pushed=True)
+        return replace(outcome, pushed=True, digest=digest)
 
-    def _build(self, lock: Lock, image: Image, location: str) -> None:
+    def _build(self, lock: Lock, image: Image, location: str, stack: ExitStack) -> Assembled | None:
         context, docker, environment = self.context, self.docker, image.environment
         self._prepare(lock, environment)
         try:
@@ -170,12 +201,14 @@ class Publisher:
         if self.build.builder and self.registry:
             docker.buildx_options = [f"--cache-from=type=registry,ref={self.registry}:cache-{image.name}"]
         recipe = replace(recipe_of(context, lock, environment), labels=labels)
-        build_checked(context, docker, recipe, location, next(iter(environment.hosts.values())))
+        with checked_build(context, docker, recipe, next(iter(environment.hosts.values()))):
+            return stack.enter_context(docker.building(recipe, location, context.progress))
 
     def _fetch_and_test(self, lock: Lock, image: Image) -> Outcome:
         if image.reference:
             transfer(self.docker.engine, "pull", image.reference, self.context.progress)
-            return self._test(lock, image, image.reference, "pulled")
+            outcome = self._test(lock, image, image.reference, "pulled")
+            return replace(outcome, digest=pulled_digest(self.docker.engine, image.reference))
         location = f"{self.docker.repository}-images:{image.tag}"
         if not self.docker.exists(location):
             raise InputError(
@@ -194,7 +227,7 @@ class Publisher:
     def _test(self, lock: Lock, image: Image, location: str, action: Action) -> Outcome:
         matrix, progress, environment = self.context.matrix, self.context.progress, image.environment
         hosts = list(environment.hosts.values())
-        gate = Gate(matrix, self.docker, self.store, environment, lock.allow, lock.accept)
+        gate = self._gate(lock, environment)
         judged = gate.judge(gate.read_new(location, progress)[0], hosts)
         report = judged.report
         if report.status != "failed":
@@ -204,6 +237,12 @@ class Publisher:
             tested = prove_environment(
                 matrix, self.docker, location, environment, host, local_host, self.limits, progress, lock.accept
             )
-            report = tested.after(report)
+            recipe, run = recipe_of(self.context, lock, environment, False), partial(self.docker.run_script, location)
+            report = with_copied_code(tested, self.context, recipe, run, self.limits).after(report)
         system = system_packages(self.docker.read_text(location, "/var/lib/dpkg/status"))
-        return Outcome(image, report, action, location=location, system=system, judgement=judged.judgement)
+        outcome = Outcome(image, report, action, location=location, system=system, judgement=judged.judgement)
+        if outcome.failed:
+            return outcome
+        name = (image.reference or image.name).removesuffix(f":{image.tag}")
+        sbom = cyclonedx(environment, name, image.tag, system, self.docker.licences(location))
+        return replace(outcome, sbom=sbom)

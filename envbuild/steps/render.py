@@ -130,7 +130,7 @@ def render(context: Context, kind: str, folder: Path | None, base_image: str | N
             "Lock for --os wsl, or render conda.",
         )
     else:
-        image = base_image_for(lock, base, context.network, base_image)
+        image = base_image_for(lock, base, context.network, base_image or project.spec.image.base)
         labels = labels_of(context.matrix, lock, environment, recipe.variables)
         recipe = replace(recipe, network=recipe.network.public(), labels=labels)
         files = render_container(kind, recipe, image, short_name(project.root), _path_between(folder, project.root))

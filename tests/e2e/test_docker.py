@@ -163,9 +163,9 @@ def test_behind_mirrors_with_a_password(project, vendor, buildkit, mirrored_base
     layers = engine.images.get(first["image"]).attrs["RootFS"]["Layers"]
 
     added = project.run("up --gpu 3090 --with demo --json")
-    assert "layer of the framework" not in added.stderr
-    # The base, the conda packages and the framework.
-    assert engine.images.get(json.loads(added.stdout)["image"]).attrs["RootFS"]["Layers"][:3] == layers[:3]
+    assert "layers of the framework" not in added.stderr
+    # All but the links and envbuild's own files.
+    assert engine.images.get(json.loads(added.stdout)["image"]).attrs["RootFS"]["Layers"][:-3] == layers[:-2]
     assert engine.images.list(first["image"]) == []
 
     project.write(project.read("envbuild.yaml") + "apt: [tree]\n")

@@ -217,7 +217,11 @@ def test_two_clean_builds_have_the_same_layers(project, vendor, base_image, engi
             engine.api.remove_container(container)
             before = ["sh", "-c", f'umask {umask} && exec "$@"', "-"]
             image = clean.json("up --cpu --locked --base-image", base, before=before)["image"]
-            layers.append(engine.images.get(image).attrs["RootFS"]["Layers"][-4:])
+            layers.append(
+                engine.images.get(image).attrs["RootFS"]["Layers"][
+                    len(engine.images.get(base).attrs["RootFS"]["Layers"]) :
+                ]
+            )
         engine.images.remove(base)
     assert layers[0] == layers[1]
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from envbuild.backends.docker.assembly import LAYERS
+from envbuild.project.labels import LAYERS, LAYERS_DIGEST
 from tests.support.index import source_package, wheel
 from tests.support.tools import sh
 
@@ -24,7 +24,7 @@ def entry(path):
         content = hashlib.sha256(path.read_bytes()).hexdigest()
     return stat.filemode(seen.st_mode), seen.st_uid, seen.st_gid, content
 
-roots = map(pathlib.Path, ("/opt/env", "/opt/envbuild", "/home/user", "/workspace", "/usr/local/bin"))
+roots = map(pathlib.Path, ("/opt/env", "/opt/envbuild", "/home/user", "/workspace", "/usr/local/bin", "/etc/profile.d"))
 paths = [path for root in roots for path in (root, *root.rglob("*")) if "__pycache__" not in path.parts]
 authorities = [
     ssl.create_default_context(cafile=file).cert_store_stats()["x509_ca"]
@@ -73,6 +73,8 @@ def test_a_conda_environment_builds_its_source_packages_last(project, up):
 @pytest.mark.long
 def test_both_routes_give_the_same_environment(project, up, base_image, buildkit, engine):
     project.env |= buildkit
+    project.write(project.read("envbuild.yaml") + "image: {cmd: python -V, copy: [late], labels: {team: vision}}\n")
+    up = up.replace("up", "build").removesuffix(" --no-smoke")
 
     def build(*flags):
         done = project.run(f"{up} --json --base-image {base_image}", *flags)
@@ -102,4 +104,9 @@ def test_both_routes_give_the_same_environment(project, up, base_image, buildkit
     labels = assembled_config["Labels"]
     assert built_config["Labels"].items() <= labels.items()
     # These are read from the finished prefix, and a Dockerfile's labels are set beforehand.
-    assert labels.keys() - built_config["Labels"].keys() <= {LAYERS, "envbuild.readings", "envbuild.inventory"}
+    assert labels.keys() - built_config["Labels"].keys() <= {
+        LAYERS,
+        LAYERS_DIGEST,
+        "envbuild.readings",
+        "envbuild.inventory",
+    }

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 
@@ -54,7 +55,7 @@ def test_the_dockerfile(wheels, names):
     stages = re.split(r"(?m)^(?=FROM )", text)
     patterns = {name: f"--from={name} " for name in ("framework", "packages")}
     patterns |= {"conda": "--from=native |FROM native ", "post_install": r"python .*post_install\.py"}
-    assert steps_in(stages[-1], sources="--from=sources ", **patterns) == names
+    assert [name for name, _ in groupby(steps_in(stages[-1], sources="--from=sources ", **patterns))] == names
     building = [steps_in(each, sources=r"python \S*source_packages", **patterns) for each in stages if "AS so" in each]
     assert building == [names] * ("sources" in names)
 

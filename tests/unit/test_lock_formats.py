@@ -45,7 +45,8 @@ FULL = replace(
     ),
 )
 
-SPEC = """\
+SPEC = """image: {base: debian, cmd: [python, a.py], copy: [src], labels: {team: vision}}
+\
 frameworks: [paddle==2.6.2]
 python: 3.10
 cuda: 11.8

@@ -100,7 +100,8 @@ def test_libraries_get_their_unversioned_names(tmp_path):
 
 def test_code_that_runs_inside_is_python_3_6_and_stands_alone():
     scripts = [
-        resources.PACKAGE / f"shipped/install/{name}.py" for name in ("post_install", "start_hook", "source_packages")
+        resources.PACKAGE / f"shipped/install/{name}.py"
+        for name in ("post_install", "start_hook", "source_packages", "container_hook", "package_layers", "licences")
     ]
     for path in [
         *resources.PACKAGE.glob("shipped/*/probes/*.py"),

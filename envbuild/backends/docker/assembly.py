@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from envbuild import home, resources
 from envbuild.backends.docker import layers
@@ -29,6 +29,7 @@ from envbuild.host.system import this_system
 from envbuild.installers.files import fetched
 from envbuild.installers.prefix import Installer
 from envbuild.plan.builds import uses_system_compiler
+from envbuild.plan.layers import layer_counts, own_packages
 from envbuild.plan.recipe import Recipe
 from envbuild.plan.steps import Step, install_plan
 from envbuild.progress import Progress
@@ -40,17 +41,28 @@ from envbuild.render.image import (
     OWN,
     PREFIX,
     PREFIX_CERTIFICATES,
+    PROFILE,
+    SHARED_MODE,
     SYSTEM_CERTIFICATES,
     USER,
     WORKSPACE,
     own_files,
     own_variables,
 )
+from envbuild.shipped.install.package_layers import folders_above, split, with_bytecode
 from envbuild.streams import Chunks
 
-# These are large, and are sent to the engine only if it lacks them. The last is small, and is always made anew.
-_OWN_LAYERS = {"conda": "Python and the conda packages", "framework": "the framework"}
-_LAST_LAYER = "the other packages"
+# What the layers of each step hold.
+_HOLDS = {
+    "conda": "Python and the conda packages",
+    "framework": "the framework",
+    "packages": "the other packages",
+    "post-install": "the links to the libraries",
+    "sources": "the packages from source",
+    "editable": "the packages from source",
+}
+# The lock alone decides their files, so they are sent to the engine only if it lacks them.
+_REUSABLE = ("conda", "framework", "packages")
 
 _TO_COMPILE = re.compile(r"\.(c|cc|cpp|cxx|cu|pyx|rs|f|f90)$", re.IGNORECASE)
 _CODE = (
@@ -58,6 +70,7 @@ _CODE = (
     "backends/docker/staging.py",
     "shipped/install/bytecode.py",
     "shipped/install/conda_packages.py",
+    "shipped/install/package_layers.py",
 )
 _INHERITED = ("ExposedPorts", "Volumes", "StopSignal", "Healthcheck", "Shell")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -83,10 +96,10 @@ def why_not(recipe: Recipe, progress: Progress) -> str | None:
 
 
 def layer_steps(environment: Environment) -> dict[str, list[Step]]:
-    """Group the steps of the install plan into an image's layers, in order, by what each layer holds."""
+    """Group the steps of the install plan by what their layers hold, in order."""
     grouped: dict[str, list[Step]] = {}
     for step in install_plan(environment):
-        grouped.setdefault(_OWN_LAYERS.get(step.name, _LAST_LAYER), []).append(step)
+        grouped.setdefault(_HOLDS[step.name], []).append(step)
     return grouped
 
 
@@ -96,6 +109,16 @@ def _names(archive: Path) -> list[str]:
             return zipped.namelist()
     with tarfile.open(archive) as tar:
         return tar.getnames()
+
+
+class _Made(NamedTuple):
+    """A layer of the image."""
+
+    # Its name in the archive. For one that can be reused, a digest of all that has gone into it and those below.
+    key: str
+    holds: str
+    diff_id: str
+    is_projects: bool = False
 
 
 @dataclass
@@ -109,8 +132,10 @@ class Assembly:
     facts: Facts
     scratch: Path
     progress: Progress
-    # Each as (key, what it holds, sha256).
-    _made: list[tuple[str, str, str]] = field(default_factory=list)
+    _made: list[_Made] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.assembled = layers.Assembled(self.base["Id"])
 
     def archive(self, tag: str, labels: Mapping[str, str]) -> Generator[bytes]:
         """Yield the image as `docker save` would. Each layer is sent before the next one changes the prefix."""
@@ -119,18 +144,21 @@ class Assembly:
             yield from self._base_layers(paths)
         prefix = self.scratch / "env"
         yield from self._prefix_layers(prefix)
-        own = layers.Layer(self._own_members())
-        yield from own.as_file("own")
-        self._made.append(("own", "the lock, the smoke test and the user", own.diff_id))
+        yield from self._layer("own", "the lock, the smoke test and the user", self._own_members())
+        if self.recipe.copies:
+            yield from self._layer("copies", "the project's files", self._copied_members(), is_projects=True)
+        # The project's code changes most, so nothing else goes above it.
+        self._made.sort(key=lambda made: made.is_projects)
         labels = {
             **labels,
             **self.recipe.describe(prefix),
-            LAYERS: json.dumps({k: id_ for k, _, id_ in self._made[:-1]}),
-            LAYERS_DIGEST: layers_digest([*self.base["RootFS"]["Layers"], *(id_ for _, _, id_ in self._made)]),
+            LAYERS: json.dumps({made.key: made.diff_id for made in self._made}),
+            LAYERS_DIGEST: layers_digest([*self.base["RootFS"]["Layers"], *(made.diff_id for made in self._made)]),
         }
-        manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": paths + [key for key, _, _ in self._made]}]
-        for name, content in (("config.json", self._config(labels)), ("manifest.json", manifest)):
-            yield from layers.file(name, json.dumps(content).encode()).chunks()
+        manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": paths + [made.key for made in self._made]}]
+        self.assembled.config = json.dumps(self._config(labels)).encode()
+        yield from layers.file("config.json", self.assembled.config).chunks()
+        yield from layers.file("manifest.json", json.dumps(manifest).encode()).chunks()
         yield layers.END
 
     def _base_layers(self, paths: list[str]) -> Iterator[bytes]:
@@ -148,24 +176,39 @@ class Assembly:
                             yield from iter(partial(stream.read, 1 << 20), b"")
                             yield layers.padding(member.size)
 
+    def _layer(self, key: str, holds: str, members: list[layers.Member], is_projects: bool = False) -> Iterator[bytes]:
+        layer = layers.Layer(members)
+        yield from layer.as_file(key)
+        self.assembled.layers.append(layer)
+        self._made.append(_Made(key, holds, layer.diff_id, is_projects))
+
     def _prefix_layers(self, prefix: Path) -> Iterator[bytes]:
         environment = self.recipe.environment
         installer, staging = Installer(self.recipe, prefix, self.progress, PREFIX), Staging(prefix)
         known = self._known() if self.engine.loads_partial_archives else {}
+        counts = layer_counts(environment, len(self.base["RootFS"]["Layers"]))
+        tag = f"cpython-{environment.python.major}{environment.python.minor}"
         key = digest(self.base["Id"], [(resources.PACKAGE / name).read_bytes() for name in _CODE])
         for what, steps in layer_steps(environment).items():
-            key = digest(key, environment.conda, steps)
+            first, count = steps[0].name, counts.get(steps[0].name, 0)
+            key = digest(key, environment.conda, steps, count)
             for step in steps:
                 installer.carry_out(step)
             names = staging.added()
-            if what == _LAST_LAYER or key not in known:
-                with self.progress.step(f"Making the layer of {what}"):
-                    staging.relocate(names)
-                    staging.compile(names)
-                    layer = layers.Layer(staging.members(names + staging.added()))
-                    yield from layer.as_file(key)
-                known[key] = layer.diff_id
-            self._made.append((key, what, known[key]))
+            parts = split(prefix, names, count, own_packages(environment) if first == "sources" else ())
+            groups = [*parts.large.items(), (f"the rest of {what}" if parts.large else what, parts.small)]
+            groups = [group for group in (*groups, ("the project's packages", parts.own)) if group[1]]
+            keys = [digest(key, holds) for holds, _ in groups]
+            if first in _REUSABLE and all(each in known for each in keys):
+                self._made += [_Made(each, group[0], known[each]) for each, group in zip(keys, groups, strict=True)]
+                continue
+            with self.progress.step(f"Making the layers of {what}"):
+                staging.relocate(names)
+                for each, (holds, files) in zip(keys, groups, strict=True):
+                    members = staging.members(with_bytecode(prefix, files, tag, staging.compile))
+                    yield from self._layer(each, holds, members, is_projects=files is parts.own)
+                # What has been compiled and relocated is not the next step's.
+                staging.added()
 
     def _known(self) -> dict[str, str]:
         """Return the sha256 of each layer that the engine has, by its key."""
@@ -183,11 +226,18 @@ class Assembly:
         members = {name: layers.file(name, text.encode()) for name, text in files.items()}
         program = "/usr/local/bin/envbuild-smoke"
         members[program] = layers.file(program, own["envbuild-smoke"].encode(), 0o755)
-        members |= {name: layers.folder(name, USER) for name in (HOME, WORKSPACE)}
+        members[PROFILE] = layers.file(PROFILE, own["profile.sh"].encode())
+        members |= {name: layers.folder(name, USER, SHARED_MODE) for name in (HOME, WORKSPACE)}
         if not self.facts.has_certificates:
             members[SYSTEM_CERTIFICATES] = layers.link(SYSTEM_CERTIFICATES, PREFIX_CERTIFICATES)
         above = {str(parent) for name in members for parent in PurePosixPath(name).parents} - {"/"}
         return [members.get(name) or layers.folder(name) for name in sorted(above | members.keys())]
+
+    def _copied_members(self) -> list[layers.Member]:
+        members = {name: layers.folder(f"{WORKSPACE}/{name}", USER) for name in folders_above(self.recipe.copies)}
+        for name, path in self.recipe.copies.items():
+            members[name] = layers.from_disk(f"{WORKSPACE}/{name}", str(path), path.stat(), USER)
+        return [layers.folder(WORKSPACE, USER, SHARED_MODE), *(members[name] for name in sorted(members))]
 
     def _config(self, labels: Mapping[str, str]) -> dict[str, Any]:
         below = self.base.get("Config") or {}
@@ -196,7 +246,7 @@ class Assembly:
         variables |= own_variables(self.recipe.environment) | dict(self.recipe.variables)
         steps = [
             *(("the base image", id_) for id_ in self.base["RootFS"]["Layers"]),
-            *(made[1:] for made in self._made),
+            *((made.holds, made.diff_id) for made in self._made),
         ]
         now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
         return {
@@ -208,7 +258,7 @@ class Assembly:
                 "User": str(USER),
                 "Env": [f"{name}={value}" for name, value in variables.items()],
                 "Entrypoint": ENTRYPOINT,
-                "Cmd": ["bash"],
+                "Cmd": self.recipe.image.cmd,
                 "WorkingDir": WORKSPACE,
                 "Labels": {**(below.get("Labels") or {}), **labels},
             },

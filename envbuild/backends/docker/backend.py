@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,20 +22,23 @@ from envbuild.backends.docker.contents import inventory_of_image, labels_of_pref
 from envbuild.backends.docker.engine import Engine, engine_errors
 from envbuild.backends.docker.facts import facts_of, require_gpus
 from envbuild.backends.docker.kernel import KERNEL, run_kernel
-from envbuild.backends.docker.layers import gathered
+from envbuild.backends.docker.layers import Assembled, gathered
 from envbuild.backends.docker.runs import Runs
 from envbuild.compat.findings import Finding
 from envbuild.digests import digest
 from envbuild.errors import InputError, NoBuildError, OutsideError
 from envbuild.files import remove_folder
 from envbuild.host.types import ARCHITECTURES, Host
+from envbuild.installers.failures import tool_failure
 from envbuild.inventory.types import Inventory
 from envbuild.matrix.types import Matrix
 from envbuild.network.settings import Network, load_network
 from envbuild.plan.recipe import Recipe
+from envbuild.plan.scripts import installer_source
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
 from envbuild.render.image import PREFIX
+from envbuild.render.sbom import Licences
 from envbuild.shipped.process import Outcome
 
 if TYPE_CHECKING:
@@ -58,11 +62,10 @@ class DockerBackend:
         self.repository = f"envbuild/{folder.name}"
         self.engine = Engine(self.repository)
         self._runs = Runs(self.engine, folder / "runs")
-        root = Path(self.engine.info.get("DockerRootDir") or "/nowhere")
-        self.image_folder: Path | None = root if root.is_dir() else None
+        self.image_folder = self.engine.image_folder
         self.builder = builder
         self.buildx_options: list[str] = []
-        self._scratch = folder / "scratch"
+        self.scratch = folder / "scratch"
         # The classic builder keeps each build stage as an image without a name, gigabytes each.
         self._stage_list = folder / "stages.txt"
         self._fresh_stages: list[str] = []
@@ -143,10 +146,16 @@ class DockerBackend:
     def sweep(self) -> None:
         """Remove the containers and scratch files of a build or test that was killed."""
         self.engine.remove_helpers()
-        remove_folder(self._scratch)
+        remove_folder(self.scratch)
 
     def build(self, recipe: Recipe, location: str, progress: Progress) -> None:
         """Build the image: assembled on this machine where that can be done, and else from its Dockerfile."""
+        with self.building(recipe, location, progress):
+            pass
+
+    @contextmanager
+    def building(self, recipe: Recipe, location: str, progress: Progress) -> Iterator[Assembled | None]:
+        """Build the image. If it was assembled, its layers stay at hand until the block ends."""
         from envbuild.backends.docker import assembly
         from envbuild.matrix.load import load_matrix
         from envbuild.project.labels import labels_of
@@ -154,26 +163,30 @@ class DockerBackend:
         labels = {
             **labels_of(load_matrix(), recipe.lock, recipe.environment, recipe.variables),
             **recipe.labels,
+            **recipe.image.labels,
             PROJECT: self.repository,
         }
         reason = "--builder was given" if self.builder else assembly.why_not(recipe, progress)
-        remove_folder(self._scratch)
-        self._scratch.mkdir(parents=True, mode=0o700)
+        remove_folder(self.scratch)
+        self.scratch.mkdir(parents=True, mode=0o700)
         try:
             if reason:
-                builder = self._builder(recipe, reason, progress)
-                builder.whole_image(self.base_image, location, labels, self._scratch, self.buildx_options)
+                below = len(self.engine.obtain(self.base_image, progress)["RootFS"]["Layers"])
+                builder = self._builder(replace(recipe, base_layers=below), reason, progress)
+                builder.whole_image(self.base_image, location, labels, self.scratch, self.buildx_options)
+                yield None
                 return
             name = self.system_image(recipe, progress)
             base = self.engine.obtain(name, progress)
             facts = facts_of(self.engine, name, base["Id"])
             recipe = replace(recipe, describe=partial(labels_of_prefix, self.engine, name, recipe, load_matrix()))
-            work = assembly.Assembly(self.engine, recipe, base, facts, self._scratch.resolve(), progress)
+            work = assembly.Assembly(self.engine, recipe, base, facts, self.scratch.resolve(), progress)
             with closing(work.archive(location, labels)) as archive:
                 self.engine.load(gathered(archive))
+            yield work.assembled
         finally:
             with suppress(OSError):
-                remove_folder(self._scratch)
+                remove_folder(self.scratch)
 
     def system_image(self, recipe: Recipe, progress: Progress) -> str:
         """Return the base image, with the project's apt packages if it has any."""
@@ -242,6 +255,14 @@ class DockerBackend:
         """Read a text file of the image."""
         with open_file(self.engine, location, path) as stream:
             return stream.read().decode(errors="replace")
+
+    def licences(self, location: str) -> Licences:
+        """Return the licences that the image's packages declare."""
+        outcome = self.run_script(location, installer_source("licences"), False, 300)
+        # A package may print something as Python starts.
+        if outcome.code or not (listing := re.search(r'(?m)^\{"conda".*', outcome.output)):
+            raise tool_failure("Reading the packages' licences", outcome.output)
+        return dict(json.loads(listing[0]))
 
     def shell(self) -> list[str]:
         """Return the image's shell."""

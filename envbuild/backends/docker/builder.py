@@ -16,8 +16,7 @@ from envbuild.errors import NETWORK_FIX, OutsideError
 from envbuild.installers.failures import tool_failure
 from envbuild.plan.recipe import Recipe
 from envbuild.progress import Progress
-from envbuild.render.containers import render_context
-from envbuild.render.docker import settings_script
+from envbuild.render.docker import render_context, settings_script
 from envbuild.render.output import write_scratch
 from envbuild.shipped import process
 

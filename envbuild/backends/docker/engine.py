@@ -26,6 +26,7 @@ from envbuild.errors import OutsideError
 from envbuild.installers.failures import offline_failure
 from envbuild.progress import Progress
 from envbuild.shipped import process
+from envbuild.toml import tomllib
 
 # On the containers that envbuild starts for its own purposes, with the project that they are for.
 HELPER = "envbuild.helper"
@@ -33,6 +34,7 @@ HELPER = "envbuild.helper"
 # How NVIDIA's description in the Container Device Interface names a GPU, before `=all` or a number.
 CDI_KIND = "nvidia.com/gpu"
 
+_CONTAINERD_SETTINGS = Path("/etc/containerd/config.toml")
 _OR_CONDA = "Or use --backend conda, which needs no Docker."
 
 
@@ -157,9 +159,25 @@ class Engine:
         return True
 
     @property
+    def _stores_in_containerd(self) -> bool:
+        return "containerd.snapshotter" in str(self.info.get("DriverStatus"))
+
+    @property
+    def image_folder(self) -> Path | None:
+        """The folder whose disk holds the engine's images, or None if that is not on this machine."""
+        folder = Path(self.info.get("DockerRootDir") or "/nowhere")
+        # A containerd that Docker starts itself has its socket and its files among Docker's.
+        is_dockers_own = "/docker/" in (self.info.get("Containerd") or {}).get("Address", "")
+        if self._stores_in_containerd and not is_dockers_own:
+            folder = Path("/var/lib/containerd")
+            with suppress(OSError, ValueError):
+                folder = Path(tomllib.loads(_CONTAINERD_SETTINGS.read_text("utf-8")).get("root", folder))
+        return folder if folder.is_dir() else None
+
+    @property
     def loads_partial_archives(self) -> bool:
         """Whether an archive may omit the layers that the engine has: Docker's own store allows that, others not."""
-        return not self.is_podman and "containerd.snapshotter" not in str(self.info.get("DriverStatus"))
+        return not self.is_podman and not self._stores_in_containerd
 
     @cached_property
     def has_buildkit(self) -> bool:

@@ -29,6 +29,12 @@ def remote_labels(image: str, network: Network, engine: Engine | None = None) ->
     return found.labels if found else None
 
 
+def pulled_digest(engine: Engine, image: str) -> str | None:
+    """Return the digest by which the registry knows an image that the engine has just pulled."""
+    wanted, names = Reference.parse(image), map(Reference.parse, (engine.image(image) or {}).get("RepoDigests") or ())
+    return next((name.digest for name in names if (name.host, name.path) == (wanted.host, wanted.path)), None)
+
+
 def transfer(engine: Engine, verb: Literal["push", "pull"], image: str, progress: Progress) -> None:
     """Have the engine push or pull an image."""
     name = Reference.parse(image)

@@ -9,18 +9,17 @@ import os
 import re
 import stat
 from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from envbuild.backends.docker import layers
 from envbuild.files import walk, write_atomically
 from envbuild.installers.activation import python_of
 from envbuild.installers.failures import tool_failure
 from envbuild.plan.scripts import installer_source
-from envbuild.render.image import PREFIX
+from envbuild.render.image import PREFIX, USER
 from envbuild.shipped import process
+from envbuild.shipped.install.package_layers import BYTECODE_VARIABLES, DATE, folders_above
 
-# Nobody imports these, and they are a third of some packages.
-_NOT_COMPILED = re.compile(r"/(tests?|idlelib|lib2to3)/")
 # How uv starts a script whose Python has a long path, or a space in it.
 _THROUGH_SH = re.compile(rb"\A#!/bin/sh\n'''exec' .*\n' '''\n")
 
@@ -48,12 +47,9 @@ class Staging:
 
     def members(self, names: Collection[str]) -> list[layers.Member]:
         """Return the tar entries for these paths and the folders above them."""
-        every = set(names)
-        for folder in {name.rpartition("/")[0] for name in names}:
-            every |= {folder, *map(str, PurePosixPath(folder).parents)}
-        every &= self._seen.keys()
-        inside = [layers.from_disk(f"{PREFIX}/{n}", f"{self.prefix}/{n}", self._seen[n]) for n in sorted(every)]
-        return [layers.folder("/opt"), layers.folder(PREFIX), *inside]
+        paths = {name: f"{self.prefix}/{name}" for name in sorted(folders_above(names).union(names))}
+        inside = [layers.from_disk(f"{PREFIX}/{name}", path, os.lstat(path), USER) for name, path in paths.items()]
+        return [layers.folder("/opt"), layers.folder(PREFIX, USER), *inside]
 
     def relocate(self, names: Collection[str]) -> None:
         """Replace this prefix's path with the image's, in what uv, link scripts and post_install.py have written."""
@@ -83,14 +79,12 @@ class Staging:
             text = (self.prefix / name).read_bytes().decode()
             write_atomically(self.prefix / name, re.sub(r"sha256=[\w-]+,\d+", lambda m: changed.get(m[0], m[0]), text))
 
-    def compile(self, names: Collection[str]) -> None:
-        """Compile these paths' bytecode: the image's user cannot, and imports would take three times as long."""
-        sources = [n for n in names if n.startswith("lib/python") and n.endswith(".py") and not _NOT_COMPILED.search(n)]
+    def compile(self, sources: Collection[str]) -> None:
+        """Compile these modules' bytecode. Imports would else take three times as long, in every new container."""
         folder = self.prefix.parent
         (folder / "bytecode.py").write_text(installer_source("bytecode"), "utf-8")
-        (folder / "files.json").write_text(json.dumps(sources), "utf-8")
-        command = [str(python_of(self.prefix)), "-B", "-S", "bytecode.py", PREFIX, str(layers.DATE), "files.json"]
-        variables = {"SOURCE_DATE_EPOCH": str(layers.DATE), "PYTHONHASHSEED": "0", "LC_ALL": "C.UTF-8"}
-        outcome = process.run(command, variables, folder)
+        (folder / "files.json").write_text(json.dumps(list(sources)), "utf-8")
+        command = [str(python_of(self.prefix)), "-B", "-S", "bytecode.py", PREFIX, str(DATE), "files.json"]
+        outcome = process.run(command, BYTECODE_VARIABLES, folder)
         if outcome.code:
             raise tool_failure("Compiling bytecode", outcome.output)

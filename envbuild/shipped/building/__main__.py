@@ -58,7 +58,7 @@ def install(wheels: List[str], jobs: List[Job], uv: Optional[str], layer: Option
     def add(wheel: str) -> None:
         run([*installer, "--force-reinstall", wheel])
         if layer:
-            run([*installer, "--prefix", layer, "--compile-bytecode", "--force-reinstall", wheel])
+            run([*installer, "--prefix", layer, "--force-reinstall", wheel])
 
     for line in wheels:
         add(line.rpartition(" --hash")[0])

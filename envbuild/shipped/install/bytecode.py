@@ -1,8 +1,8 @@
 """Compiles the Python files of a prefix for the place that it will have in an image, to the same bytes every time.
 
-    python bytecode.py FINAL_PREFIX DATE FILES.json
+    python bytecode.py FINAL_PREFIX DATE FILES.json [FOLDER]
 
-It needs only the standard library of Python 3.6.
+The files' paths start from FOLDER, by default this Python's prefix. It needs only the standard library of Python 3.6.
 """
 
 import json
@@ -20,11 +20,11 @@ from typing import List
 BATCH = 100
 
 
-def compile_batch(final: str, date: int, names: List[str]) -> None:
+def compile_batch(final: str, date: int, root: str, names: List[str]) -> None:
     """Compile these files of the prefix, skipping those that are not valid Python."""
     warnings.simplefilter("ignore")
     for name in names:
-        source = str(Path(sys.prefix, name))
+        source = str(Path(root, name))
         try:
             py_compile.compile(source, dfile=final + "/" + name, doraise=True)
         except py_compile.PyCompileError:
@@ -37,12 +37,12 @@ def compile_batch(final: str, date: int, names: List[str]) -> None:
                 compiled.write(struct.pack("<I", date))
 
 
-def main(final: str, date: str, listing: str) -> None:
+def main(final: str, date: str, listing: str, root: str = sys.prefix) -> None:
     """Compile the files of the listing on every core."""
     names = json.loads(Path(listing).read_text())
     batches = [names[start : start + BATCH] for start in range(0, len(names), BATCH)]
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
-        pool.map(partial(compile_batch, final, int(date)), batches, chunksize=1)
+        pool.map(partial(compile_batch, final, int(date), root), batches, chunksize=1)
 
 
 if __name__ == "__main__":

@@ -137,6 +137,8 @@ def tidy(prefix: str, packages: list[dict[str, Any]]) -> None:
     for package in packages:
         path = Path(prefix, "conda-meta", "{name}-{version}-{build}.json".format(**package))
         data = json.loads(path.read_bytes())
+        # A lock does not have it.
+        data["license"] = json.loads(Path(data["extracted_package_dir"], "info/index.json").read_bytes()).get("license")
         for key in ("extracted_package_dir", "package_tarball_full_path", "link"):
             data.pop(key, None)
         data["url"] = address_of(package)

@@ -114,6 +114,14 @@ def offer_compiler(prefix: Path, site: Path) -> Optional[str]:
     return None
 
 
+def add_container_hook(source: str) -> None:
+    """Have every start of this Python run container_hook.py, which is `source`. It is for images."""
+    site = Path(sysconfig.get_paths()["purelib"])
+    (site / "_envbuild_container.py").write_text(source, encoding="ascii")
+    line = "import _envbuild_container; _envbuild_container.prepare()\n"
+    (site / "envbuild-container.pth").write_text(line, encoding="ascii")
+
+
 def main(
     hook: str,
     libraries: List[str],

@@ -19,7 +19,7 @@ def main(uv: str, listing: str, target: str = "") -> None:
     command += ["--no-installer-metadata", "--requirements", "one.txt"]
     beside = dict(os.environ)
     if target:
-        command += ["--prefix", target, "--compile-bytecode"]
+        command += ["--prefix", target]
         # One of them may import an earlier one in its setup.py.
         beside["PYTHONPATH"] = str(Path(target, "lib/python{}.{}/site-packages".format(*sys.version_info)))
     for line in Path(listing).read_text(encoding="utf-8").splitlines():
