@@ -38,11 +38,11 @@ from envbuild.plan.scripts import installer_source
 from envbuild.progress import Progress
 from envbuild.project.lock import Environment
 from envbuild.render.image import PREFIX
-from envbuild.render.sbom import Licences
 from envbuild.shipped.process import Outcome
 
 if TYPE_CHECKING:
     from envbuild.backends.docker.builder import Builder
+    from envbuild.render.sbom import Licences
 
 PROJECT = "envbuild.project"
 NAME = "envbuild.name"
