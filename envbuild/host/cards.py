@@ -21,6 +21,10 @@ _NOISE = re.compile(
 # Words that name many cards and no model.
 _SERIES = {"rtx", "gtx", "gt", "quadro", "pro", "ada", "blackwell", "pascal", "black", "x", "z", "v"}
 _SCHEDULING = (
+    # The vGPUs of Turing's Quadro cards lack that brand, and those of the passive ones end in P.
+    (r"^grid[-_ ]rtx[-_ ]?([68]000)p?(?=$|-\d)", r"quadro rtx \1"),
+    # Sites name the Ada cards after their predecessors: a6000ada for the RTX 6000 Ada.
+    (r"(?:rtx[-_ ]?|(?<![a-z\d]))a(\d{4})[-_ ]?ada", r"rtx \1 ada"),
     # A MIG profile, a card that is shared, and a vGPU profile such as -40C or -1-5C.
     (
         r"[-_. ]*(?:mig[-_ ])?(?<![a-z\d])(?:\dc\.)?\dg\.\d+gb(?:[+.-][a-z.]+)?",

@@ -87,6 +87,12 @@ def brief(targets):
         ("NVIDIA A10-24Q", "A10"),
         ("NVIDIA-L40S-48Q", "L40S"),
         ("nvidia-h100-mega-80gb", "H100"),
+        ("a6000ada", "RTX 6000 Ada"),
+        ("nvidia_rtx_a6000_ada", "RTX 6000 Ada"),
+        ("RTXA6000", "RTX A6000"),
+        ("GRID-RTX6000P", "Quadro RTX 6000"),
+        ("GRID RTX6000-4Q", "Quadro RTX 6000"),
+        ("GRID-RTX8000P-48Q", "Quadro RTX 8000"),
         ("rtx2080ti", "RTX 2080 Ti"),
     ],
 )
@@ -206,6 +212,29 @@ def test_a_node_whose_driver_fails_is_named(project):
     project.write(SPEC)
     csv = "g1: Tesla T4, 550.54.15\ng2: Failed to initialize NVML: Driver/library version mismatch\n"
     assert [each["node"] for each in project.json("ci targets --from -", stdin=csv)["left_out"]] == ["g2"]
+
+
+@pytest.mark.parametrize(
+    "csv, expected",
+    [
+        ("Tesla T4\nTesla T4\n", (["T4"], None, ["0"])),
+        ("0, L4, 550.54.15, 23034 MiB\n", (["L4"], "550.54.15", ["0"])),
+        ("Graphics Device, 580.65.06, 12.0\n", (["12.0"], "580.65.06", ["0"])),
+        (" 3: g1: Tesla T4, 550.54.15\n10: g2: Tesla T4, 550.90.07\n", (["T4"], "550.54.15", ["g1", "g2"])),
+        (
+            "srun: job 7 queued and waiting for resources\n0: name, driver_version\n0: Tesla T4, 550.54.15\n"
+            "1: NVIDIA-SMI has failed because it couldn't communicate with the driver, somehow\n"
+            "srun: error: g2: task 1: Exited with exit code 9\n",
+            (["T4"], "550.54.15", ["0 (task 0)"]),
+        ),
+    ],
+)
+def test_nvidia_smis_lines_without_a_header_or_with_ranks(take, csv, expected):
+    assert list(brief(take(csv)).values()) == [expected]
+
+
+def test_the_same_rank_in_two_files_is_two_nodes(take):
+    assert list(take("0: Tesla T4, 550.54.15\n", "0: NVIDIA A100-SXM4-40GB, 550.54.15\n")) == ["t4", "a100"]
 
 
 def test_a_card_that_is_not_known_is_asked_for(take, tmp_path):
