@@ -153,7 +153,7 @@ def prove(
         return
     # A connection to a login node that drops must remove the jobs too. Under nohup it stays ignored.
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     _conclude(prove_on_cluster(context, options, on, folder), test.junit, json)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
@@ -26,14 +27,15 @@ def _named(result: ClusterResult) -> Iterator[tuple[str, str, Proof]]:
 
 
 def rows_of(result: ClusterResult) -> list[tuple[str, str, str, str]]:
-    """Return a row for each job: its target, its node, its status, and the start of why."""
+    """Return a row for each job: its target, its node, its status, and in short why."""
     return [(target, node, proof.status, _brief(proof)) for target, node, proof in _named(result)]
 
 
 def _brief(proof: Proof) -> str:
     if proof.report and not proof.reason:
         return f"{len(proof.report.checks)} checks on the {proof.report.device.upper()}"
-    return textwrap.shorten(proof.reason or "", 70, placeholder=" ...")
+    first_sentence = re.split(r"\. |:?\n", proof.reason or "")[0]
+    return textwrap.shorten(first_sentence, 100, placeholder=" ...")
 
 
 def explanations(result: ClusterResult) -> list[tuple[str, str]]:
@@ -55,7 +57,8 @@ def write_proof_reports(result: ClusterResult, junit: Path | None) -> list[str]:
     """Write the reports into the result's folder, and the XML to `junit` as well. Return the names in the folder."""
     suites = {_title(target, node): _as_report(proof) for target, node, proof in _named(result)}
     files = {"junit.xml": junit_xml(suites, errors=[_NOT_RUN]), "summary.md": _markdown(result)}
-    write_files(result.folder, files)
+    # The bills of materials that `build --all` has left there still hold.
+    write_files(result.folder, files, keep=lambda name: name.endswith(".cdx.json"))
     if junit:
         write_atomically(junit, files["junit.xml"])
     return list(files)

@@ -67,7 +67,10 @@ def _judged(job: Job, state: State, report: Report | None) -> tuple[ProofStatus,
         return "not-run", state.reason
     if not report:
         cause = state.reason or f"the test has ended with code {state.exit_code}, and with no report"
-        return "failed", "\n".join(filter(None, (cause, last_lines(state.output))))
+        # With 3 it tells of a system error, such as a full disk.
+        return "not-run" if state.exit_code == 3 else "failed", "\n".join(
+            filter(None, (cause, last_lines(state.output)))
+        )
     if failed := [check for check in report.checks if not check.passed]:
         return "failed", f"{failed[0].name}: {failed[0].detail}"
     if job.gpus and report.device != "gpu":

@@ -16,13 +16,13 @@ from envbuild.host.describe import in_container
 from envbuild.host.detect import detect
 from envbuild.host.system import this_system
 from envbuild.host.types import Host
-from envbuild.oci import Repository
+from envbuild.locking.staleness import why_stale
 from envbuild.project.lock import Lock
 from envbuild.shipped.smoke.types import Limits
 from envbuild.smoke.prove import gpus_to_test
 from envbuild.steps.context import Context
-from envbuild.steps.fleet import images_of
-from envbuild.steps.lock import current_lock
+from envbuild.steps.fleet import images_of, require_targets
+from envbuild.steps.lock import stale_error
 from envbuild.steps.publish import Publisher
 
 
@@ -40,10 +40,25 @@ class ProofOptions:
     require_gpu: bool = False
 
 
+def lock_to_prove(context: Context) -> Lock:
+    """Return the project's lock, or raise unless it is current."""
+    lock = context.project.read_lock()
+    if (reason := why_stale(context, lock, None)) or lock is None:
+        raise stale_error(context, lock, f"Only what is locked can be proven, and {reason}.")
+    return lock
+
+
+def locked_hosts(lock: Lock) -> dict[str, Host]:
+    """Return the hosts of all the lock's environments, by their targets' names."""
+    return {name: host for environment in lock.environments for name, host in environment.hosts.items()}
+
+
 def chosen_targets(context: Context, lock: Lock, options: ProofOptions) -> dict[str, Host]:
     """Return the locked targets that the flags leave, or raise if the flags cannot be followed."""
-    hosts = {name: host for environment in lock.environments for name, host in environment.hosts.items()}
+    hosts = locked_hosts(lock)
     known = context.project.spec.targets
+    if options.promote:
+        require_targets(context)
     for name in options.targets:
         if name not in known:
             hint = did_you_mean(name, known) if known else "envbuild.yaml has no targets."
@@ -75,7 +90,7 @@ def chosen_targets(context: Context, lock: Lock, options: ProofOptions) -> dict[
 
 def prove_here(context: Context, options: ProofOptions) -> tuple[list[Outcome], list[Promotion]]:
     """Test the images that this machine can prove, and with `promote`, move the tags of those that pass."""
-    lock = current_lock(context, None, locked=True)
+    lock = lock_to_prove(context)
     targets = chosen_targets(context, lock, options)
     has_gpus = any(host.gpus for host in targets.values())
     machine = in_container(detect(context.matrix) if has_gpus else this_system())
@@ -86,16 +101,13 @@ def prove_here(context: Context, options: ProofOptions) -> tuple[list[Outcome], 
     if not (options.promote and options.registry):
         return publisher.prove(lock, fitting), []
     repository = open_repository(options.registry, context.network, publisher.docker.engine, pushing=True)
-    before = {each.name: _digest_of(repository, each) for each in fitting}
     outcomes = publisher.prove(lock, fitting)
     proven, promotions = _stood_for(context, lock, machine, options.targets), []
     for outcome in outcomes:
-        digest = before[outcome.image.name]
-        has_moved = _digest_of(repository, outcome.image) != digest
         for name in (name for name in outcome.image.environment.hosts if name in wanted):
             if name in proven:
-                objection = _objection(outcome, wanted[name], machine, has_moved)
-                promotions.append(promote(repository, name, digest, objection))
+                objection = _objection(outcome, wanted[name], machine)
+                promotions.append(promote(repository, name, outcome.digest, objection))
             else:
                 context.progress.note(f"The tag of {name} is left to a machine that is like that target.")
     return outcomes, promotions
@@ -133,17 +145,12 @@ def _stood_for(context: Context, lock: Lock, machine: Host, named: Sequence[str]
     """Return the targets that a pass on this machine speaks for, by the rules for a cluster's nodes."""
     whole = Kind(tuple(machine.gpu_kinds), "linux", machine.arch, machine.driver, ())
     kinds = [whole, *(replace(whole, gpus=(gpu,)) for gpu in whole.gpus)]
-    hosts = {name: host for environment in lock.environments for name, host in environment.hosts.items()}
+    hosts = locked_hosts(lock)
     # Those that the user names have been seen to fit.
     return set(named) or {name for name, found in kinds_by_target(kinds, hosts, context.matrix).items() if found}
 
 
-def _digest_of(repository: Repository, image: Image) -> str | None:
-    manifest = repository.manifest(image.tag)
-    return manifest.digest if manifest else None
-
-
-def _objection(outcome: Outcome, target: Host, machine: Host, has_moved: bool) -> str | None:
+def _objection(outcome: Outcome, target: Host, machine: Host) -> str | None:
     report = outcome.report
     if outcome.failed:
         return "it could not be tested" if outcome.error else "it has failed"
@@ -151,6 +158,4 @@ def _objection(outcome: Outcome, target: Host, machine: Host, has_moved: bool) -
         return "it has not run on a GPU"
     if target.gpus and report.busy and len(machine.capabilities) > 1:
         return "a busy card was left out, which may be of the target's kind"
-    if report.status == "built":
-        return "it has not been tested"
-    return "its image was pushed again during the test" if has_moved else None
+    return "it has not been tested" if report.status == "built" else None

@@ -21,21 +21,24 @@ from envbuild.fleet.jobs.watch import run_jobs
 from envbuild.fleet.kinds import is_same_node, kinds_of, usable
 from envbuild.fleet.nodes import read_nodes
 from envbuild.fleet.nodes.types import Node
+from envbuild.fleet.outcomes import Image
 from envbuild.fleet.placement import Place, kinds_by_target, places_for
 from envbuild.fleet.promotion import promote
 from envbuild.fleet.proofs import ClusterResult, Proof, TargetProof, proof_of
 from envbuild.fleet.schedulers import Runtime, Scheduler
 from envbuild.host.types import Host
-from envbuild.oci import Reference
-from envbuild.project.labels import GATED
+from envbuild.inventory.stored import load_inventory
+from envbuild.oci import Reference, RemoteImage
+from envbuild.project.fit import judge_locked
+from envbuild.project.labels import GATED, HOSTS, INVENTORY, describes_layers, hosts_label
 from envbuild.project.lock import Lock
 from envbuild.render.image import own_files
 from envbuild.render.output import write_files, write_scratch
 from envbuild.shipped.smoke.types import Limits
+from envbuild.smoke.binaries import report_of_binaries
 from envbuild.steps.context import Context
 from envbuild.steps.fleet import images_of, require_targets
-from envbuild.steps.lock import current_lock, recipe_of
-from envbuild.steps.prove import ProofOptions, chosen_targets
+from envbuild.steps.prove import ProofOptions, chosen_targets, lock_to_prove, locked_hosts
 
 # Beside one for each framework, the smoke test starts a process to survey the cards, to compile and to import.
 _OTHER_PROCESSES = 3
@@ -65,7 +68,7 @@ class ClusterOptions:
 class _Plan:
     runner: Runner
     submission: Submission
-    # Each with a proof for what is known not to run.
+    # Each with a proof for what is settled without a job.
     targets: Sequence[TargetProof]
     jobs: Sequence[Job]
     left_out: Mapping[str, str]
@@ -130,7 +133,7 @@ def _planned(
     require_targets(context)
     if options.promote and cluster.runtime == "conda":
         raise InputError("bad-usage", "A conda environment has no tag to move.", "Drop --promote.")
-    lock = current_lock(context, None, locked=True)
+    lock = lock_to_prove(context)
     hosts = chosen_targets(context, lock, options)
     processes = _OTHER_PROCESSES + max(len(each.builds) for each in lock.environments)
     limits = cluster.start_limit, options.limits.total * processes
@@ -167,15 +170,31 @@ def _with_their_images(
         if not (names := [name for name in image.environment.hosts if name in hosts]):
             continue
         found = repository.image(image.tag, "arm64" if image.environment.platform == "linux-aarch64" else "amd64")
-        if found and GATED not in found.labels:
-            context.progress.note(
-                f"Warning: `build --all` has not pushed {image.reference}, and the jobs do not judge its files. "
-                "`envbuild build --all` does."
-            )
-        cause = f"the registry has no {image.reference}. Run `envbuild build --all --push`, with the same --base-image."
-        missing = [] if found else [Proof("not-run", cause)]
-        targets += [TargetProof(name, missing, image.reference, found.digest if found else None) for name in names]
+        for name in names:
+            if found:
+                obstacles = _faults_in_files(context, lock, image, found, name)
+            else:
+                fix = f"Run `envbuild build --all --push`{' with the same --base-image' * bool(options.base_image)}"
+                obstacles = [Proof("not-run", f"the registry does not have its image. {fix} for {image.reference}.")]
+            targets.append(TargetProof(name, obstacles, image.reference, found.digest if found else None))
     return sorted(targets, key=lambda each: each.name)
+
+
+def _faults_in_files(context: Context, lock: Lock, image: Image, pushed: RemoteImage, target: str) -> list[Proof]:
+    """Return a failure if an image's files do not suit a target, which may have been added since it was pushed."""
+    labels, environment, matrix = pushed.labels, image.environment, context.matrix
+    inventory = load_inventory(labels.get(INVENTORY, "")) if describes_layers(labels, pushed.diff_ids) else None
+    if not inventory:
+        if GATED not in labels or labels.get(HOSTS) != hosts_label(environment):
+            context.progress.note(
+                f"Warning: nothing shows that the files of {image.reference} have been judged for {target}, and the "
+                "jobs do not judge them. `envbuild build --all` does."
+            )
+        return []
+    findings = judge_locked(matrix, environment, environment.hosts[target], None, inventory, lock.accept).findings
+    frameworks = {build.framework: bool(build.cuda) for build in environment.builds}
+    report = report_of_binaries(matrix, inventory, frameworks, findings, lock.allow)
+    return [Proof("failed", "its image's files do not suit it", report=report)] if report.status == "failed" else []
 
 
 def _with_the_prefix(
@@ -200,9 +219,9 @@ def _with_the_prefix(
         raise InputError("no-environment", cause, f"Run `envbuild up --locked --backend conda --target {others[0]}`.")
     if others:
         context.progress.note(f"Not proven, since the environment that is built is not theirs: {', '.join(others)}.")
-    files = own_files(lock, environment, recipe_of(context, lock, environment, with_git=False).variables)
+    files = own_files(lock, environment)
     targets = [TargetProof(name, [], prefix=Path(location)) for name in hosts if name in environment.hosts]
-    return targets, {name: text for name, text in files.items() if name.startswith(("smoke/", "entrypoint."))}
+    return targets, {name: text for name, text in files.items() if name.startswith("smoke/")}
 
 
 def _nodes_by_target(
@@ -216,7 +235,7 @@ def _nodes_by_target(
     left_out = {node.name: why for node in listed if (why := _why_left_out(node, cluster))}
     nodes = {node.name: node for node in listed if node.name not in left_out}
     # With all the targets, so that --target does not give one the nodes of another.
-    hosts = {name: host for environment in lock.environments for name, host in environment.hosts.items()}
+    hosts = locked_hosts(lock)
     kinds = kinds_by_target(kinds_of(nodes.values(), context.matrix, cluster.cards), hosts, context.matrix)
     served = {name for found in kinds.values() for kind in found for name in kind.nodes}
     left_out |= {name: "no target is like it" for name in nodes if name not in served}

@@ -76,7 +76,7 @@ class Kubernetes:
             },
         }
         patched = self._patched(manifest)
-        if job.gpus:
+        if job.gpus or any(node.cards for node in job.nodes):
             # After the patch, whose list would replace it.
             patched["spec"]["template"]["spec"].setdefault("tolerations", []).append(dict(_GPU_TAINT))
         return patched
@@ -220,4 +220,5 @@ def _state_of_pod(pod: Object) -> State:
     if node:
         return State("waiting", "the node is fetching the image or making the container", node)
     unscheduled = (each for each in status.get("conditions") or () if each["type"] == "PodScheduled")
-    return State("waiting", _explained(next(unscheduled, {})).partition(" preemption: ")[0])
+    # After its first sentence, the scheduler tells what else it has tried in vain.
+    return State("waiting", _explained(next(unscheduled, {})).partition(". ")[0])

@@ -19,9 +19,11 @@ from envbuild.shipped.process import last_lines
 
 # The lines by which the script tells how far it has come. The second is printed inside the container.
 _MARK = "envbuild-prove:"
-_NODE = re.compile(rf"(?m)^{_MARK} node (\S+)$")
-_BEGUN = re.compile(rf"(?m)^{_MARK} testing$")
-_EXIT = re.compile(rf"(?m)^{_MARK} exit (\d+)$")
+_NODE = re.compile(rf"(?m){_MARK} node (\S+)$")
+_BEGUN = re.compile(rf"(?m){_MARK} testing$")
+_EXIT = re.compile(rf"(?m){_MARK} exit (\d+)$")
+# Those lines, and the codes for colours.
+_NOISE = re.compile(rf"{_MARK} .*\n|\x1b\[[0-9;]*m")
 # The states of a job that Slurm has stopped, and of one whose script has come to its end.
 _STOPPED = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT")
 _FINISHED = ("COMPLETED", "FAILED")
@@ -37,7 +39,7 @@ class Slurm:
     def __init__(self, submission: Submission) -> None:
         self._submission = submission
         self._name = f"envbuild-{submission.run}"
-        self._all_nodes: list[Node] = []
+        self._all_names: set[str] = set()
         self._ids: dict[str, str] = {}
         self._finished_at: dict[str, float] = {}
         # The user's defaults for these tools are filters, which would hide jobs of this run.
@@ -46,8 +48,9 @@ class Slurm:
     def nodes(self) -> list[Node]:
         """Return the cluster's nodes."""
         text = call(["scontrol", "show", "nodes"], fix="Check that `scontrol show nodes` works.")
-        self._all_nodes = read_nodes(text, "scontrol's list")
-        return self._all_nodes
+        nodes = read_nodes(text, "scontrol's list")
+        self._all_names = {node.name for node in nodes}
+        return nodes
 
     def files(self, jobs: Sequence[Job]) -> Mapping[str, str]:
         """Return a batch script for each job."""
@@ -78,7 +81,7 @@ class Slurm:
         # A longer --nodelist asks for all of its nodes, in the releases that many clusters run.
         if not names[1:]:
             options.append(f"--nodelist={names[0]}")
-        elif others := [node.name for node in self._all_nodes if node not in job.nodes]:
+        elif others := sorted(self._all_names.difference(names)):
             options.append(f"--exclude={','.join(others)}")
         return [*options, *given]
 
@@ -111,7 +114,7 @@ class Slurm:
         file = self._output_file(job)
         output = file.read_text("utf-8", errors="replace") if file.exists() else ""
         named, code, has_begun = _NODE.search(output), _EXIT.search(output), _BEGUN.search(output)
-        place, said = named[1] if named else node or None, re.sub(rf"(?m)^{_MARK} .*\n", "", output)
+        place, said = named[1] if named else node or None, _NOISE.sub("", output)
         reason = "" if reason == "None" else reason
         # 1 and 3 are the test's own codes. Any higher one may be Slurm's doing.
         if code and has_begun and (int(code[1]) <= 3 or state in _FINISHED):
@@ -126,6 +129,8 @@ class Slurm:
                 return State("running", node=place)
             cause = f"Slurm has ended it as {state}{f' ({reason})' if reason else ''}, and its output is not here"
             return State("lost", f"{cause}. The nodes must share {file.parent.parent}, or that of --reports", place)
+        if state == "SUSPENDED":
+            return State("stuck", "Slurm has suspended it", place)
         if has_begun:
             return State("running", node=place)
         if state == "PENDING":

@@ -15,6 +15,7 @@ from envbuild.shipped.process import signals_held
 # Seconds for which a fault may last, of a job that is stuck or of a scheduler that does not answer.
 _GRACE = 120
 _LONGEST_PAUSE = 10
+_NEWS = {"running": "testing", "ended": "ended", "lost": "not run"}
 
 
 @dataclass
@@ -47,7 +48,7 @@ class _Watched:
         """Show its state, unless that has been shown before."""
         state = self.state
         where = state.node or some_of([node.name for node in self.job.nodes])
-        news = "over" if self.is_over else "testing" if state.phase == "running" else state.reason
+        news = _NEWS.get(state.phase, state.reason)
         if news and news not in self.told:
             self.told.add(news)
             progress.detail(f"{self.job.target} on {where}: {news}")

@@ -32,8 +32,8 @@ def junit_xml(
             root, "testsuite", {k: str(v) for k, v in counts.items()}, name=title, errors=str(kinds.count("error"))
         )
         properties = ElementTree.SubElement(suite, "properties")
-        for name in ("status", "device"):
-            ElementTree.SubElement(properties, "property", name=name, value=getattr(report, name))
+        for name, value in (("status", "not-run" if "error" in kinds else report.status), ("device", report.device)):
+            ElementTree.SubElement(properties, "property", name=name, value=value)
         for name, kind, detail in cases:
             case = ElementTree.SubElement(suite, "testcase", classname=name.partition(".")[0], name=name)
             text = _NOT_XML.sub("", detail)

@@ -16,6 +16,7 @@ from envbuild.shipped.smoke.types import DEFAULT_STALL, Check, Expected, Limits,
 
 _NO_DEVICE = "error 100"
 _HOW = "Start the container with --gpus all (Podman: --device nvidia.com/gpu=all; Apptainer: --nv)."
+_HOW_IN_A_JOB = "Check the node's driver, and that the container runtime, if there is one, brings it in."
 
 
 def _arguments() -> argparse.Namespace:
@@ -33,7 +34,7 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _gpus(allow_cpu: bool) -> "list[str | None] | Check":
+def _gpus(given: argparse.Namespace) -> "list[str | None] | Check":
     """Return the capability of each GPU, or the failed check that says why there is none to test on.
 
     A driver that is there and fails is never a reason to fall back to the CPU.
@@ -42,12 +43,13 @@ def _gpus(allow_cpu: bool) -> "list[str | None] | Check":
         found = driver_gpus()
         cause = "the driver shows no GPU"
     except OSError:
-        found, cause = [], "NVIDIA's driver is not in this container"
+        found, cause = [], f"NVIDIA's driver is not {'here' if given.capability else 'in this container'}"
     except RuntimeError as error:
         if not str(error).endswith(_NO_DEVICE):
             return Check("gpu", False, f"{error}. See what nvidia-smi says on this machine.")
         found, cause = [], "the driver shows no GPU"
-    return found if found or allow_cpu else Check("gpu", False, f"{cause}. {_HOW} To test on the CPU: --allow-cpu.")
+    advice = _HOW_IN_A_JOB if given.capability else f"{_HOW} To test on the CPU: --allow-cpu."
+    return found if found or given.allow_cpu else Check("gpu", False, f"{cause}. {advice}")
 
 
 def _lenient(check: Check) -> Check:
@@ -62,7 +64,7 @@ def _lenient(check: Check) -> Check:
 
 def _test(job: "dict[str, Any]", given: argparse.Namespace) -> Report:
     expected = [Expected(**each) for each in job["frameworks"]]
-    gpus = _gpus(given.allow_cpu) if any(each.gpu_build for each in expected) else []
+    gpus = _gpus(given) if any(each.gpu_build for each in expected) else []
     if isinstance(gpus, Check):
         return Report("failed", "gpu", (gpus,))
     if given.capability and not (gpus and set(gpus) <= set(given.capability)):
