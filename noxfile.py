@@ -42,6 +42,13 @@ def windows(session):
 
 
 @nox.session
+def cluster(session):
+    """Real Kubernetes, Slurm and a second Docker engine, in namespaces of their own. Needs root and debootstrap."""
+    install(session, "--no-compile")
+    session.run("pytest", "tests/cluster", *session.posargs)
+
+
+@nox.session
 def bench(session):
     """Times an installed copy beside uv, pixi and rigsolve. Run it on a machine that does nothing else."""
     session.install("rigsolve==1.0.0", ".")

@@ -37,3 +37,16 @@ jobs:
         with:
           python-version: "3.12"
       - run: sudo -E env "PATH=$PATH" bash .ci/run -s windows -- -m long
+
+  cluster:
+    name: Kubernetes, Slurm and a remote BuildKit
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Make room for the nodes' images
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
+      - run: sudo -E env "PATH=$PATH" bash .ci/run -s cluster
