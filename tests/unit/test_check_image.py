@@ -1,5 +1,6 @@
 """`check --image` on images in a real registry, laid out as real ones are."""
 
+import json
 import socket
 import threading
 import uuid
@@ -8,6 +9,11 @@ from contextlib import suppress
 import pytest
 
 from envbuild import api
+from envbuild.host.types import Host
+from envbuild.inventory.scan import scan_tree
+from envbuild.inventory.stored import dump_inventory
+from envbuild.oci.types import digest_of
+from envbuild.project import labels
 from tests.support.fatbins import elf, library
 from tests.support.images import SITE, HardLink, Symlink, debian, layer, package, push, push_index, torch
 from tests.support.tools import running_registry, shared_library
@@ -247,6 +253,36 @@ LISTED = "cuda>=12.6 brand=tesla,driver>=535,driver<536 brand=nvidia,driver>=535
 )
 def test_what_nvidias_toolkit_demands(image, env, gpu, driver, expected):
     assert outcome(image(debian() | torch(), env=env), gpu=gpu, driver=driver)[0] == expected
+
+
+def test_labels_count_only_for_the_layers_and_the_python_that_they_describe(image, tmp_path, matrix):
+    site = "opt/env/lib/python3.12/site-packages"
+    files = conda("opt/env") | torch(site=site) | package("faiss", "1.0", {"faiss/_faiss.so": library(OLD)}, site)
+    for name, content in files.items():
+        if name.startswith(site):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    build = {"framework": "torch", "version": "2.5.1", "cuda": "12.4", "cudnn": "9.1.0.70", "source": "pypi"}
+    own = {
+        labels.BUILDS: json.dumps([build]),
+        "envbuild.python": "3.12",
+        "envbuild.platform": "linux-64",
+        "envbuild.hosts": json.dumps({"lab": Host("linux", "x86_64").to_json()}),
+        labels.ACCEPT: "faiss",
+        labels.INVENTORY: dump_inventory(scan_tree(tmp_path / "opt/env", matrix)),
+        labels.LAYERS_DIGEST: labels.layers_digest([digest_of(layer(files))]),
+    }
+
+    def derived(*layers, **env):
+        result = api.check(image=image(files, *layers, env={"PATH": "/opt/env/bin"} | env, Labels=own), **G3)
+        return result.verdict, "files" if result.interpreter else "labels"
+
+    assert derived() == ("ok", "labels")
+    assert derived(NVIDIA_REQUIRE_CUDA="cuda>=13") == ("fails", "labels")
+    assert derived(PYTHONPATH="/app") == derived({"app/train.py": ""}) == ("ok", "files")
+    # With another framework, what was accepted beside the first no longer is.
+    assert derived({f"{site}/.wh.torch-2.5.1.dist-info": ""} | torch("2.6.0", site=site)) == ("fails", "files")
+    assert derived({f"{site}/.wh..wh..opq": ""}) == ("unknown", "files")
 
 
 def test_each_target_gets_the_image_of_its_processor(address, tmp_path):
