@@ -15,7 +15,10 @@ from envbuild.shipped.smoke.runner import run_script, smoke_test
 from envbuild.shipped.smoke.types import DEFAULT_STALL, Check, Expected, Limits, Report, Trial
 
 _NO_DEVICE = "error 100"
-_HOW = "Start the container with --gpus all (Podman: --device nvidia.com/gpu=all; Apptainer: --nv)."
+_HOW = (
+    "Start the container with --gpus all (Podman: --device nvidia.com/gpu=all; Apptainer: --nv; "
+    "enroot and pyxis: export NVIDIA_VISIBLE_DEVICES=all)."
+)
 _HOW_IN_A_JOB = "Check the node's driver, and that the container runtime, if there is one, brings it in."
 
 
