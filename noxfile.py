@@ -56,6 +56,13 @@ def bench(session):
 
 
 @nox.session
+def pushes(session):
+    """Counts the bytes that releases of CUDA images send to a registry, and times a build and push. Needs 40 GB."""
+    install(session)
+    session.run("python", "-m", "benchmarks.pushes", *session.posargs)
+
+
+@nox.session
 def sweep(session):
     """Locks, builds and tests every build that a bare framework name can lead to. It goes on where it has stopped."""
     session.install("-e", ".")

@@ -21,6 +21,7 @@ MOVED = {
     "backends.choice:in_container": "host.describe:in_container",
     "backends.state:exclusive": "filelocks:exclusive",
     "binaries.paths:read_record": "binaries.owners:read_record",
+    "cli.ci:prove": "cli.prove:prove",
     "cli.display:redact": "redaction:redact",
     "cli.flags:backend_name": "steps.arguments:backend_name",
     "backends.docker.images:ImageContents": "steps.image_contents:ImageContents",

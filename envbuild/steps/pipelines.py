@@ -109,13 +109,17 @@ def own_requirement() -> str | None:
 def workflow_of(
     context: Context,
     system: str,
-    provers: Provers,
+    runners: Provers | Sequence[str],
     requirement: str | None,
     registry: str | None,
     base_image: str | None,
 ) -> tuple[Path, str]:
-    """Return the path and the text of a CI workflow that builds the project's images."""
+    """Return the path and the text of a CI workflow that builds the project's images.
+
+    Labels alone as `runners` are those of runners with GPUs.
+    """
     require_targets(context)
+    provers = runners if isinstance(runners, Provers) else Provers(runners)
     root = context.project.root
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     folder = root.relative_to(top).as_posix()

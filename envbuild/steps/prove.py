@@ -99,9 +99,9 @@ def prove_here(context: Context, options: ProofOptions) -> tuple[list[Outcome], 
     fitting = _images_for(context, lock, options, wanted, machine)
     publisher = Publisher(context, BuildOptions("docker", options.base_image), options.registry, options.limits)
     if not (options.promote and options.registry):
-        return publisher.prove(lock, fitting), []
+        return publisher.prove_images(lock, fitting), []
     repository = open_repository(options.registry, context.network, publisher.docker.engine, pushing=True)
-    outcomes = publisher.prove(lock, fitting)
+    outcomes = publisher.prove_images(lock, fitting)
     proven, promotions = _stood_for(context, lock, machine, options.targets), []
     for outcome in outcomes:
         for name in (name for name in outcome.image.environment.hosts if name in wanted):

@@ -14,10 +14,10 @@ from envbuild.backends.docker.layers import Assembled
 from envbuild.backends.docker.registry import pulled_digest, transfer
 from envbuild.backends.docker.remote import Remote
 from envbuild.backends.state import Store
-from envbuild.errors import EnvbuildError, InputError, OutsideError
+from envbuild.errors import EnvbuildError, InputError, NoBuildError, OutsideError
 from envbuild.fleet.outcomes import Action, Image, Outcome
 from envbuild.host.describe import in_container
-from envbuild.host.detect import local_gpus
+from envbuild.host.detect import detect, local_gpus
 from envbuild.host.types import Host
 from envbuild.inventory.stored import load_inventory
 from envbuild.oci import RemoteImage
@@ -84,7 +84,17 @@ class Publisher:
                 raise InputError("bad-usage", "--require-gpu was given, and no image is for a GPU.", "Drop it.")
             return [self._guarded(image, lambda each: self._publish(lock, each, push)) for image in images]
 
-    def prove(self, lock: Lock, images: list[Image]) -> list[Outcome]:
+    def prove(self) -> list[Outcome]:
+        """Test, on this machine's GPUs, each image that is for such cards."""
+        context = self.context
+        lock, local_host = current_lock(context, None, locked=True), in_container(detect(context.matrix))
+        images = images_of(context, lock, self.registry, self.build.base_image)
+        if not (fitting := [image for image in images if self._target_like(image.environment, local_host)]):
+            cause = f"No GPU image is for this machine: {local_host}."
+            raise NoBuildError("no-environment", cause, "Run this on a machine that has the card of a target.")
+        return self.prove_images(lock, fitting)
+
+    def prove_images(self, lock: Lock, images: list[Image]) -> list[Outcome]:
         """Fetch and test each of these images: on this machine's GPUs, if it is for such cards."""
         with self.store.exclusive(self.context.progress):
             return [self._guarded(image, lambda each: self._fetch_and_test(lock, each)) for image in images]

@@ -18,7 +18,7 @@ from envbuild.installers.failures import tool_failure
 from envbuild.plan.scripts import installer_source
 from envbuild.render.image import PREFIX, USER
 from envbuild.shipped import process
-from envbuild.shipped.install.package_layers import BYTECODE_VARIABLES, DATE, folders_above
+from envbuild.shipped.install.package_layers import BYTECODE_VARIABLES, DATE, folders_above, modules_among
 
 # How uv starts a script whose Python has a long path, or a space in it.
 _THROUGH_SH = re.compile(rb"\A#!/bin/sh\n'''exec' .*\n' '''\n")
@@ -79,11 +79,11 @@ class Staging:
             text = (self.prefix / name).read_bytes().decode()
             write_atomically(self.prefix / name, re.sub(r"sha256=[\w-]+,\d+", lambda m: changed.get(m[0], m[0]), text))
 
-    def compile(self, sources: Collection[str]) -> None:
-        """Compile these modules' bytecode. Imports would else take three times as long, in every new container."""
+    def compile(self, names: Collection[str]) -> None:
+        """Compile these paths' bytecode. Imports would else take three times as long, in every new container."""
         folder = self.prefix.parent
         (folder / "bytecode.py").write_text(installer_source("bytecode"), "utf-8")
-        (folder / "files.json").write_text(json.dumps(list(sources)), "utf-8")
+        (folder / "files.json").write_text(json.dumps(modules_among(names)), "utf-8")
         command = [str(python_of(self.prefix)), "-B", "-S", "bytecode.py", PREFIX, str(DATE), "files.json"]
         outcome = process.run(command, BYTECODE_VARIABLES, folder)
         if outcome.code:

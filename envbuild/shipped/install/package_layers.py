@@ -1,6 +1,6 @@
 """Splits the files of a prefix into the layers of an image: one for each large package, and one for the rest.
 
-    python package_layers.py FOLDER FINAL_PREFIX COUNT [OWN_PACKAGE...]
+    python package_layers.py FOLDER FINAL_PREFIX STEP COUNT [OWN_PACKAGE...]
 
 That compiles the bytecode of what is installed in FOLDER, and links it into /layers/1 to /layers/COUNT, /layers/small
 and /layers/own, each laid out as in the image. A package's layer is then the same in every image that has it.
@@ -86,12 +86,17 @@ def folders_above(names: Iterable[str]) -> Set[str]:
     return found
 
 
+def modules_among(names: Iterable[str]) -> List[str]:
+    """Return the paths whose bytecode is worth having."""
+    return [n for n in names if n.startswith("lib/python") and n.endswith(".py") and not _NOT_COMPILED.search(n)]
+
+
 def with_bytecode(root: Path, names: List[str], tag: str, compile_files: Callable[[List[str]], None]) -> List[str]:
     """Have the modules among these paths compiled, and return the paths with those of their bytecode.
 
     `tag` is such as cpython-312. Each layer is compiled apart, as what is compiled together shows in the output.
     """
-    sources = [n for n in names if n.startswith("lib/python") and n.endswith(".py") and not _NOT_COMPILED.search(n)]
+    sources = modules_among(names)
     if sources:
         compile_files(sources)
     compiled = (re.sub(r"([^/]*)\.py$", r"__pycache__/\1." + tag + ".pyc", name) for name in sources)
@@ -100,9 +105,6 @@ def with_bytecode(root: Path, names: List[str], tag: str, compile_files: Callabl
 
 def lay_out(root: Path, names: List[str], layer: Path, final: str) -> None:
     """Link these paths into a layer's folder, with the owner, the modes and the date that they have in any image."""
-    layer.mkdir(parents=True)
-    if not names:
-        return
     prefix = layer / final.lstrip("/")
     prefix.mkdir(parents=True)
     every = sorted(folders_above(names).union(names))
@@ -121,7 +123,16 @@ def lay_out(root: Path, names: List[str], layer: Path, final: str) -> None:
         os.utime(path, (DATE, DATE))
 
 
-def main(folder: str, final: str, count: str, *own: str) -> None:
+def mark_unused(layer: Path, name: str) -> None:
+    """Put one empty file in a layer's folder: Docker's classic builder fails after a COPY that changes nothing."""
+    mark = layer / "opt/.unused-layers" / name
+    mark.parent.mkdir(parents=True)
+    mark.touch()
+    for path in (mark, mark.parent, layer / "opt", layer):
+        os.utime(path, (DATE, DATE))
+
+
+def main(folder: str, final: str, step: str, count: str, *own: str) -> None:
     """Do what the command line says."""
     root, listing = Path(folder), Path("/tmp/modules.json")
 
@@ -141,8 +152,11 @@ def main(folder: str, final: str, count: str, *own: str) -> None:
     layers: Dict[str, List[str]] = {str(number): [] for number in range(1, int(count) + 1)}
     layers.update(zip(list(layers), parts.large.values()), small=parts.small, own=parts.own)
     for name, files in layers.items():
-        compiled = with_bytecode(root, files, str(sys.implementation.cache_tag), compile_files)
-        lay_out(root, compiled, Path("/layers", name), final)
+        if files:
+            compiled = with_bytecode(root, files, str(sys.implementation.cache_tag), compile_files)
+            lay_out(root, compiled, Path("/layers", name), final)
+        else:
+            mark_unused(Path("/layers", name), step + "-" + name)
 
 
 if __name__ == "__main__":
