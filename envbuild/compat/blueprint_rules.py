@@ -157,6 +157,9 @@ def _framework(
             yield Finding("cpu-build", "warning", f"{wish.name} is a CPU build, and will not use the GPU.")
         yield from judge_without_card(matrix, build, host, None, asked).findings
     if isinstance(build, Build) and wish.origin != "base":
+        if build.pythons and not blueprint.python:
+            oldest, newest = min(build.pythons), max(build.pythons)
+            yield not_judged(f"Which Python the image has was not read. This build is for {oldest} to {newest}.")
         yield from _unbounded(matrix, blueprint, build, host)
         has_extra = any("cuda" in extra and "local" not in extra for extra in wish.extras)
         if build.cuda and host.gpus and (build.runtime == "supplied" or (build.install and not has_extra)):

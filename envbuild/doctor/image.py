@@ -22,6 +22,7 @@ from envbuild.inventory.image import pythons
 from envbuild.inventory.image.files import ImageFiles, Link
 from envbuild.inventory.image.loader import ImageLoader
 from envbuild.inventory.image.pythons import Python
+from envbuild.inventory.image.records import what_is_missing
 from envbuild.inventory.image.settings import ImageSettings
 from envbuild.inventory.interpreter import Interpreter
 from envbuild.inventory.scan import scan_search_path
@@ -85,6 +86,16 @@ def scan_image(files: ImageFiles, settings: ImageSettings, matrix: Matrix, env: 
         from_files = _FromFiles(interpreter, loader, python, inventory, asked)
         inventory = ask_loader(interpreter, inventory, matrix, build, asked, from_files)
     findings += [*asked.findings, *_driver_library(loader), *_unloadable(loader, python, inventory, matrix)]
+    for name in (name for framework in matrix.frameworks.values() for name in framework.rivals):
+        if name in inventory.wheels:
+            findings += map(unknown, what_is_missing(files, python.folders, name))
+    program = "".join((*settings.entrypoint, *settings.command)[:1])
+    if (
+        not env
+        and pythons.PYTHON.fullmatch(posixpath.basename(program))
+        and not pythons.on_path(files, settings, program)
+    ):
+        findings.append(unknown(f"The image's own command does not start: {program} is not found."))
     if unread := [path for path in files.unread if path.startswith(tuple(tops))]:
         findings.append(unknown(f"{unread[0]} could not be read: it is a hard link to a file of another kind."))
     carried = (re.fullmatch(r"libcuda\.so\.(\d{3}[.\d]+)", name) for name in files.names_in(_FORWARD_COMPATIBILITY))

@@ -94,8 +94,14 @@ def read_blueprint(dockerfile: Dockerfile, matrix: Matrix, arch: str) -> Bluepri
                 f"{framework.place} replaces {framework.name}, but not any {name} that the base image has for its own"
             )
     for line in stage.borrowed:
-        if not ((family := base_image(line.text).family) and not family.package):
+        lender = base_image(line.text)
+        if not lender.family or lender.family.package:
             reader.doubt(line, "copies packages from an image that was not read")
+        elif lender.python and lender.python != base.python:
+            reader.doubt(line, f"copies packages for Python {lender.python}, which the last stage may not have")
+    stubs = [each for each in stage.env.get("LD_LIBRARY_PATH", "").split(":") if each.rstrip("/").endswith("/stubs")]
+    for run in (run for run in stage.runs if stubs and "libcuda.so.1" in run.line.text):
+        reader.doubt(run.line, f"makes a libcuda.so.1, and one in {stubs[0]} is loaded in place of the driver")
     platform = ARCHITECTURES.get(f"{stage.platform}/".split("/")[1])
     return Blueprint(
         base,
@@ -237,11 +243,12 @@ class _Reader:
         if verb == "config set":
             self.indexes += words[1:] if re.search(r"index-url|find-links", " ".join(words[:1])) else []
             return
-        found, line = Found(), run.line
+        found, line, found_a_list = Found(), run.line, False
         with_values = (*commands.PIP_VALUES, *_PIP_INDEXES, *_PIP_LISTS, "-e", "--root", "-p", "--exclude-newer")
         for option, value in commands.arguments(words, with_values):
             if option in _PIP_LISTS or (verb == "sync" and not option):
-                self._list(run, value, found, option.startswith(("-c", "--c")))
+                self._list(run, value, found, is_constraint := option.startswith(("-c", "--c")))
+                found_a_list |= not is_constraint
             elif option in _PIP_INDEXES:
                 found.add(line, "index", value)
             elif option == "--torch-backend":
@@ -271,6 +278,10 @@ class _Reader:
         others = [name for name in self.wishes if framework_of(name, self.matrix) and name not in wishes]
         if again and others and "--no-deps" not in words:
             self.doubt(line, f"has {min(again)}, which installs the newest {others[0]} if a package depends on it")
+        # A list may well name them all, and an earlier install has brought them.
+        if "--no-deps" in words and not found_a_list:
+            for name in (name for name in wishes if framework_of(name, self.matrix) and name not in self.wishes):
+                self.doubt(line, f"installs {name} without what it requires")
         afresh = bool(again or {"-U", "--upgrade"}.intersection(words))
         for wish in wishes.values():
             self._install(wish, afresh)

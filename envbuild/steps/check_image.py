@@ -128,6 +128,8 @@ def _not_run(found: ImageContents) -> Iterator[Finding]:
 
     words = found.settings.entrypoint
     is_plain = not words or PYTHON.fullmatch(posixpath.basename(words[0])) or any(OWN in word for word in words)
+    if found.scan and found.scan.python:
+        yield not_judged("Nothing was run, so a deleted module or a file that its user may not read does not show.")
     if found.environment and not is_plain:
         yield not_judged("The image's entry point was not run, so a variable that it sets or changes is not seen.")
 

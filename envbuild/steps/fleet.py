@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from envbuild.backends.choice import base_image_for
+from envbuild.digests import digest
 from envbuild.errors import InputError
 from envbuild.fleet.outcomes import Image
 from envbuild.host.describe import Description
@@ -54,7 +55,11 @@ def images_of(context: Context, lock: Lock, registry: str | None, base_image: st
     for environment in selected(context, lock.environments):
         # The same behind any mirror.
         base = base_image_for(lock, base_of(context.matrix, environment), Network(), base_image)
-        content = environment_digest(recipe_of(context, lock, environment, with_git=False), base)
+        recipe = recipe_of(context, lock, environment, with_git=False)
+        content = environment_digest(recipe, base)
+        # A tag in the registry stands for a test that has passed, and these are part of that test.
+        if programs := [name for name in context.project.spec.programs if name in recipe.copies]:
+            content = digest(content, programs)
         tag = f"{readable_tag(environment.builds, environment.python, environment.platform)}-{content}"
         images.append(Image(environment, tag, registry and f"{registry}:{tag}"))
     return images

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from envbuild.backends.built import Built, lock_of
 from envbuild.backends.docker.registry import open_repository
+from envbuild.backends.docker.remote import has_sbom
 from envbuild.backends.usage import held
 from envbuild.errors import InputError, NoBuildError
 from envbuild.files import read_text
@@ -171,7 +172,10 @@ def _with_their_images(
             continue
         found = repository.image(image.tag, "arm64" if image.environment.platform == "linux-aarch64" else "amd64")
         for name in names:
-            if found:
+            if found and options.promote and GATED not in found.labels and not has_sbom(repository, found.manifest):
+                cause = "its image was pushed without the tests that come before a job's, and is not promoted so."
+                obstacles = [Proof("not-run", f"{cause} `envbuild build --all --push` runs them.")]
+            elif found:
                 obstacles = _faults_in_files(context, lock, image, found, name)
             else:
                 fix = f"Run `envbuild build --all --push`{' with the same --base-image' * bool(options.base_image)}"

@@ -8,8 +8,12 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from envbuild.network.settings import Network
+from envbuild.oci import Manifest, Repository
+from envbuild.oci.types import CONFIG, MANIFEST
 from tests.cluster.conftest import SPEC
 from tests.cluster.results import jobs, only_job, statuses
+from tests.support.images import put
 from tests.support.tools import wait_for
 
 ON = "--on kubernetes"
@@ -188,3 +192,18 @@ def test_what_is_missing_is_named(cluster, team):
     unpushed = team.prove(f"{ON} --cpu --promote --registry {team.repository}-other", code=3)
     assert "build --all --push" in only_job(unpushed)["reason"]
     assert team.prove(f"{ON} --scheduler-arg=--context=other", code=3)["error"]["code"] == "scheduler"
+
+
+def test_an_image_that_has_skipped_the_tests_of_a_build_is_not_promoted(cluster, team):
+    repository, tag = Repository(team.repository, Network(), insecure=True), team.tags["cpu"]
+    tested = repository.image(tag)
+    # As from the bake file: the same files, and no sign of a test.
+    config = json.dumps(tested.config | {"config": tested.config["config"] | {"Labels": {}}}).encode()
+    layers = [each.to_json() for each in tested.layers]
+    repository.put_manifest(Manifest.of(MANIFEST, config=put(repository, CONFIG, config), layers=layers), tag)
+    try:
+        result = team.prove(f"{ON} --promote --target cpu", code=3)
+    finally:
+        repository.put_manifest(tested.manifest, tag)
+    assert "`envbuild build --all --push` runs them" in only_job(result)["reason"]
+    assert team.deployed()["cpu"] == team.old

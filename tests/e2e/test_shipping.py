@@ -192,6 +192,15 @@ def test_code_that_cannot_start_in_its_image_is_not_pushed(shipping):
     assert "needs helpers.py, which image.copy leaves out" in failure()
     change(shipping, "*.sh", "*.py")
     assert "helpers.py:1: yaml is not installed" in failure()
+    command = json.dumps(["python", "train.py", AWKWARD])
+    for other, cause in (
+        ("python -m train", "yaml is not installed"),
+        ("python trian.py", "trian.py is not in the image"),
+        ("deepspeed train.py", "deepspeed is not in the image"),
+        ("./helpers.py", "./helpers.py is not executable"),
+    ):
+        change(shipping, command, command := json.dumps(other))
+        assert cause in failure()
 
 
 @pytest.mark.long

@@ -37,6 +37,16 @@ def outcome(result):
         (f"RUN pip install torch==2.5.1 -f {VENDOR}/cu118/torch_stable.html", "ok, torch 2.5.1 11.8"),
         ("RUN pip install jax==0.4.26 jaxlib==0.4.26+cuda12.cudnn89", "unknown"),
         ("RUN pip install torch==2.5.1", "ok, torch 2.5.1 12.4"),
+        ("RUN pip install --no-deps torch==2.5.1", "unknown, torch 2.5.1 12.4"),
+        (
+            "RUN pip install torch==2.5.1\nFROM python:3.10\nCOPY --from=0 /usr/local /usr/local",
+            "unknown, torch 2.5.1 12.4",
+        ),
+        ("RUN pip install torch==2.5.1\nFROM python:3.11\nCOPY --from=0 /usr/local /usr/local", "ok, torch 2.5.1 12.4"),
+        (
+            "ENV LD_LIBRARY_PATH=/c/stubs\nRUN ln -s libcuda.so /c/stubs/libcuda.so.1; pip install torch==2.5.1",
+            "unknown, torch 2.5.1 12.4",
+        ),
         ('RUN ["python3", "-mpip", "install", "torch==2.5.*"]', "ok, torch 2.5.1 12.4"),
         (f"RUN pip3 --no-cache-dir install torch==2.5.1 --index-url {VENDOR}/cu118", "ok, torch 2.5.1 11.8"),
         (f"ENV PIP_INDEX_URL={VENDOR}/cu121\nRUN uv pip install --system torch==2.5.1", "ok, torch 2.5.1 12.1"),

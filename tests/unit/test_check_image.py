@@ -377,3 +377,15 @@ def test_a_connection_that_drops(image, address, monkeypatch):
             outcome(relayed)
         most[0] = 3_000_000
         assert outcome(relayed) == ("ok",)
+
+
+def test_a_framework_that_may_not_import_is_not_ok(image):
+    requires = "Requires-Dist: Typing_Extensions>=4\nRequires-Dist: rich; extra == 'x'\n\nRequires-Dist: prose\n"
+    whole = torch(more={"torch-2.5.1.dist-info/METADATA": requires})
+    needed = package("typing-extensions", "4.1", {"typing_extensions.py": ""})
+    assert outcome(image(debian(), whole, needed)) == ("ok",)
+    for name, words in (
+        (image(debian(), whole), "torch requires typing-extensions, which"),
+        (image(debian(), whole, needed, Cmd=["python", "a.py"]), "python is not found"),
+    ):
+        assert (outcome(name), words in said(name)) == (("unknown",), True)

@@ -1,12 +1,15 @@
 """`image:` in envbuild.yaml, and the licences of a bill of materials."""
 
 import json
+import os
+from dataclasses import astuple
 
 import pytest
 
 from envbuild import document
 from envbuild.errors import InputError
 from envbuild.locking.copies import files_to_copy
+from envbuild.plan.command import start_of
 from envbuild.project.spec import read_spec
 from envbuild.render.sbom import cyclonedx
 from envbuild.shipped.install.licences import of_debian_package, of_wheel
@@ -44,6 +47,35 @@ def test_a_bad_setting_is_refused_on_its_line(read, text, cause):
         read(f"python: '3.12'\nimage: {text}")
 
 
+@pytest.mark.parametrize(
+    ("line", "start"),
+    [
+        ("python -u train.py --config a.py", ("/w", "python", "train.py", None)),
+        ("cd src && A=1 exec python -m pkg.main b.py > log", ("/w/src", "python", None, "pkg.main")),
+        ("torchrun --nproc-per-node $N \\\n 'my train.py'; other.py", ("/w", "torchrun", "my train.py", None)),
+        ("python -m torch.distributed.run train.py", ("/w", "python", "train.py", None)),
+        ("./train.py", ("/w", "./train.py", "./train.py", None)),
+        ("wget example.org/a.py && python a.py", ("/w", "wget", None, None)),
+        ("python $TASK.py", ("/w", "python", None, None)),
+        ("python -c 'import a' b.py", ("/w", "python", None, None)),
+        *(
+            (line, None)
+            for line in (
+                "$RUN a.py",
+                "PYTHONPATH=src python -m a",
+                "cd $D && python a.py",
+                "(python a.py)",
+                "echo 'open",
+                "",
+            )
+        ),
+    ],
+)
+def test_what_a_command_starts(line, start):
+    found = start_of(["bash", "-c", line], "/w")
+    assert (found and astuple(found)) == start
+
+
 def test_a_folder_gives_its_source_and_a_named_path_all_that_it_is(read, tmp_path):
     kept = [".gitignore", "src/build/a.py", "train.py"]
     left = [".env", "src/.env.local", "src/__pycache__/a.pyc", "v/pyvenv.cfg", "envbuild.lock", "lab.json", "data/w.pt"]
@@ -55,7 +87,11 @@ def test_a_folder_gives_its_source_and_a_named_path_all_that_it_is(read, tmp_pat
     def copied(entries):
         return list(files_to_copy(tmp_path, read(f"targets: {{lab: lab.json}}\nimage: {{copy: {entries}}}")))
 
-    assert copied(".") == kept
+    if os.name != "nt":
+        (tmp_path / "src/settings.yaml").symlink_to("../.env")
+    assert copied(".") == copied("'*'") == kept
+    with pytest.raises(InputError, match="has only what is left out"):
+        copied("data/*.pt")
     assert copied("[./src/, data, .env, '*.py']") == [".env", "data/w.pt", *kept[1:]]
     with pytest.raises(InputError, match=r"scr, under image\.copy, does not exist"):
         copied("scr")

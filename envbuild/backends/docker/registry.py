@@ -51,4 +51,6 @@ def transfer(engine: Engine, verb: Literal["push", "pull"], image: str, progress
         except APIError as error:
             if re.search("denied|unauthorized|auth credentials|authentication", str(error.explanation)):
                 raise denied(name.host, error.explanation) from error
-            raise OutsideError("registry", f"Cannot {verb} {image}: {error.explanation}", "Try again.") from error
+            is_absent = verb == "pull" and re.search("manifest unknown|not found", str(error.explanation))
+            fix = "`envbuild build --all --push` puts it there." if is_absent else "Try again."
+            raise OutsideError("registry", f"Cannot {verb} {image}: {error.explanation}", fix) from error

@@ -17,6 +17,11 @@ from envbuild.progress import Progress
 _SBOM = "application/vnd.cyclonedx+json", "envbuild.cdx.json"
 
 
+def has_sbom(repository: Repository, image: Manifest) -> bool:
+    """Tell whether envbuild has attached a bill of materials to an image, which it does only to one that has passed."""
+    return attached(repository, image, *_SBOM) is not None
+
+
 @dataclass(frozen=True)
 class Remote:
     """Finds and pushes images by their full names."""
