@@ -30,11 +30,13 @@ time.sleep(600 * ("wait" in sys.argv))
 """
 # Each large package takes this much on the wire.
 PACKED = 2_000_000
+# As NVIDIA's wheels do.
+SHARED = {"namespace/__init__.py": ""}
 
 
 def large(name, version):
     data = random.Random(name + version).randbytes(PACKED) + bytes(16 << 20)
-    return wheel(name, version, {f"{name}/__init__.py": "VALUE = {'a', 'b'}", f"{name}/data": data})
+    return wheel(name, version, {f"{name}/__init__.py": "VALUE = {'a', 'b'}", f"{name}/data": data} | SHARED)
 
 
 @pytest.fixture

@@ -8,12 +8,16 @@ import stat
 import tarfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from envbuild.shipped.install.package_layers import DATE
 
 END = bytes(2 * tarfile.BLOCKSIZE)
 
 _CHUNK = 1 << 20
+# A file up to this size is kept in memory. The bytecode of a namespace's __init__.py is written again for each package
+# that shares it, which would spoil the earlier ones' layers for a push.
+_KEPT = 1024
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,9 @@ def from_disk(name: str, path: str, seen: os.stat_result, owner: int = 0) -> Mem
     if stat.S_ISLNK(seen.st_mode):
         return link(name, os.readlink(path), owner)  # noqa: PTH115
     mode = 0o755 if seen.st_mode & 0o111 else 0o644
+    if seen.st_size <= _KEPT:
+        content = Path(path).read_bytes()
+        return Member(header(name, len(content), mode, owner=owner), len(content), content)
     return Member(header(name, seen.st_size, mode, owner=owner), seen.st_size, path, seen)
 
 
