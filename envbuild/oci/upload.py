@@ -14,7 +14,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from zlib_ng import zlib_ng
+from isal import isal_zlib
 
 from envbuild.errors import OutsideError
 from envbuild.oci.repository import Repository
@@ -25,9 +25,9 @@ from envbuild.streams import Chunks
 # On each layer of a manifest, its digest before compression. A later push learns from it what need not be compressed.
 DIFF_ID = "envbuild.diff-id"
 
-# On CUDA's libraries this is three times as fast as gzip's default, and a hundredth larger.
-_LEVEL = 5
-_GZIP = 16 + zlib_ng.MAX_WBITS
+# On CUDA's libraries this is sixteen times as fast as zlib's default, and a twentieth larger.
+_LEVEL = 2
+_GZIP = 16 + isal_zlib.MAX_WBITS
 _BLOCK = 1 << 20
 _WORKERS = min(8, max(3, os.cpu_count() or 1))
 
@@ -102,7 +102,7 @@ class Upload:
             self._progress.transfer(blob.digest.removeprefix("sha256:")[:12], done, blob.size)
 
     def _compress(self, diff_id: str, chunks: Iterable[bytes]) -> tuple[Path, Descriptor]:
-        compressor, path = zlib_ng.compressobj(_LEVEL, wbits=_GZIP), self._folder / diff_id.removeprefix("sha256:")
+        compressor, path = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), self._folder / diff_id.removeprefix("sha256:")
         plain, packed = hashlib.sha256(), hashlib.sha256()
         with path.open("wb") as file:
             # In blocks of one size, since how its input is cut shows in the compressor's output.

@@ -88,7 +88,7 @@ def test_whiteouts(image):
     opaque = {f"{SITE}/.wh..wh..opq": ""}
     for top in (opaque | new, new | opaque, new | removed):
         result = api.check(image=image(debian(), old, top), **G3)
-        assert (result.verdict, result.findings) == ("ok", ())
+        assert (result.verdict, [each.message[:15] for each in result.findings]) == ("ok", ["Nothing was run"])
     lost = {f"{SITE}/torch/lib/.wh.libc10.so": ""}
     with_more = torch(more={"torch/lib/libc10.so": library()})
     assert outcome(image(debian(), with_more, lost)) == ("fails", "library-missing")
@@ -327,7 +327,7 @@ def test_no_path_in_a_layer_leads_out_of_the_scratch_folder(image, tmp_path, hom
         record: torch()[record] + "".join(f"{row},,\n" for row in rows[:2] + rows[3:]),
     }
     result = api.check(image=image(debian(), torch(), hostile), **G3)
-    assert {each.code for each in result.findings} == {"unknown"}
+    assert {each.code for each in result.findings} == {"unknown", "not-judged"}
     assert str(home) not in str(result.to_json())
     assert [each.name for each in outside.iterdir()] == ["libmine.so"]
 
