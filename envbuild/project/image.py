@@ -22,6 +22,10 @@ class ImageSettings:
     copy: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
 
+    def __bool__(self) -> bool:
+        """Like every other part of a spec, it is false where the file says nothing."""
+        return self != ImageSettings()
+
 
 def read_image_settings(node: Node) -> ImageSettings:
     """Check `image:` and return its content. An error names its line."""
