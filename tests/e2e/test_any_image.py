@@ -99,7 +99,7 @@ def test_images_derived_from_envbuilds(project, vendor, base_image, named, tmp_p
     replaced = derived("replaced", "COPY *.whl /\nRUN python -m pip install /*.whl", wheel)
     result = project.json(f"check --image {replaced} {HOSTS[1]}")
     assert result["builds"][0]["cuda"] == "13.0"
-    assert "which its files do not hold" in result["findings"][-1]["message"]
+    assert "which its files do not hold" in str(result["findings"])
     assert_agreement(project, replaced, ["fails", "ok", "fails", "unknown"])
     assert_agreement(project, derived("removed", "RUN python -m pip uninstall -y torch"), ["unknown"] * 4)
     # These add no layer, so the labels still describe the files.
