@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from envbuild.network.settings import Network
-from envbuild.project.image import ImageSettings
+from envbuild.project.image import ImageSpec
 from envbuild.project.lock import Environment, Lock
 
 
@@ -30,7 +30,7 @@ class Recipe:
     folders: Mapping[str, Path] = field(default_factory=dict)
     # It will run with those folders at hand, so an image's copy of an editable package need not be current.
     has_its_folders: bool = False
-    image: ImageSettings = field(default_factory=ImageSettings)
+    image: ImageSpec = field(default_factory=ImageSpec)
     # Finds the files of `image.copy`, by their paths in the project. Only an image needs them.
     find_copies: Callable[[], Mapping[str, Path]] = dict
     # How many of an image's layers its base takes.

@@ -11,7 +11,7 @@ from envbuild.project import values
 
 
 @dataclass(frozen=True)
-class ImageSettings:
+class ImageSpec:
     """The content of `image:`, with a field for each key."""
 
     # The image to build on, in place of the official one.
@@ -24,10 +24,10 @@ class ImageSettings:
 
     def __bool__(self) -> bool:
         """Like every other part of a spec, it is false where the file says nothing."""
-        return self != ImageSettings()
+        return self != ImageSpec()
 
 
-def read_image_settings(node: Node) -> ImageSettings:
+def read_image_spec(node: Node) -> ImageSpec:
     """Check `image:` and return its content. An error names its line."""
     if not node.is_mapping:
         raise node.error("image takes the keys base, cmd, copy and labels", "For a base image: `image: {base: NAME}`.")
@@ -35,9 +35,9 @@ def read_image_settings(node: Node) -> ImageSettings:
     cmd = row.each("cmd", _argument)
     if cmd and not row["cmd"].is_list:
         cmd = ("bash", "-c", *cmd)
-    return ImageSettings(
+    return ImageSpec(
         base=row.optional("base", values.image_name),
-        cmd=cmd or ImageSettings.cmd,
+        cmd=cmd or ImageSpec.cmd,
         copy=tuple(dict.fromkeys(row.each("copy", _path))),
         labels={key.parse(_label): value.parse(values.one_line) for key, value in row.pairs("labels")},
     )

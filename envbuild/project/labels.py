@@ -17,7 +17,7 @@ from envbuild.compat.judge import lowest_driver
 from envbuild.errors import InputError
 from envbuild.host.describe import Description, describe, read_host
 from envbuild.host.types import Gpu, Host
-from envbuild.inventory.stored import dump_inventory
+from envbuild.inventory.stored import dump_inventory, load_inventory
 from envbuild.inventory.types import Component, Inventory
 from envbuild.matrix.measured import parse_line
 from envbuild.matrix.types import Matrix
@@ -57,6 +57,11 @@ def describes_layers(labels: Mapping[str, str], diff_ids: Sequence[str]) -> bool
     # Images without that label list the layers of their prefix, after which they have one more.
     listed = re.findall(r"sha256:[0-9a-f]{64}", labels.get(LAYERS, ""))
     return bool(listed) and list(diff_ids[-len(listed) - 1 : -1]) == listed
+
+
+def labelled_inventory(labels: Mapping[str, str], diff_ids: Sequence[str]) -> Inventory | None:
+    """Return the inventory in an image's labels, or None if they have none that was written for these layers."""
+    return load_inventory(labels.get(INVENTORY, "")) if describes_layers(labels, diff_ids) else None
 
 
 def generations(environment: Environment, matrix: Matrix, judge: Callable[[Host], Judgement]) -> str:

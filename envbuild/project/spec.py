@@ -21,7 +21,7 @@ from envbuild.host.describe import Description
 from envbuild.matrix.cells import source
 from envbuild.matrix.types import Matrix, Source
 from envbuild.project import values
-from envbuild.project.image import ImageSettings, read_image_settings
+from envbuild.project.image import ImageSpec, read_image_spec
 from envbuild.project.origins import Origin, parse_origin
 from envbuild.versions import Driver
 
@@ -57,7 +57,7 @@ class Spec:
     overrides: tuple[str, ...] = ()
     # The project's scripts whose imports the smoke test tries, by their paths from its folder.
     programs: tuple[str, ...] = ()
-    image: ImageSettings = field(default_factory=ImageSettings)
+    image: ImageSpec = field(default_factory=ImageSpec)
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -151,7 +151,7 @@ def read_spec(node: Node, matrix: Matrix) -> Spec:
         constraints=row.each("constraints", values.limit),
         overrides=row.each("overrides", values.limit),
         programs=tuple(dict.fromkeys(row.each("programs", values.script))),
-        image=read_image_settings(row["image"]) if "image" in row else ImageSettings(),
+        image=read_image_spec(row["image"]) if "image" in row else ImageSpec(),
     )
 
 

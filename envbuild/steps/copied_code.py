@@ -8,7 +8,7 @@ from pathlib import Path
 from envbuild.importing.code import Code
 from envbuild.plan.command import Start, start_of
 from envbuild.plan.recipe import Recipe
-from envbuild.project.image import ImageSettings
+from envbuild.project.image import ImageSpec
 from envbuild.render.image import WORKSPACE
 from envbuild.shipped.smoke.runner import RunScript
 from envbuild.shipped.smoke.types import Check, Limits, Report
@@ -40,7 +40,7 @@ def with_copied_code(report: Report, context: Context, recipe: Recipe, run: RunS
     root, spec = context.project.root, context.project.spec
     if report.status == "failed":
         return report
-    start = start_of(recipe.image.cmd, WORKSPACE) if recipe.image.cmd != ImageSettings.cmd else None
+    start = start_of(recipe.image.cmd, WORKSPACE) if recipe.image.cmd != ImageSpec.cmd else None
     if start and (fault := _why_not_started(start, bool(recipe.copies), run, limits)):
         return _failed(report, "image.cmd", f"it cannot start: {fault}")
     if not recipe.copies:

@@ -22,11 +22,10 @@ from envbuild.inventory.image.files import ImageFiles
 from envbuild.inventory.image.layers import Unpacker
 from envbuild.inventory.image.pythons import PYTHON, command_words
 from envbuild.inventory.image.settings import ImageSettings
-from envbuild.inventory.stored import load_inventory
 from envbuild.inventory.types import Inventory
 from envbuild.matrix.types import Matrix
 from envbuild.progress import Progress
-from envbuild.project.labels import ACCEPT, INVENTORY, describes_layers, read_labels
+from envbuild.project.labels import ACCEPT, labelled_inventory, read_labels
 from envbuild.project.lock import Environment, LockedBuild
 
 if TYPE_CHECKING:
@@ -63,8 +62,8 @@ def read_image(
     with suppress(InputError):
         labelled = read_labels(settings.labels, image)
     accept = tuple(filter(None, settings.labels.get(ACCEPT, "").split(",")))
-    is_as_built = not env and describes_layers(settings.labels, found.diff_ids) and _starts_as_built(settings)
-    if labelled and is_as_built and (inventory := load_inventory(settings.labels.get(INVENTORY, ""))):
+    is_as_built = not env and _starts_as_built(settings)
+    if labelled and is_as_built and (inventory := labelled_inventory(settings.labels, found.diff_ids)):
         return ImageContents(labelled, inventory, accept, settings=settings, is_envbuilds=True)
 
     scan = _scan(found, image, matrix, env, progress or Progress())

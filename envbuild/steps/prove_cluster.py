@@ -28,10 +28,9 @@ from envbuild.fleet.promotion import promote
 from envbuild.fleet.proofs import ClusterResult, Proof, TargetProof, proof_of
 from envbuild.fleet.schedulers import Runtime, Scheduler
 from envbuild.host.types import Host
-from envbuild.inventory.stored import load_inventory
 from envbuild.oci import Reference, RemoteImage
 from envbuild.project.fit import judge_locked
-from envbuild.project.labels import GATED, HOSTS, INVENTORY, describes_layers, hosts_label
+from envbuild.project.labels import GATED, HOSTS, hosts_label, labelled_inventory
 from envbuild.project.lock import Lock
 from envbuild.render.image import own_files
 from envbuild.render.output import write_files, write_scratch
@@ -187,7 +186,7 @@ def _with_their_images(
 def _faults_in_files(context: Context, lock: Lock, image: Image, pushed: RemoteImage, target: str) -> list[Proof]:
     """Return a failure if an image's files do not suit a target, which may have been added since it was pushed."""
     labels, environment, matrix = pushed.labels, image.environment, context.matrix
-    inventory = load_inventory(labels.get(INVENTORY, "")) if describes_layers(labels, pushed.diff_ids) else None
+    inventory = labelled_inventory(labels, pushed.diff_ids)
     if not inventory:
         if GATED not in labels or labels.get(HOSTS) != hosts_label(environment):
             context.progress.note(

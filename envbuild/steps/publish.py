@@ -19,10 +19,9 @@ from envbuild.fleet.outcomes import Action, Image, Outcome
 from envbuild.host.describe import in_container
 from envbuild.host.detect import detect, local_gpus
 from envbuild.host.types import Host
-from envbuild.inventory.stored import load_inventory
 from envbuild.oci import RemoteImage
 from envbuild.project.fit import base_of
-from envbuild.project.labels import GATED, HOSTS, INVENTORY, describes_layers, hosts_label
+from envbuild.project.labels import GATED, HOSTS, hosts_label, labelled_inventory
 from envbuild.project.lock import Environment, Lock
 from envbuild.render.sbom import cyclonedx, system_packages
 from envbuild.shipped.smoke.types import Check, Limits, Report
@@ -149,7 +148,7 @@ class Publisher:
         if GATED not in labels or not sbom:
             return None
         outcome = Outcome(image, Report("built", "gpu" if environment.uses_gpu else "cpu"), sbom=sbom)
-        if describes_layers(labels, remote.diff_ids) and (inventory := load_inventory(labels.get(INVENTORY, ""))):
+        if inventory := labelled_inventory(labels, remote.diff_ids):
             judged = self._gate(lock, environment).judge(inventory, list(environment.hosts.values()))
             report = judged.report if judged.report.status == "failed" else outcome.report
             return replace(outcome, report=report, judgement=judged.judgement)

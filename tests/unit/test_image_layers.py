@@ -8,7 +8,7 @@ import pytest
 from envbuild.network.settings import Network
 from envbuild.plan.layers import layer_counts
 from envbuild.plan.recipe import Recipe
-from envbuild.project.image import ImageSettings
+from envbuild.project.image import ImageSpec
 from envbuild.project.labels import LAYERS, LAYERS_DIGEST, describes_layers, layers_digest
 from envbuild.project.lock import Wheel, recorded
 from envbuild.render.docker import render_context
@@ -98,7 +98,7 @@ def test_a_tag_depends_on_its_own_environment_alone(tmp_path):
 
     file = tmp_path / "train.py"
     tags = [tag(), tag(other), tag(lock=replace(LOCK, request={}))]
-    tags += [tag(image=ImageSettings(cmd=("true",))), tag(image=ImageSettings(labels={"a": "b"}))]
+    tags += [tag(image=ImageSpec(cmd=("true",))), tag(image=ImageSpec(labels={"a": "b"}))]
     for name, text in (("a.py", "1"), ("b.py", "1"), ("b.py", "2")):
         file.write_text(text)
         tags.append(tag(find_copies={name: file}.copy))

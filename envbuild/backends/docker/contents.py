@@ -21,7 +21,7 @@ from envbuild.inventory.types import Inventory
 from envbuild.matrix.types import Matrix
 from envbuild.plan.recipe import Recipe
 from envbuild.project.contents import with_artifacts
-from envbuild.project.labels import INVENTORY, describes_layers, labels_of_inventory
+from envbuild.project.labels import labelled_inventory, labels_of_inventory
 from envbuild.render.image import PREFIX
 
 
@@ -36,7 +36,7 @@ def inventory_of_image(engine: Engine, name: str, matrix: Matrix) -> Inventory:
     image = engine.image(name) or {}
     labels, layers = image.get("Config", {}).get("Labels") or {}, image.get("RootFS", {}).get("Layers") or ()
     # A base image that envbuild has built hands its labels down.
-    if describes_layers(labels, layers) and (labelled := load_inventory(labels.get(INVENTORY, ""))):
+    if labelled := labelled_inventory(labels, layers):
         return labelled
     kept = home.cache_folder() / "images" / f"{str(image.get('Id')).rpartition(':')[2]}.inventory"
     with suppress(OSError):

@@ -44,13 +44,16 @@ class Remote:
         """Push the engine's image of this name, and return its digest. No one finds its tag before all is there."""
         repository = self._repository(image)
         manifest = Push(self.docker.engine, repository, self.docker.scratch, self.progress).send(image, assembled)
-        self.attach_sbom(image, manifest, sbom)
+        self._attach(repository, manifest, sbom)
         repository.put_manifest(manifest, Reference.parse(image).version)
         return manifest.digest
 
     def attach_sbom(self, image: str, manifest: Manifest, sbom: str) -> None:
         """Attach a bill of materials, or warn: some registries take nothing but images."""
+        self._attach(self._repository(image), manifest, sbom)
+
+    def _attach(self, repository: Repository, manifest: Manifest, sbom: str) -> None:
         try:
-            attach(self._repository(image), manifest, *_SBOM, sbom.encode())
+            attach(repository, manifest, *_SBOM, sbom.encode())
         except OutsideError as error:
             self.progress.note(f"Warning: the SBOM is not attached to the image. {error.message}")
